@@ -1,0 +1,315 @@
+#!/usr/bin/env python3
+"""Times PyTorch, eager and compiled, and JAX on the work that `cargo bench` times.
+
+    benches/peers.py [section...] [--cpu]
+
+The sections are workloads, first-call, transfers, products and programs. It prints lines of
+`section,name,size,who,value`, in microseconds, which benches/report.py reads.
+"""
+
+import math
+import os
+import statistics
+import sys
+import tempfile
+import time
+
+# The compilers start with empty caches, and JAX leaves memory for PyTorch.
+CACHE = tempfile.TemporaryDirectory()
+for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"):
+    os.environ[variable] = os.path.join(CACHE.name, variable)
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+ON_GPU = "--cpu" not in sys.argv
+if not ON_GPU:
+    os.environ["JAX_PLATFORMS"] = "cpu"
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+
+torch.backends.cuda.matmul.allow_tf32 = False
+jax.config.update("jax_default_matmul_precision", "highest")
+DEVICE = "cuda" if ON_GPU else "cpu"
+
+
+def values(count, seed):
+    """The same numbers as benches/speed/data.rs."""
+    x = np.arange(count, dtype=np.uint32) + np.uint32(seed * 0x9E3779B9 % 2**32)
+    x = (x ^ x >> 16) * np.uint32(0x7FEB352D)
+    x = (x ^ x >> 15) * np.uint32(0x846CA68B)
+    return 0.5 + ((x ^ x >> 16) >> 9).astype(np.float32) / np.float32(2**23)
+
+
+class Torch:
+    xp, erf = torch, staticmethod(torch.erf)
+
+    def __init__(self, name):
+        self.name = name
+
+    def compile(self, function):
+        return function if self.name == "torch" else torch.compile(function, dynamic=False)
+
+    def put(self, array):
+        return torch.from_numpy(array).to(DEVICE)
+
+    def fetch(self, array):
+        return array.cpu().numpy()
+
+    def wait(self, _):
+        if ON_GPU:
+            torch.cuda.synchronize()
+
+    def reversed_halves(self, b):
+        return b[1::2].flip(0)
+
+    def softmax(self, m):
+        grown = torch.exp(m - m.amax(1, keepdim=True))
+        return grown / grown.sum(1, keepdim=True)
+
+    def pad(self, x):
+        return torch.nn.functional.pad(x, (1, 1))
+
+    def set_interior(self, target, value):
+        target[1:-1, 1:-1] = value
+        return target
+
+    def normal(self, state, count):
+        return state, torch.randn(count, device=DEVICE)
+
+    def seed(self):
+        return None
+
+
+class Jax:
+    name, xp, erf = "jax", jnp, staticmethod(jax.scipy.special.erf)
+    compile, put, fetch, wait = map(staticmethod, (jax.jit, jax.device_put, np.asarray, jax.block_until_ready))
+
+    def reversed_halves(self, b):
+        return jax.lax.slice(b, [1], [len(b)], [2])[::-1]
+
+    def softmax(self, m):
+        grown = jnp.exp(m - m.max(1, keepdims=True))
+        return grown / grown.sum(1, keepdims=True)
+
+    def pad(self, x):
+        return jnp.pad(x, 1)
+
+    def set_interior(self, target, value):
+        return target.at[1:-1, 1:-1].set(value)
+
+    def normal(self, key, count):
+        key, own = jax.random.split(key)
+        return key, jax.random.normal(own, (count,))
+
+    def seed(self):
+        return jax.random.key(1)
+
+
+PEERS = [Torch("torch"), Torch("torch.compile"), Jax()]
+
+
+def emit(section, name, size, who, value):
+    print(f'{section},"{name}",{size},{who},{value:.7e}', flush=True)
+
+
+def measure(peer, call):
+    """As benches/speed/timing.rs: warm, many calls and then one wait, the median of five rounds."""
+
+    def one_round(calls):
+        started = time.perf_counter()
+        for _ in range(calls):
+            result = call()
+        peer.wait(result)
+        return (time.perf_counter() - started) / calls
+
+    one_round(2)
+    calls = int(min(max(0.02 / one_round(2), 1), 4000))
+    return statistics.median(one_round(calls) for _ in range(5)) * 1e6
+
+
+def neighbours(m):
+    return m[:-2, 1:-1] + m[2:, 1:-1] + m[1:-1, :-2] + m[1:-1, 2:]
+
+
+def workload_table(p):
+    """Each workload's inputs and function."""
+    xp = p.xp
+
+    def options(s, k, t):
+        spread, paid = 0.3 * xp.sqrt(t), k * xp.exp(-0.02 * t)
+        d = (xp.log(s / k) + 0.065 * t) / spread
+        call = s * (0.5 + 0.5 * p.erf(d * 0.5**0.5)) - paid * (0.5 + 0.5 * p.erf((d - spread) * 0.5**0.5))
+        return call, call - s + paid
+
+    return {
+        "headline": ("ab", lambda a, b: a / b - 2),
+        "maxwell": ("ab", lambda a, b: xp.sqrt(2 / math.pi * a) * a * (b * b) * xp.exp(-0.5 * a * (b * b))),
+        "sines": ("ab", lambda a, b: xp.sin(a) + xp.sin(b)),
+        "options": ("abc", options),
+        "complex": ("zw", lambda z, w: (z * w + (1 + 2j)) / (z + xp.conj(w))),
+        "shifted": ("a", lambda a: a[1:] - a[:-1]),
+        "strided": ("ab", lambda a, b: a[::2] - p.reversed_halves(b)),
+        "stencil": ("m", lambda m: neighbours(m) * 0.25),
+        "transposed": ("mk", lambda m, k: m + k.T),
+        "distance": ("ab", lambda a, b: ((a - b) ** 2).sum()),
+        "standardize": ("a", lambda a: (a - a.mean()) / xp.std(a, correction=1)),
+        "column sums": ("m", lambda m: (m * m).sum(0)),
+        "softmax": ("m", lambda m: p.softmax(m)),
+        "cumsum": ("ab", lambda a, b: xp.cumsum(a * b, 0)),
+    }
+
+
+def workload_inputs(count):
+    a, b, c = (values(count, seed) for seed in (1, 2, 3))
+    side = math.isqrt(count)
+    m, k = (x[: side * side].reshape(side, side) for x in (a, b))
+    return dict(a=a, b=b, c=c, z=a + 1j * b, w=c + 1j * a, m=m, k=k)
+
+
+def each_workload(count, peers):
+    host = workload_inputs(count)
+    for peer in peers:
+        inputs = {name: peer.put(array) for name, array in host.items()}
+        # Another expression goes first, to leave out the start-up of the device and the compiler.
+        peer.wait(peer.compile(lambda x: x * 3 + 1)(inputs["c"]))
+        for name, (letters, function) in workload_table(peer).items():
+            compiled, arguments = peer.compile(function), [inputs[letter] for letter in letters]
+            yield peer, name, lambda: compiled(*arguments)
+
+
+def workloads():
+    for count in (1024, 2**19, 2**26 if ON_GPU else 2**24):
+        for peer, name, call in each_workload(count, PEERS):
+            emit("workloads", name, count, peer.name, measure(peer, call))
+
+
+def first_call():
+    """Must come before `workloads`, which compiles the same functions."""
+    for peer, name, call in each_workload(2**19, PEERS[1:]):
+        started = time.perf_counter()
+        peer.wait(call())
+        emit("first-call", name, 2**19, peer.name, (time.perf_counter() - started) * 1e6)
+
+
+def transfers():
+    peer = PEERS[0]
+    for size in (4, 4 << 10, 1 << 20, 3 << 20, 16 << 20, 256 << 20):
+        host = torch.from_numpy(values(size // 4, 1))
+        there = host.to(DEVICE, copy=True)
+        emit("transfers", "upload", size, peer.name, measure(peer, lambda: host.to(DEVICE, copy=True)))
+        emit("transfers", "read_into", size, peer.name, measure(peer, lambda: host.copy_(there)))
+        emit("transfers", "to_vec", size, peer.name, measure(peer, lambda: there.to("cpu", copy=True)))
+
+
+def products():
+    peer, large = PEERS[0], 4096 if ON_GPU else 2048
+    thin = [(2**20, 32, 16), (16, 32, 2**20), (32, 2**20, 32), (large, 32, large), (2 * large, 2 * large, 1), (1, 2 * large, 2 * large)]
+    for rows, inner, cols in [(side,) * 3 for side in (256, 1000, large, large + 1)] + thin:
+        for name, dtype in (("f32", torch.float32), ("f64", torch.float64)):
+            a = peer.put(values(rows * inner, 1).reshape(rows, inner)).to(dtype)
+            b = peer.put(values(inner * cols, 2).reshape(inner, cols)).to(dtype)
+            emit("products", name, f"{rows}x{inner}x{cols}", peer.name, measure(peer, lambda: a @ b))
+
+
+def repeat(p, times, step, start, answer, data=()):
+    """A program that calls one compiled step at a time from the host. The step only reads `data`."""
+    compiled = p.compile(step)
+
+    def program():
+        state = start()
+        for _ in range(times):
+            state = compiled(*state, *data)
+        return float(answer(*state))
+
+    return program
+
+
+def conjugate_gradients(p, count):
+    b = p.put(values(count, 1))
+
+    def step(x, r, d, rr):
+        padded = p.pad(d)
+        ad = 2.01 * d - padded[:-2] - padded[2:]
+        alpha = rr / (d @ ad)
+        x, r = x + alpha * d, r - alpha * ad
+        following = r @ r
+        return x, r, r + following / rr * d, following
+
+    return repeat(p, 50, step, lambda: (b * 0, b + 0, b + 0, b @ b), lambda x, *_: x.mean())
+
+
+def heat(p, count):
+    start = p.put(values(count, 1).reshape(math.isqrt(count), -1))
+    step = lambda u: (p.set_interior(u, 0.2 * (neighbours(u) + u[1:-1, 1:-1])),)
+    swapping = lambda u, spare: (p.set_interior(spare, 0.2 * (neighbours(u) + u[1:-1, 1:-1])), u)
+    # JAX arrays are immutable, so a second array would only add a copy.
+    step, arrays = (step, 1) if p.name == "jax" else (swapping, 2)
+    return repeat(p, 1000, step, lambda: [start + 0 for _ in range(arrays)], lambda u, *_: u[3, 3])
+
+
+def monte_carlo(p, count):
+    def step(total, state):
+        state, z = p.normal(state, count)
+        return total + p.xp.clip(p.xp.exp(0.3 * z - 0.025) - 1, min=0).mean(), state
+
+    zero = p.put(np.zeros((), np.float32))
+    return repeat(p, 20, step, lambda: (zero, p.seed()), lambda total, _: total / 20 * math.exp(-0.02))
+
+
+def k_means(p, count):
+    points, numbers = p.put(values(count, 1).reshape(-1, 16)), p.put(np.arange(16, dtype=np.int32))
+
+    def step(centres, points):
+        distances = (centres * centres).sum(1) - 2 * (points @ centres.T)
+        members = (distances.argmin(1)[:, None] == numbers) * 1.0
+        return (members.T @ points / members.sum(0)[:, None],)
+
+    return repeat(p, 20, step, lambda: [points[:16] + 0], lambda centres: p.xp.std(centres, correction=0), [points])
+
+
+def logistic(p, count):
+    x = p.put(values(count, 1).reshape(-1, 64) - 1)
+    labels = (x[:, 0] + x[:, 1] > 0) * 1.0
+
+    def step(weights, x, labels):
+        return (weights - (1 / (1 + p.xp.exp(-(x @ weights))) - labels) @ x / len(labels),)
+
+    return repeat(p, 100, step, lambda: [x[0] * 0], lambda weights: weights[0], [x, labels])
+
+
+def round_trip(p, count):
+    a, b, compiled = values(count, 1), values(count, 2), p.compile(lambda a, b: a / b - 2)
+    return lambda: float(p.fetch(compiled(p.put(a), p.put(b)))[-1])
+
+
+def programs():
+    table = {
+        "conjugate gradients": conjugate_gradients,
+        "heat": heat,
+        "monte carlo": monte_carlo,
+        "k-means": k_means,
+        "logistic regression": logistic,
+        "round trip": round_trip,
+    }
+    for count in (2**14, 2**24 if ON_GPU else 2**20):
+        torch.compiler.reset()
+        for name, setup in table.items():
+            for peer in PEERS:
+                program = setup(peer, count)
+                emit("programs", name, count, peer.name, measure(peer, program))
+                emit("programs", name, count, f"answer {peer.name}", program())
+
+
+def main():
+    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "products": products, "programs": programs}
+    wanted = [argument for argument in sys.argv[1:] if argument != "--cpu"] or ["workloads"]
+    if unknown := set(wanted) - set(sections):
+        sys.exit(f"there is no section {unknown.pop()}; the sections are {', '.join(sections)}")
+    print(f'about,peers,,,"PyTorch {torch.__version__}, JAX {jax.__version__}"')
+    for name in filter(wanted.__contains__, sections):
+        sections[name]()
+
+
+if __name__ == "__main__":
+    main()

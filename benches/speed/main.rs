@@ -1,0 +1,56 @@
+//! The benchmarks.
+//!
+//! `cargo bench -- [section…] [--only name] [--csv file]`. The default section is `workloads`; the
+//! others are `products`, `transfers`, `first-call`, `programs`, `functions` and `sweep`.
+
+mod baselines;
+mod data;
+mod first_call;
+mod host;
+mod products;
+mod programs;
+mod sweep;
+mod timing;
+mod transfers;
+mod workloads;
+
+use clfuse::prelude::*;
+use timing::Report;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Outcome {
+    let (mut sections, mut only, mut csv) = (Vec::new(), None, None);
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--bench" => {}
+            "--only" => only = arguments.next(),
+            "--csv" => csv = arguments.next(),
+            "--first-call-child" => return first_call::child(),
+            _ => sections.push(argument),
+        }
+    }
+    if sections.is_empty() {
+        sections.push("workloads".into());
+    }
+    let device = Device::best()?;
+    println!("{}; {}", device.name(), device.driver());
+    for section in sections {
+        let mut report = Report::new(&section, only.clone());
+        match section.as_str() {
+            "workloads" => workloads::run(&device, &mut report)?,
+            "products" => products::run(&device, &mut report)?,
+            "transfers" => transfers::run(&device, &mut report)?,
+            "first-call" => first_call::run(&mut report)?,
+            "programs" => programs::run(&device, &mut report)?,
+            "functions" => sweep::functions(&device, &mut report)?,
+            "sweep" => sweep::operations(&device, &mut report)?,
+            other => return Err(format!("there is no section `{other}`").into()),
+        }
+        report.print();
+        csv.as_deref().map_or(Ok(()), |path| report.append_to(path, &device))?;
+        device.release_pool()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+// The frame of a program, and the operations that every element type has.
+
+//: program
+#pragma OPENCL FP_CONTRACT OFF
+#if $doubles
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#define INLINE static inline __attribute__((always_inline))
+#define RARE static __attribute__((noinline))
+typedef $S idx;
+
+$definitions
+
+__kernel __attribute__((reqd_work_group_size($GROUP, 1, 1))) void fused(
+    $parameters) {
+  $statements
+}
+
+//: zero plain = ($V)(0)
+
+// Whether a comparison holds in any lane. Scalars give 1 where vectors give -1.
+//: any scalar = $0
+//: any cpu
+INLINE bool $self($M mask) {
+#if __has_builtin(__builtin_reduce_or)
+  return __builtin_reduce_or(mask) < 0;
+#else
+  return any(mask);
+#endif
+}
+//: any = any($0)
+
+// Casts. `$A` is the target type.
+//: convert cpu = __builtin_convertvector($0, $A)
+//: convert = convert_$A($0)
+//: saturate = convert_$A_sat($0)
+//: count = convert_$A($0 & 1)
+//: nonzero = @to_bool($0 != @zero)
+
+// A `bool` is held as a comparison of `int`s, whatever was compared.
+//: to_bool cpu = __builtin_convertvector($0, $B)
+//: to_bool = convert_$B($0)
+//: from_bool cpu = __builtin_convertvector($0, $M)
+//: from_bool = convert_$M($0)
+
+//: choose plain = $0 ? $1 : $2
+//: if_else plain = @from_bool($0) ? $1 : $2
+
+// True is -1 in a vector, so `bool`s are not compared as numbers.
+//: lt bool = !$0 & $1
+//: le bool = !$0 | $1
+//: gt bool = $0 & !$1
+//: ge bool = $0 | !$1
+//: lt = @to_bool($0 < $1)
+//: le = @to_bool($0 <= $1)
+//: gt = @to_bool($0 > $1)
+//: ge = @to_bool($0 >= $1)
+//: eq_elem plain = @to_bool($0 == $1)
+//: ne_elem plain = @to_bool($0 != $1)
+
+//: minimum bool = $0 & $1
+//: maximum bool = $0 | $1
+//: not bool = !$0
+//: clamp = @minimum(@maximum($0, $1), $2)
+
+//: bitand = $0 & $1
+//: bitor = $0 | $1
+//: bitxor = $0 ^ $1
+//: re,conj plain = $0
+//: im plain = @zero
+//: sqr,norm_sqr plain = @mul($0, $0)
+
+// The column of each lane. Lanes past the end repeat the last, so their addresses are valid too.
+//: columns
+INLINE $V $self(idx j, idx gap, int count) {
+  const $V lane = ($V)($lanes{$l}), last = ($V)(count > 0 ? count - 1 : 0);
+  return j + (lane < last ? lane : last) * gap;
+}
+
+// Between a value and its lanes: as values of width 1, or as elements in memory.
+//: splat,spread plain = ($V)($0)
+//: splat complex
+INLINE $T $self($X x) { return @make(x.re, x.im); }
+
+//: spread complex = @make($0.x, $0.y)
+
+//: to_array
+INLINE void $self($T x, $X *lanes) {
+#if $complex
+  $each{lanes[$l] = @one.make(x.re$., x.im$.);}
+#else
+  $each{lanes[$l] = x$.;}
+#endif
+}
+
+//: from_array
+INLINE $T $self(const $X *lanes) {
+#if $complex
+  return @make(($V)($lanes{lanes[$l].re}), ($V)($lanes{lanes[$l].im}));
+#else
+  return ($V)($lanes{lanes[$l]});
+#endif
+}
+
+//: to_elements
+INLINE void $self($T x, $E *elements) {
+#if $complex
+  $each{elements[$l] = ($E)(x.re$., x.im$.);}
+#else
+  $each{elements[$l] = x$.;}
+#endif
+}
+
+//: from_elements bool
+INLINE $T $self(const $E *elements) { return ($V)($lanes{elements[$l]}) != 0; }
+
+//: from_elements
+INLINE $T $self(const $E *elements) {
+#if $complex
+  return @make(($V)($lanes{elements[$l].x}), ($V)($lanes{elements[$l].y}));
+#else
+  return ($V)($lanes{elements[$l]});
+#endif
+}

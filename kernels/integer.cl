@@ -1,0 +1,61 @@
+// Integer arithmetic. It wraps, and never reaches what OpenCL C leaves undefined.
+
+//: add signed = as_$V(as_$U($0) + as_$U($1))
+//: sub signed = as_$V(as_$U($0) - as_$U($1))
+//: mul signed = as_$V(as_$U($0) * as_$U($1))
+//: add integer = ($V)($0 + $1)
+//: sub integer = ($V)($0 - $1)
+//: mul integer = ($V)($0 * $1)
+//: neg integer = @sub(@zero, $0)
+//: not integer = ($V)(~$0)
+//: mul_add,fma integer = @add(@mul($0, $1), $2)
+//: abs signed = $0 < @zero ? @neg($0) : $0
+//: abs integer = $0
+//: sgn signed = $0 < @zero ? ($V)(-1) : $0 > @zero ? ($V)(1) : @zero
+//: sgn integer = $0 > @zero ? ($V)(1) : @zero
+//: minimum integer = $0 < $1 ? $0 : $1
+//: maximum integer = $0 > $1 ? $0 : $1
+//: lowest signed = as_$V(($U)(1) << (sizeof($S) * 8 - 1))
+//: lowest integer = @zero
+//: highest integer = ($V)(~@lowest)
+
+//: div integer
+INLINE $V $self($V a, $V b) {
+#if $signed
+  const $V quotient = a / (b == @zero || b == ($V)(-1) ? ($V)(1) : b);
+  return b == @zero ? @zero : b == ($V)(-1) ? @neg(a) : quotient;
+#else
+  const $V quotient = a / (b == @zero ? ($V)(1) : b);
+  return b == @zero ? @zero : quotient;
+#endif
+}
+
+//: rem integer
+INLINE $V $self($V a, $V b) { return b == @zero ? @zero : @sub(a, @mul(@div(a, b), b)); }
+
+//: pow integer
+INLINE $V $self($V base, $V exponent) {
+  $V power = ($V)(1);
+#if $signed
+  // A negative power is a fraction, which rounds to 0 unless the base is 1 or -1.
+  power = exponent < @zero && @abs(base) != ($V)(1) ? @zero : power;
+  exponent = exponent < @zero ? exponent & ($V)(1) : exponent;
+#endif
+  for (; @any(exponent != @zero); exponent >>= 1) {
+    power = (exponent & ($V)(1)) != @zero ? @mul(power, base) : power;
+    base = @mul(base, base);
+  }
+  return power;
+}
+
+// Divides a non-negative index by a number that the host has prepared; see `ir::reciprocal`.
+//: quotient long = $0 / $1
+//: quotient
+INLINE $V $self($V index, $V factor, $V shift) {
+  const ulong$N product = (ulong$N)($lanes{(uint)index$.}) * (uint)@first(factor);
+  const ulong$N quotient = product >> @first(shift);
+  return ($V)($lanes{(int)quotient$.});
+}
+
+//: first scalar = $0
+//: first = $0.s0

@@ -1,0 +1,94 @@
+// Elementwise loops for a CPU. A work-group is one item, which loops over its share in vectors.
+
+// Runs the main body from `left` to `right` in row `i`. A short first vector aligns the stores.
+//: along_row
+for (idx j = left; j < right;) {
+#if $cheap
+  if ((($origin + j) & ($W - 1)) == 0) {
+    for (const int count = $W; j <= right - $W; j += $W) {
+      $main
+    }
+    if (j == right) break;
+  }
+#endif
+  const int count = min(right - j, $W - (($origin + j) & ($W - 1)));
+  $main
+  j += count;
+}
+
+// Stores that went round the cache must be visible before the kernel is seen to end.
+//: drain
+#if defined(__SSE__) && __has_builtin(__builtin_ia32_sfence)
+if (stream) __builtin_ia32_sfence();
+#endif
+
+// An item has a block of `height` by `width`, and takes all its rows a `stretch` at a time.
+//: row_loop cpu
+if (rows == 0) return;
+const idx gap = 1, band = (idx)get_group_id(0) / blocks, block = (idx)get_group_id(0) - band * blocks;
+const idx bottom = min(rows, (band + 1) * height), end = min(cols, (block + 1) * width);
+for (idx left = block * width; left < end; left += stretch) {
+  const idx right = min(end, left + stretch);
+  for (idx i = band * height; i < bottom; i++) {
+    $use{along_row}
+  }
+}
+$use{drain}
+
+// The odd row length keeps a tile's columns from sharing cache sets.
+//: tile cpu
+$E tile$n[$WIDTH][$HEIGHT + 1];
+
+//: fill_tile cpu
+for (idx j = left; j < right; j++) {
+#if $packed
+  if (bottom - top == $HEIGHT) {
+    const idx i = top;
+    __global const @real.unaligned *from = (__global const @real.unaligned *)($source);
+    for (int n = 0; n < $HEIGHT * sizeof($E) / sizeof($V); n++) {
+      ((@real.unaligned *)tile$n[j - left])[n] = from[n];
+    }
+    continue;
+  }
+#endif
+  for (idx i = top; i < bottom; i++) tile$n[j - left][i - top] = *($source);
+}
+
+// A transposed operand is read down its columns into a tile, and from there along the rows.
+//: tiled_loop cpu
+if (rows == 0) return;
+$tiles
+const idx gap = 1;
+const long count = (long)((rows + $HEIGHT - 1) / $HEIGHT) * blocks, tasks = get_num_groups(0);
+for (idx tile = count * get_group_id(0) / tasks; tile < count * (get_group_id(0) + 1) / tasks; tile++) {
+  const idx top = tile / blocks * $HEIGHT, left = tile % blocks * $WIDTH;
+  const idx bottom = min(rows, top + $HEIGHT), right = min(cols, left + $WIDTH);
+  $fill
+  for (idx i = top; i < bottom; i++) {
+    $use{along_row}
+  }
+}
+$use{drain}
+
+//: row_pass cpu
+$R total$n;
+{
+  @with.pile pile;
+  pile.count = 0;
+  for (idx j = 0;; @with.push(&pile, total$n)) {
+    const idx right = min(cols, j + 32 * $W);
+    total$n = @with.start();
+    $use{fold_vectors}
+    if (j == cols) break;
+  }
+  total$n = @with.merge_lanes(@with.total(&pile, total$n));
+}
+
+// Each fold makes a pass over the row, which then lies in the cache for the next.
+//: whole_row_loop cpu
+const idx gap = 1, left = 0, right = cols, bottom = min(rows, ((idx)get_group_id(0) + 1) * height);
+for (idx i = (idx)get_group_id(0) * height; i < bottom; i++) {
+  $passes
+  $use{along_row}
+}
+$use{drain}

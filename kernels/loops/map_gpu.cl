@@ -1,0 +1,77 @@
+// Elementwise loops for a GPU.
+//
+// An item's lanes lie `gap` columns apart, and neighbouring items take neighbouring columns. Every
+// load is then coalesced whatever its offset, and several are in flight at once.
+
+// Moves a block back so that its stores begin on a boundary, and counts the lanes within the row.
+//: aligned_lanes
+j -= $origin & (min(gap, (idx)32) - 1);
+const idx end = min(cols, j + gap * $W);
+if (j < 0) j += gap;
+if (j >= end) return;
+
+//: flat_loop gpu
+const idx gap = $GROUP, i = 0;
+idx j = (idx)get_group_id(0) * (gap * $W) + (idx)get_local_id(0);
+$use{aligned_lanes}
+const int count = (uint)(end - j + gap - 1) / $GROUP;
+$main
+
+// A group has `$GROUP >> shift` rows, and there are `blocks` groups along each.
+//: row_loop gpu
+if (rows == 0) return;
+const idx gap = (idx)1 << shift, item = get_local_id(0), group = get_group_id(0);
+const idx band = (uint)group / (uint)blocks, i = band * ($GROUP >> shift) + (item >> shift);
+if (i >= rows) return;
+idx j = (group - band * blocks) * (gap * $W) + (item & (gap - 1));
+$use{aligned_lanes}
+const int count = (end - j + gap - 1) >> shift;
+$main
+
+// The odd row length spreads a tile's columns over all banks.
+//: tile gpu
+__local $E tile$n[$WIDTH][$HEIGHT + 1];
+
+//: fill_tile gpu
+tile$n[column][across] = *($source);
+
+// A transposed operand is read down its columns into a tile, and from there along the rows.
+//: tiled_loop gpu
+$tiles
+if (rows == 0) return;
+const idx gap = 32, across = get_local_id(0) % 32, down = get_local_id(0) / 32;
+const idx band = (uint)get_group_id(0) / (uint)blocks;
+const idx top = band * $HEIGHT, left = ((idx)get_group_id(0) - band * blocks) * $WIDTH;
+#pragma unroll
+for (int pass = 0; pass < $WIDTH * 32 / $GROUP; pass++) {
+  const idx column = down + pass * ($GROUP / 32);
+  const idx i = min(top + across, rows - 1), j = min(left + column, cols - 1);
+  $fill
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+const idx j = left + across;
+const int count = j < cols ? min((cols - j + 31) / 32, (idx)$W) : 0;
+// Every item makes every pass: PoCL miscompiles this loop if their counts differ.
+for (int pass = 0; pass < $HEIGHT * 32 / $GROUP; pass++) {
+  const idx i = top + down + pass * ($GROUP / 32);
+  if (i < rows && count > 0) {
+    $main
+  }
+}
+
+//: row_pass gpu
+__local $R shared$n[$GROUP];
+
+//: row_fold gpu
+$R total$n = @with.start();
+$accumulate
+@with.merge_group(&total$n, shared$n, 1, gap);
+
+// `gap` items hold a whole row in their registers. Idle items stay, for the barriers.
+//: whole_row_loop gpu
+$passes
+const idx gap = (idx)1 << shift, item = get_local_id(0);
+const idx row = (idx)get_group_id(0) * ($GROUP >> shift) + (item >> shift), column = item & (gap - 1);
+const int count = row < rows && column < cols ? (cols - column + gap - 1) >> shift : 0;
+const idx i = count ? row : 0, j = count ? column : 0;
+$main

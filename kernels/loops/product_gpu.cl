@@ -1,0 +1,123 @@
+// The matrix product for a GPU.
+//
+// A group of `$STEP` by `$STEP` items computes a block of `$HEIGHT` by `$WIDTH`, and each item keeps
+// `$ROWS` by `$COLS` sums in registers. Both sides are indexed by the inner dimension `i` and by a
+// row or column `j` of the result. They pass through local memory `$STEP` deep; the next step's
+// loads are in flight while the current one is multiplied.
+
+// With the inner dimension split, this adds the splits' products for the lanes at `i` and `j`.
+//: add_splits
+$T collected = @from_real(0);
+#pragma unroll 4
+for (idx n = 0; n < splits; n++) {
+  collected = @add(collected, @global.load(partials + ((n * rows + i) * cols + j), 1, count));
+}
+$main
+
+// Hands a finished vector of sums on.
+//: emit_sums
+if (splits > 1) {
+  @store(collected, partials + ((split * rows + i) * cols + j), 1, count, 0);
+} else {
+  $main
+}
+
+//: fetch
+{
+  const idx gap = $STEP, i = min(next + left_depth, end - 1), j = min(top + left_lane, rows - 1);
+  const int count = left_count;
+  $X *lanes = left_next;
+  $left
+}
+{
+  const idx gap = $STEP, i = min(next + right_depth, end - 1), j = min(left + right_lane, cols - 1);
+  const int count = right_count;
+  $X *lanes = right_next;
+  $right
+}
+
+// Past the end of the inner dimension, both sides are zero.
+//: stash
+#pragma unroll
+for (int m = 0; m < $ROWS; m++) {
+  left_tile[buffer][left_depth][left_lane + m * $STEP] = next + left_depth < end ? left_next[m] : nothing;
+}
+#pragma unroll
+for (int n = 0; n < $COLS; n++) {
+  right_tile[buffer][right_depth][right_lane + n * $STEP] = next + right_depth < end ? right_next[n] : nothing;
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+
+//: product_loop gpu
+__local $X left_tile[$BUFFERS][$STEP][$HEIGHT + 4] __attribute__((aligned(16)));
+__local $X right_tile[$BUFFERS][$STEP][$WIDTH + 4] __attribute__((aligned(16)));
+if (rows == 0) return;
+if (phase == 1) {
+  const idx gap = 1, vectors = (cols + $W - 1) / $W;
+  const idx i = (idx)get_global_id(0) / vectors, j = ((idx)get_global_id(0) - i * vectors) * $W;
+  const int count = min(cols - j, (idx)$W);
+  if (i < rows) {
+    $use{add_splits}
+  }
+  return;
+}
+
+// Groups that run together form a patch eight blocks high, whose operands fit in the cache.
+const idx split = (idx)get_group_id(0) / (bands * blocks), tile = (idx)get_group_id(0) - split * bands * blocks;
+const idx patch = tile / (8 * blocks), within = tile - patch * 8 * blocks, high = min(bands - 8 * patch, (idx)8);
+const idx top = (8 * patch + within % high) * $HEIGHT, left = within / high * $WIDTH;
+const idx begin = split * chunk, end = min(inner, begin + chunk);
+
+// Neighbouring items load neighbouring elements, whichever way each side lies.
+const int x = get_local_id(0) % $STEP, y = get_local_id(0) / $STEP;
+const int left_depth = left_down ? x : y, left_lane = left_down ? y : x;
+const int right_depth = right_down ? x : y, right_lane = right_down ? y : x;
+const int left_count = clamp((rows - top - left_lane + $STEP - 1) / $STEP, (idx)0, (idx)$ROWS);
+const int right_count = clamp((cols - left - right_lane + $STEP - 1) / $STEP, (idx)0, (idx)$COLS);
+
+const $X nothing = @one.from_real(0);
+$X sums[$ROWS][$COLS], left_next[$ROWS], right_next[$COLS];
+#pragma unroll
+for (int n = 0; n < $ROWS * $COLS; n++) sums[n / $COLS][n % $COLS] = nothing;
+int buffer = 0;
+idx next = begin;
+$use{fetch}
+$use{stash}
+while (next < end) {
+  next += $STEP;
+  $use{fetch}
+#pragma unroll
+  for (int k = 0; k < $STEP; k++) {
+    $X a[$ROWS], b[$COLS];
+#pragma unroll
+    for (int m = 0; m < $ROWS; m++) a[m] = left_tile[buffer][k][(m / $RUN * $STEP + y) * $RUN + m % $RUN];
+#pragma unroll
+    for (int n = 0; n < $COLS; n++) b[n] = right_tile[buffer][k][(n / $W * $STEP + x) * $W + n % $W];
+#pragma unroll
+    for (int n = 0; n < $ROWS * $COLS; n++) {
+      sums[n / $COLS][n % $COLS] = @one.fma(a[n / $COLS], b[n % $COLS], sums[n / $COLS][n % $COLS]);
+    }
+  }
+  if ($BUFFERS == 1) barrier(CLK_LOCAL_MEM_FENCE);
+  buffer = (buffer + 1) % $BUFFERS;
+  $use{stash}
+}
+
+// A long body is not unrolled, so it indexes a copy and the sums stay in registers.
+$X results[$ROWS * $COLS];
+#pragma unroll
+for (int n = 0; n < $ROWS * $COLS; n++) results[n] = sums[n / $COLS][n % $COLS];
+#if $cheap
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+for (int v = 0; v < $ROWS * $COLS / $W; v++) {
+  const int m = v / ($COLS / $W), n = v % ($COLS / $W);
+  const idx gap = 1, i = top + (m / $RUN * $STEP + y) * $RUN + m % $RUN, j = left + (n * $STEP + x) * $W;
+  const int count = min(cols - j, (idx)$W);
+  if (i < rows && count > 0) {
+    const $T collected = @from_array(results + v * $W);
+    $use{emit_sums}
+  }
+}

@@ -1,0 +1,114 @@
+// Loads and stores. `step` is the elements from one lane to the next, and only the first `count`
+// lanes may touch memory. `$A` is the address space.
+
+// A vector at any element's address.
+//: unaligned
+typedef $V __attribute__((aligned(sizeof($S)))) $self;
+
+// The lanes past the end repeat the last one, which costs no branch and wakes no slow path.
+//: load cpu
+INLINE $T $self(__$A const $E *p, idx step, int count) {
+  if (__builtin_expect(count < $W, 0)) {
+    const $E elements[$W] = {$lanes{p[($l < count ? $l : count - 1) * step]}};
+    return @from_elements(elements);
+  }
+  if (step == 1 || step == -1) {
+    __$A const @real.unaligned *whole = (__$A const @real.unaligned *)(step == 1 ? p : p - ($W - 1));
+#if $complex
+    const $V low = whole[0], high = whole[1];
+    const $V re = ($V)(low.even, high.even), im = ($V)(low.odd, high.odd);
+    return step == 1 ? @make(re, im) : @make(re.s76543210, im.s76543210);
+#else
+    const $V x = *whole;
+    return step == 1 ? x : x.s76543210;
+#endif
+  }
+  const $E elements[$W] = {$lanes{p[$l * step]}};
+  return @from_elements(elements);
+}
+
+//: load gpu
+INLINE $T $self(__$A const $E *p, idx step, int count) {
+  const $E elements[$W] = {$lanes{count > $l ? p[$l * step] : ($E)(1)}};
+  return @from_elements(elements);
+}
+
+//: load_one
+INLINE $T $self(__global const $E *p, int count) {
+#if $cpu
+  const $E element = *p;
+#else
+  const $E element = count > 0 ? *p : ($E)(1);
+#endif
+  return @spread(element);
+}
+
+// Shifted, rotated and joined vectors have computed addresses that are nearly always consecutive.
+//: gather cpu
+INLINE $T $self(__global const $E *p, $I at, int count) {
+  if (!@index.any(at != at.s0 + ($I)($lanes{$l}))) return @with.load(p + at.s0, 1, $W);
+  if (!@index.any(at != at.s0)) return @load_one(p + at.s0, $W);
+  const $E elements[$W] = {$lanes{p[at$.]}};
+  return @from_elements(elements);
+}
+
+//: gather gpu
+INLINE $T $self(__global const $E *p, $I at, int count) {
+  const $E elements[$W] = {$lanes{count > $l ? p[at$.] : ($E)(1)}};
+  return @from_elements(elements);
+}
+
+// A store that goes round the cache saves reading the line that it replaces.
+//: store_whole
+INLINE void $self($V x, __global $S *p, idx stream) {
+#if __has_builtin(__builtin_nontemporal_store)
+  if (stream && (size_t)p % sizeof($V) == 0) {
+    __builtin_nontemporal_store(x, (__global $V *)p);
+    return;
+  }
+#endif
+  *(__global @unaligned *)p = x;
+}
+
+//: store
+INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
+#if $cpu
+  if (__builtin_expect(count == $W && step == 1, 1)) {
+#if $complex
+    const $V low = ($V)(x.re.s0, x.im.s0, x.re.s1, x.im.s1, x.re.s2, x.im.s2, x.re.s3, x.im.s3);
+    const $V high = ($V)(x.re.s4, x.im.s4, x.re.s5, x.im.s5, x.re.s6, x.im.s6, x.re.s7, x.im.s7);
+    @real.store_whole(low, (__global $S *)p, stream);
+    @real.store_whole(high, (__global $S *)p + $W, stream);
+#else
+    @store_whole(x, p, stream);
+#endif
+    return;
+  }
+#endif
+  $E elements[$W];
+  @to_elements(x, elements);
+  $each{if (count > $l) p[$l * step] = elements[$l];}
+}
+
+//: put
+INLINE void $self($T x, __global $E *p, $I at, int count) {
+  $E elements[$W];
+  @to_elements(x, elements);
+  $each{if (count > $l) p[at$.] = elements[$l];}
+}
+
+// In phase 0 each position claims its index, and in phase 1 the one whose claim stands stores. So
+// duplicate indices neither race nor mix two values.
+//: scatter
+INLINE void $self($T x, __global $E *p, $I at, __global uint *claims, $I index, $I position,
+                  int count, idx phase) {
+  if (phase == 0) {
+    $each{if (count > $l) @claim(claims + index$., (uint)position$.);}
+    return;
+  }
+  $E elements[$W];
+  @to_elements(x, elements);
+  $each{if (count > $l && claims[index$.] == (uint)position$.) p[at$.] = elements[$l];}
+}
+
+//: claim = atomic_xchg($0, $1)

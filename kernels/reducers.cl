@@ -1,0 +1,174 @@
+// Reducers. Each has a state `$R`, whose fields `ir::Reducer::fields` lists, and four functions:
+// `start` gives the state of nothing, `add` takes in one element, `merge` joins two states, and
+// `finish` gives the result.
+
+//: product_start
+INLINE $R $self(void) { const $R s = {@from_real(1)}; return s; }
+//: min_start
+INLINE $R $self(void) { const $R s = {@highest}; return s; }
+//: max_start
+INLINE $R $self(void) { const $R s = {@lowest}; return s; }
+//: argmin_start
+INLINE $R $self(void) { const $R s = {@highest, @index.highest}; return s; }
+//: argmax_start
+INLINE $R $self(void) { const $R s = {@lowest, @index.highest}; return s; }
+//: start
+INLINE $R $self(void) {
+  $R s;
+  $fields{s.$f = @zero;}
+  return s;
+}
+
+//: from_real plain = ($V)($0)
+//: from_real complex = @make($0, 0)
+
+// The reducers whose state is one value.
+
+//: sum_join,dot_join = @add($0, $1)
+//: product_join = @mul($0, $1)
+//: min_join = @minimum($0, $1)
+//: max_join = @maximum($0, $1)
+
+//: sum_add,product_add,min_add,max_add
+INLINE $R $self($R s, $T x) { s.value = @with.join(s.value, x); return s; }
+
+//: dot_add
+INLINE $R $self($R s, $T x, $T y) { s.value = @fma(x, y, s.value); return s; }
+
+//: sum_merge,dot_merge,product_merge,min_merge,max_merge
+INLINE $R $self($R a, $R b) { a.value = @with.join(a.value, b.value); return a; }
+
+//: sum_finish,dot_finish,product_finish,min_finish,max_finish
+INLINE $T $self($R s, $V divisor) { return s.value; }
+
+// The first extreme, or the first NaN, in whatever order the elements come.
+
+//: argmin_beats = $0 < $1
+//: argmax_beats = $0 > $1
+
+//: argmin_add,argmax_add
+INLINE $R $self($R s, $T x, $I index) {
+  const $B earlier = @index.to_bool(index < s.index);
+#if $real
+  const $M is_nan = x != x, was_nan = s.value != s.value;
+  const $B beats = @to_bool(@with.beats(x, s.value) || (is_nan && !was_nan));
+  const $B ties = @to_bool(x == s.value || (is_nan && was_nan));
+#else
+  const $B beats = @to_bool(@with.beats(x, s.value)), ties = @to_bool(x == s.value);
+#endif
+  const $B takes = beats | (ties & earlier);
+  s.value = @if_else(takes, x, s.value);
+  s.index = @index.if_else(takes, index, s.index);
+  return s;
+}
+
+//: argmin_merge,argmax_merge
+INLINE $R $self($R a, $R b) { return @with.add(a, b.value, b.index); }
+
+//: argmin_finish,argmax_finish
+INLINE ulong$N $self($R s, $V divisor) { return convert_ulong$N(s.index); }
+
+// Sums that could overflow on the way to a finite result are also kept at another scale.
+
+//: LARGE = $pick{0x1p40, 0x1p440}
+//: SHRINK = $pick{0x1p-96, 0x1p-600}
+//: GROW = $pick{0x1p96, 0x1p600}
+
+// `x` at the small scale. A CPU skips the values that would become subnormal, which slow it down.
+//: shrunk cpu = (@fabs($0) <= @LARGE ? @zero : $0) * @SHRINK
+//: shrunk = $0 * @SHRINK
+
+//: mean_add
+INLINE $R $self($R s, $T x) { s.value += x; s.large += @shrunk(x); return s; }
+
+//: mean_merge,norm_merge
+INLINE $R $self($R a, $R b) {
+  $fields{a.$f += b.$f;}
+  return a;
+}
+
+//: mean_finish
+INLINE $T $self($R s, $V divisor) {
+  return @finite(s.value) ? s.value / divisor : s.large / divisor * @GROW;
+}
+
+// Adds `weight * x * y` at three scales. Those that overflow or underflow are passed over at the end.
+//: add_product
+INLINE $R $self($R s, $V x, $V y, $V weight) {
+  s.small = @fma(x * @GROW * weight, y * @GROW, s.small);
+  s.medium = @fma(x * weight, y, s.medium);
+  s.large = @fma(@shrunk(x) * weight, @shrunk(y), s.large);
+  return s;
+}
+
+// The sum at the scale that holds it, and the root of that scale's unit.
+//: squares
+INLINE $V $self($R s, $V *unit) {
+  const $M is_large = !@finite(s.medium), is_small = s.medium < $pick{0x1p-70, 0x1p-900} && @finite(s.small);
+  *unit = is_large ? ($V)(@GROW) : is_small ? ($V)(@SHRINK) : ($V)(1.0);
+  const $V sum = is_large ? s.large : is_small ? s.small : s.medium;
+  return sum < @zero ? @zero : sum;
+}
+
+//: norm_add
+INLINE $R $self($R s, $T x) { return @with.add_product(s, x, x, ($V)(1.0)); }
+
+//: norm_finish
+INLINE $T $self($R s, $V divisor) {
+  $V unit;
+  const $V scaled = @with.squares(s, &unit) / divisor;
+  return @sqrt(scaled) * unit;
+}
+
+// Variance. The state sums deviations (`excess`) and their squares from a `centre` near the mean,
+// so a large offset cancels before anything is squared.
+
+//: var_add,std_add
+INLINE $R $self($R s, $T x) {
+  s.centre = s.count == @zero ? x : s.centre;
+  const $V deviation = x - s.centre;
+  s.count += 1.0;
+  s.excess += deviation;
+  return @with.add_product(s, deviation, deviation, ($V)(1.0));
+}
+
+// `share` is 1 / count. Working in shares of the count keeps every factor as small as the data.
+//: recentre
+INLINE $R $self($R s, $V centre, $V count, $V share) {
+  const $V move = s.count == @zero ? @zero : s.centre - centre, before = s.excess * share;
+  s.excess = @fma(s.count * share, move, before);
+  return @with.add_product(s, move, before + s.excess, count);
+}
+
+//: var_merge,std_merge
+INLINE $R $self($R a, $R b) {
+  const $V from = a.count == @zero ? b.centre : a.centre, count = a.count + b.count;
+  const $V share = 1.0 / (count == @zero ? ($V)(1.0) : count);
+  const $V apart = b.count == @zero ? @zero : b.centre - from;
+  const $V centre = from + @fma(b.count * share, apart, (a.excess + b.excess) * share);
+  a = @with.recentre(a, centre, count, share);
+  b = @with.recentre(b, centre, count, share);
+  $fields{a.$f += b.$f;}
+  a.centre = centre;
+  a.excess *= count;
+  return a;
+}
+
+//: spread_of
+INLINE $V $self($R s, $V divisor, $V *unit) {
+  return @with.squares(@with.add_product(s, s.excess, -s.excess / s.count, ($V)(1.0)), unit) / divisor;
+}
+
+//: var_finish
+INLINE $T $self($R s, $V divisor) {
+  $V unit;
+  const $V scaled = @with.spread_of(s, divisor, &unit);
+  return scaled * unit * unit;
+}
+
+//: std_finish
+INLINE $T $self($R s, $V divisor) {
+  $V unit;
+  const $V scaled = @with.spread_of(s, divisor, &unit);
+  return @sqrt(scaled) * unit;
+}

@@ -1,0 +1,111 @@
+//! Making arrays.
+
+use super::{Array, ClMatrix, ClScalar, ClVector};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::expr::{Element, Rank};
+use crate::ir::{Node, Storage};
+use crate::shape::Shape;
+
+impl<T: Element, D: Rank> Array<T, D> {
+    pub(super) fn upload(device: &Device, shape: Shape, values: &[T]) -> Result<Self> {
+        if shape.len() != values.len() {
+            return Err(Error::shapes("from_slice", shape, Shape::vector(values.len())));
+        }
+        let storage = Storage::allocate(device, T::DTYPE, shape)?;
+        storage.buffer.write(0, values)?;
+        Ok(Self::from_node(Node::array(storage, T::DTYPE, shape)))
+    }
+
+    fn zeroed(device: &Device, shape: Shape) -> Result<Self> {
+        let storage = Storage::allocate(device, T::DTYPE, shape)?;
+        device.launcher()?.zero(&storage.buffer)?;
+        Ok(Self::from_node(Node::array(storage, T::DTYPE, shape)))
+    }
+}
+
+impl<T: Element> ClScalar<T> {
+    /// Uploads a value to the [best](Device::best) device.
+    ///
+    /// # Errors
+    /// If there is no device.
+    pub fn new(value: T) -> Result<Self> {
+        Self::new_on(&Device::best()?, value)
+    }
+
+    /// Uploads a value to `device`.
+    ///
+    /// # Errors
+    /// If the device has no room.
+    pub fn new_on(device: &Device, value: T) -> Result<Self> {
+        Self::upload(device, Shape::SCALAR, &[value])
+    }
+}
+
+impl<T: Element> ClVector<T> {
+    /// Uploads values to the [best](Device::best) device.
+    ///
+    /// # Errors
+    /// If there is no device, or it has no room.
+    pub fn from_slice(values: &[T]) -> Result<Self> {
+        Self::from_slice_on(&Device::best()?, values)
+    }
+
+    /// Uploads values to `device`.
+    ///
+    /// # Errors
+    /// If the device has no room.
+    pub fn from_slice_on(device: &Device, values: &[T]) -> Result<Self> {
+        Self::upload(device, Shape::vector(values.len()), values)
+    }
+
+    /// `len` zeros on the [best](Device::best) device.
+    ///
+    /// # Errors
+    /// If there is no device, or it has no room.
+    pub fn zeros(len: usize) -> Result<Self> {
+        Self::zeros_on(&Device::best()?, len)
+    }
+
+    /// `len` zeros on `device`.
+    ///
+    /// # Errors
+    /// If the device has no room.
+    pub fn zeros_on(device: &Device, len: usize) -> Result<Self> {
+        Self::zeroed(device, Shape::vector(len))
+    }
+}
+
+impl<T: Element> ClMatrix<T> {
+    /// Uploads values, in row-major order, to the [best](Device::best) device.
+    ///
+    /// # Errors
+    /// If there are not `rows * cols` values, there is no device, or it has no room.
+    pub fn from_slice(rows: usize, cols: usize, values: &[T]) -> Result<Self> {
+        Self::from_slice_on(&Device::best()?, rows, cols, values)
+    }
+
+    /// Uploads values, in row-major order, to `device`.
+    ///
+    /// # Errors
+    /// If there are not `rows * cols` values, or the device has no room.
+    pub fn from_slice_on(device: &Device, rows: usize, cols: usize, values: &[T]) -> Result<Self> {
+        Self::upload(device, Shape::matrix(rows, cols), values)
+    }
+
+    /// A matrix of zeros on the [best](Device::best) device.
+    ///
+    /// # Errors
+    /// If there is no device, or it has no room.
+    pub fn zeros(rows: usize, cols: usize) -> Result<Self> {
+        Self::zeros_on(&Device::best()?, rows, cols)
+    }
+
+    /// A matrix of zeros on `device`.
+    ///
+    /// # Errors
+    /// If the device has no room.
+    pub fn zeros_on(device: &Device, rows: usize, cols: usize) -> Result<Self> {
+        Self::zeroed(device, Shape::matrix(rows, cols))
+    }
+}

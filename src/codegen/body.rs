@@ -1,0 +1,326 @@
+//! "The value at this index": a body's instructions as OpenCL C statements.
+//!
+//! The code around them defines `i` and `j`, the indices of the first lane; `gap`, the columns from
+//! one lane to the next; and `count`, the lanes that lie within the array.
+
+use super::template::{Argument, Expander, Scope};
+use super::types;
+use crate::device::Form;
+use crate::fuse::kernel::{Address, Body, Instruction, Parameter, Skeleton, Stride, Value};
+use crate::ir::{Custom, DType, Function, Reducer};
+use std::hash::BuildHasher;
+
+pub(super) fn parameter_name(parameter: Parameter, number: u32) -> String {
+    let stem = match parameter {
+        Parameter::Input(_) => "in",
+        Parameter::Output(_) => "out",
+        Parameter::Scalar(_) => "scalar",
+        Parameter::Offset => "offset",
+        Parameter::Stride => "stride",
+        Parameter::Stream => return "stream".into(),
+        Parameter::Scratch => "scratch",
+    };
+    format!("{stem}{number}")
+}
+
+fn name(value: u32) -> String {
+    format!("v{value}")
+}
+
+impl Expander<'_> {
+    fn parameter(&self, number: u32) -> String {
+        parameter_name(self.kernel.parameters[number as usize], number)
+    }
+
+    /// ` + factor * stride`, or less.
+    fn term(&self, stride: Stride, factor: &str) -> String {
+        match stride {
+            Stride::Zero => String::new(),
+            Stride::Forward => format!(" + {factor}"),
+            Stride::Backward => format!(" - {factor}"),
+            Stride::Parameter(number) => format!(" + {factor} * {}", self.parameter(number)),
+        }
+    }
+
+    pub fn address(&self, address: &Address, [row, column]: [&str; 2]) -> String {
+        let [down, across] = address.steps;
+        format!(
+            "{}{}{}",
+            self.parameter(address.offset),
+            self.term(down, row),
+            self.term(across, column)
+        )
+    }
+
+    /// The elements from one lane to the next.
+    fn lane_step(&self, address: &Address) -> String {
+        match address.steps[1] {
+            Stride::Zero => "0".into(),
+            stride => self.term(stride, "gap").trim_start_matches([' ', '+']).replace("- ", "-"),
+        }
+    }
+
+    /// Every lane's address. `base` is empty, or the computed row and column.
+    fn lane_addresses(&mut self, address: &Address, base: &[String], width: usize) -> String {
+        let scope = Scope::new(self.kernel.index, width);
+        let address = match base {
+            [row, column] => self.address(address, [row, column]),
+            _ => {
+                let columns = self.expand("@columns(j, gap, count)", &scope);
+                self.address(address, ["i", &columns])
+            }
+        };
+        format!("({})({address})", types::vector(self.kernel.index, width))
+    }
+
+    pub fn element_at(&self, pointer: u32, address: &Address) -> String {
+        format!("{} + ({})", self.parameter(pointer), self.address(address, ["i", "j"]))
+    }
+
+    /// The statements for the values that `wanted` picks.
+    pub fn statements(&mut self, body: &Body, wanted: impl Fn(usize) -> bool) -> String {
+        let numbers = (0..body.values.len()).filter(|&number| wanted(number));
+        numbers.map(|number| self.statement(body, number) + "\n").collect()
+    }
+
+    fn statement(&mut self, body: &Body, number: usize) -> String {
+        let (value, width) = (&body.values[number], body.width);
+        let scope = Scope::new(value.dtype, width);
+        let operands: Vec<_> = value.operands.iter().map(|&operand| name(operand)).collect();
+        let space = |space: &str| scope.clone().given(Argument::Word(space.into()));
+        let count = || "count".to_owned();
+        let expression = match &value.instruction {
+            Instruction::Scalar(parameter) => {
+                self.call("spread", &[self.parameter(*parameter)], scope)
+            }
+            Instruction::Index(address) => self.lane_addresses(address, &operands, width),
+            Instruction::Load { tiled: true, .. } => {
+                let Skeleton::Tiled([height, _]) = self.kernel.skeleton else {
+                    unreachable!("tiles have a loop")
+                };
+                let operands = [
+                    format!("&tile{number}[j - left][i - top]"),
+                    format!("{} * gap", height + 1),
+                    count(),
+                ];
+                self.call(
+                    "load",
+                    &operands,
+                    space(if self.kernel.form == Form::Gpu { "local" } else { "private" }),
+                )
+            }
+            Instruction::Load { pointer, address, .. } if !operands.is_empty() => {
+                let addresses = self.lane_addresses(address, &operands, width);
+                self.call(
+                    "gather",
+                    &[self.parameter(*pointer), addresses, count()],
+                    space("global"),
+                )
+            }
+            Instruction::Load { pointer, address, .. } if address.steps[1] == Stride::Zero => {
+                self.call("load_one", &[self.element_at(*pointer, address), count()], scope)
+            }
+            Instruction::Load { pointer, address, .. } => {
+                let operands =
+                    [self.element_at(*pointer, address), self.lane_step(address), count()];
+                self.call("load", &operands, space("global"))
+            }
+            Instruction::Apply(function) => self.apply(body, value, *function, &operands),
+            Instruction::Custom(custom) => self.custom(custom, &operands, width),
+            Instruction::Collected(fold) => match self.kernel.skeleton {
+                Skeleton::Fold { scan: false } | Skeleton::FoldAcross { scan: false, .. } => {
+                    let (reducer, dtype) = self.kernel.folds[*fold];
+                    let scope = Scope::new(dtype, width).given(Argument::Reducer(reducer));
+                    self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
+                }
+                _ => "collected".into(),
+            },
+            Instruction::RowFold(reducer) => return self.row_fold(body, number, *reducer),
+            Instruction::Store { pointer, address } if operands.len() > 1 => {
+                let addresses = self.lane_addresses(address, &operands[1..], width);
+                return self.call(
+                    "put",
+                    &[operands[0].clone(), self.parameter(*pointer), addresses, count()],
+                    scope,
+                ) + ";";
+            }
+            Instruction::Store { pointer, address } => {
+                let stream = if self.kernel.form == Form::Cpu { "stream" } else { "0" };
+                let (at, step) = (self.element_at(*pointer, address), self.lane_step(address));
+                return self.call(
+                    "store",
+                    &[operands[0].clone(), at, step, count(), stream.into()],
+                    scope,
+                ) + ";";
+            }
+            Instruction::RowStore { pointer, address } => {
+                let at = self.element_at(*pointer, address);
+                return self.expand(
+                    &format!("if (j == 0) @store({}, {at}, 0, min(count, 1), 0);", operands[0]),
+                    &scope,
+                );
+            }
+            Instruction::Scatter { pointer, address } => {
+                let addresses =
+                    self.lane_addresses(address, &["0".into(), operands[1].clone()], width);
+                let claims = self.parameter((self.kernel.parameters.len() - 1) as u32);
+                let (out, [value, index, position]) =
+                    (self.parameter(*pointer), [0, 1, 2].map(|n| &operands[n]));
+                let text = format!(
+                    "@scatter({value}, {out}, {addresses}, {claims}, {index}, {position}, count, phase);"
+                );
+                return self.expand(&text, &scope);
+            }
+        };
+        format!("const {} v{number} = {expression};", self.value_type(value.dtype, width))
+    }
+
+    fn apply(
+        &mut self,
+        body: &Body,
+        value: &Value,
+        function: Function,
+        operands: &[String],
+    ) -> String {
+        let types: Vec<_> =
+            value.operands.iter().map(|&operand| body.values[operand as usize].dtype).collect();
+        let scope = |dtype| Scope::new(dtype, body.width);
+        let last = types[types.len() - 1];
+        match (function, types[0].is_complex(), last.is_complex()) {
+            (Function::Cast, ..) => self.cast(&operands[0], last, value.dtype, body.width),
+            (Function::Uniform | Function::Normal, ..) => {
+                self.call(function.name(), operands, scope(value.dtype))
+            }
+            (_, true, false) => {
+                self.call(&format!("{}_real", function.name()), operands, scope(value.dtype))
+            }
+            (_, false, true) if function.mixes_real_and_complex() => {
+                self.call(&format!("real_{}", function.name()), operands, scope(value.dtype))
+            }
+            _ => self.call(function.name(), operands, scope(last)),
+        }
+    }
+
+    fn cast(&mut self, operand: &str, from: DType, to: DType, width: usize) -> String {
+        if to.is_complex() {
+            let parts = match from.is_complex() {
+                true => [".re", ".im"].map(|part| {
+                    self.cast(&format!("{operand}{part}"), from.real(), to.real(), width)
+                }),
+                false => [self.cast(operand, from, to.real(), width), "0".into()],
+            };
+            return self.call("make", &parts, Scope::new(to, width));
+        }
+        let section = match (from, to) {
+            _ if from == to => return operand.into(),
+            (_, DType::Bool) => "nonzero",
+            (DType::Bool, _) => "count",
+            _ if from.is_float() && !to.is_float() => "saturate",
+            _ => "convert",
+        };
+        let scope = Scope::new(from, width).given(Argument::Word(types::vector(to, width)));
+        self.call(section, &[operand.into()], scope)
+    }
+
+    /// One lane of a value, in the type for width 1.
+    fn lane(&mut self, value: &str, dtype: DType, width: usize, lane: usize) -> String {
+        let part = |part: &str| format!("{value}{part}{}", types::component(width, lane));
+        match dtype.is_complex() {
+            true => self.call("make", &[part(".re"), part(".im")], Scope::new(dtype, 1)),
+            false => part(""),
+        }
+    }
+
+    /// The user's code sees one element at a time, in the types that memory holds.
+    fn custom(&mut self, custom: &Custom, operands: &[String], width: usize) -> String {
+        let outer = format!("user_{:x}_x{width}", rustc_hash::FxBuildHasher.hash_one(custom));
+        let inner = format!("user_{:x}", rustc_hash::FxBuildHasher.hash_one(custom));
+        let user_type =
+            |dtype| if dtype == DType::Bool { "bool".into() } else { types::element(dtype) };
+        self.define(&inner, |_| {
+            let parameters: Vec<_> = custom
+                .parameters
+                .iter()
+                .map(|(name, dtype)| format!("{} {name}", user_type(*dtype)))
+                .collect();
+            // The line directives make the compiler's log count from the start of the body.
+            format!(
+                "INLINE {} {inner}({}) {{\n#line 1 \"function\"\n{}\n#line 1 \"kernel\"\n}}",
+                user_type(custom.result),
+                parameters.join(", "),
+                custom.body
+            )
+        });
+        self.define(&outer, |this| {
+            let (mut parameters, mut unpacking, mut arguments) = (Vec::new(), String::new(), Vec::new());
+            for (n, &(_, dtype)) in custom.parameters.iter().enumerate() {
+                let scope = Scope::new(dtype, width).with("n", n);
+                parameters.push(this.expand("$T x$n", &scope));
+                unpacking += &this.expand("$E elements$n[$W]; @to_elements(x$n, elements$n);\n", &scope);
+                arguments.push(format!("elements{n}[$l]"));
+            }
+            let calls = format!("{inner}({})", arguments.join(", "));
+            let text = format!(
+                "INLINE $T {outer}({}) {{\n  {unpacking}\n  const $E results[$W] = {{$lanes{{{calls}}}}};\n  return @from_elements(results);\n}}",
+                parameters.join(", ")
+            );
+            this.expand(&text, &Scope::new(custom.result, width))
+        });
+        format!("{outer}({})", operands.join(", "))
+    }
+
+    /// Statements that fold the live lanes of `operands` into the state `part`.
+    pub fn accumulate(
+        &mut self,
+        body: &Body,
+        reducer: Reducer,
+        operands: &[u32],
+        part: &str,
+    ) -> String {
+        let dtype_of = |operand: u32| body.values[operand as usize].dtype;
+        let scope =
+            |width| Scope::new(dtype_of(operands[0]), width).given(Argument::Reducer(reducer));
+        if self.kernel.form == Form::Cpu {
+            let operands =
+                operands.iter().map(|&operand| name(operand)).collect::<Vec<_>>().join(", ");
+            let text =
+                format!("{part} = @with.keep_live(@with.add({part}, {operands}), {part}, count);");
+            return self.expand(&text, &scope(body.width)) + "\n";
+        }
+        // The lanes are folded among themselves first, which keeps chains of additions short.
+        let mut text = "{\n  $R lanes = @with.start();\n".to_owned();
+        for lane in 0..body.width {
+            let operands: Vec<_> = operands
+                .iter()
+                .map(|&x| self.lane(&name(x), dtype_of(x), body.width, lane))
+                .collect();
+            text += &format!(
+                "  if (count > {lane}) lanes = @with.add(lanes, {});\n",
+                operands.join(", ")
+            );
+        }
+        self.expand(&format!("{text}  {part} = @with.merge({part}, lanes);\n}}"), &scope(1)) + "\n"
+    }
+
+    /// On a GPU the fold happens here, across the group. A CPU has made a pass for it beforehand.
+    fn row_fold(&mut self, body: &Body, number: usize, reducer: Reducer) -> String {
+        let value = &body.values[number];
+        let (&divisor, operands) = value.operands.split_last().expect("a fold has a divisor");
+        let is_gpu = self.kernel.form == Form::Gpu;
+        let scope = Scope::new(
+            body.values[operands[0] as usize].dtype,
+            if is_gpu { 1 } else { body.width },
+        );
+        let scope = scope.given(Argument::Reducer(reducer)).with("n", number);
+        let result = Scope::new(value.dtype, body.width).with("n", number);
+        if !is_gpu {
+            let finished = self.expand(&format!("@with.finish(total$n, v{divisor})"), &scope);
+            return self.expand("const $T v$n = $value;", &result.with("value", finished));
+        }
+        let accumulate = self.accumulate(body, reducer, operands, &format!("total{number}"));
+        let divisor = format!("v{divisor}{}", types::component(body.width, 0));
+        let folded = self.fragment("row_fold", &scope.clone().with("accumulate", accumulate));
+        let finished = self.expand(&format!("@with.finish(total$n, {divisor})"), &scope);
+        folded + &self.expand("\nconst $T v$n = @splat($value);", &result.with("value", finished))
+    }
+}

@@ -1,0 +1,88 @@
+//! The sections of the files in `kernels/`, by name. `kernels/README.md` gives their format.
+
+use crate::device::Form;
+use crate::fuse::kernel::Kernel;
+use crate::ir::DType;
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
+
+/// The first section that fits is taken, so special cases come before general ones.
+const FILES: &[&str] = &[
+    include_str!("../../kernels/basics.cl"),
+    include_str!("../../kernels/memory.cl"),
+    include_str!("../../kernels/integer.cl"),
+    include_str!("../../kernels/coefficients.cl"),
+    include_str!("../../kernels/twofold.cl"),
+    include_str!("../../kernels/cpu_exponential.cl"),
+    include_str!("../../kernels/cpu_angles.cl"),
+    include_str!("../../kernels/special.cl"),
+    include_str!("../../kernels/real.cl"),
+    include_str!("../../kernels/complex.cl"),
+    include_str!("../../kernels/complex_functions.cl"),
+    include_str!("../../kernels/random.cl"),
+    include_str!("../../kernels/reducers.cl"),
+    include_str!("../../kernels/collectives.cl"),
+    include_str!("../../kernels/loops/map_gpu.cl"),
+    include_str!("../../kernels/loops/map_cpu.cl"),
+    include_str!("../../kernels/loops/fold_gpu.cl"),
+    include_str!("../../kernels/loops/fold_cpu.cl"),
+    include_str!("../../kernels/loops/product_gpu.cl"),
+    include_str!("../../kernels/loops/product_cpu.cl"),
+];
+
+pub(super) struct Section {
+    tags: Vec<&'static str>,
+    pub text: &'static str,
+    /// Whether the text is one expression in `$0`, `$1`, … rather than a definition.
+    pub is_expression: bool,
+}
+
+static SECTIONS: LazyLock<FxHashMap<&str, Vec<Section>>> = LazyLock::new(|| {
+    let mut sections = FxHashMap::<_, Vec<_>>::default();
+    for section in FILES.iter().flat_map(|file| file.split("\n//: ").skip(1)) {
+        let (header, definition) = section.split_once('\n').unwrap_or((section, ""));
+        let expression = header.split_once(" = ");
+        let (header, text) = expression.unwrap_or((header, definition));
+        let mut words = header.split_whitespace();
+        let names = words.next().expect("a section has a name");
+        for name in names.split(',') {
+            let (tags, is_expression) = (words.clone().collect(), expression.is_some());
+            sections.entry(name).or_default().push(Section {
+                tags,
+                text: text.trim_end(),
+                is_expression,
+            });
+        }
+    }
+    sections
+});
+
+/// Whether a tag, of a section or of an `#if`, holds for an instance. `None` if it is no such tag.
+pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> Option<bool> {
+    Some(match tag {
+        "gpu" => kernel.form == Form::Gpu,
+        "cpu" => kernel.form == Form::Cpu,
+        "nvidia" => kernel.nvidia,
+        "scalar" => width == 1,
+        "real" => matches!(dtype, DType::F32 | DType::F64),
+        "complex" => dtype.is_complex(),
+        "plain" => !dtype.is_complex(),
+        "single" => dtype.real() == DType::F32,
+        "double" => dtype.real() == DType::F64,
+        "integer" => !dtype.is_float() && dtype != DType::Bool,
+        "signed" => matches!(dtype, DType::I32 | DType::I64),
+        "long" => matches!(dtype, DType::I64 | DType::U64),
+        "bool" => dtype == DType::Bool,
+        _ => return None,
+    })
+}
+
+pub(super) fn find(
+    name: &str,
+    kernel: &Kernel,
+    dtype: DType,
+    width: usize,
+) -> Option<&'static Section> {
+    let holds = |tag: &&str| holds(tag, kernel, dtype, width).expect("sections use known tags");
+    SECTIONS.get(name)?.iter().find(|section| section.tags.iter().all(holds))
+}

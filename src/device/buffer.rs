@@ -1,0 +1,157 @@
+//! Device memory: allocation, with recovery when the device is full.
+
+use super::handle::{Handle, check, failed};
+use super::pool::size_class;
+use super::{Device, host_memory, queue};
+use crate::error::{Error, Result};
+use crate::trace;
+use ocl::ffi;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// One `cl_mem`.
+pub(super) struct Allocation {
+    handle: Handle,
+    /// Never reused, unlike the handle's address, and never 0.
+    serial: u64,
+    pub bytes: u64,
+}
+
+impl Allocation {
+    pub fn new(handle: Handle, bytes: u64) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(1);
+        Self { handle, serial: SERIAL.fetch_add(1, Ordering::Relaxed), bytes }
+    }
+}
+
+/// Uninitialised device memory that goes back to the pool when dropped.
+pub(crate) struct Buffer {
+    device: &'static Device,
+    /// `None` when empty: OpenCL has no buffers of no bytes.
+    allocation: Option<Allocation>,
+    /// Memory from outside may still be in use there, so it is never pooled.
+    adopted: bool,
+}
+
+impl Buffer {
+    pub fn new(device: &Device, bytes: u64) -> Result<Self> {
+        let allocation = (bytes > 0).then(|| device.allocate(bytes)).transpose()?;
+        Ok(Self { device: device.leaked(), allocation, adopted: false })
+    }
+
+    pub(super) fn adopted(device: &Device, allocation: Allocation) -> Self {
+        Self { device: device.leaked(), allocation: Some(allocation), adopted: true }
+    }
+
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        self.allocation.as_ref().map_or(0, |allocation| allocation.bytes as usize)
+    }
+
+    pub(super) fn raw(&self) -> ffi::cl_mem {
+        self.allocation.as_ref().map_or(null_mut(), |allocation| allocation.handle.raw())
+    }
+
+    pub(super) fn serial(&self) -> u64 {
+        self.allocation.as_ref().map_or(0, |allocation| allocation.serial)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Some(allocation) = self.allocation.take().filter(|_| !self.adopted) {
+            self.device.0.pool.lock().put(allocation);
+        }
+    }
+}
+
+impl Device {
+    fn allocate(&self, request: u64) -> Result<Allocation> {
+        let limit = self.0.facts.largest_buffer.min(isize::MAX as u64);
+        if request > limit {
+            return Err(Error::AllocationLimit { device: self.to_string(), bytes: request, limit });
+        }
+        let bytes = size_class(request).min(limit);
+        let mut pool = self.0.pool.lock();
+        if let Some(allocation) = pool.take(bytes) {
+            return Ok(allocation);
+        }
+        let backlog = pool.has_backlog();
+        drop(pool);
+        if backlog {
+            self.settle()?;
+        }
+        if let Some(allocation) = self.create(bytes)? {
+            return Ok(allocation);
+        }
+        log::debug!("{self} has no room for {bytes} bytes: finishing its queue, emptying its pool");
+        self.release_pool()?;
+        self.create(request)?.ok_or_else(|| {
+            let memory = self.memory();
+            let (in_use, total) = (memory.in_use, memory.limit);
+            Error::OutOfMemory { device: self.to_string(), bytes: request, in_use, total }
+        })
+    }
+
+    /// `None` if the device is full. The limit is also counted here, because a CPU driver hands
+    /// out memory that the system cannot back.
+    fn create(&self, bytes: u64) -> Result<Option<Allocation>> {
+        let queue = self.queue()?;
+        let mut pool = self.0.pool.lock();
+        if !pool.has_room(bytes) {
+            return Ok(None);
+        }
+        pool.memory.in_use += bytes;
+        drop(pool);
+        let created = self.create_resident(queue, bytes as usize);
+        if created.is_err() {
+            self.0.pool.lock().memory.in_use -= bytes;
+        }
+        match created {
+            Ok(handle) => {
+                trace::count(|totals| &mut totals.allocations);
+                Ok(Some(Allocation::new(handle, bytes)))
+            }
+            Err(
+                ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE
+                | ffi::CL_OUT_OF_RESOURCES
+                | ffi::CL_OUT_OF_HOST_MEMORY,
+            ) => Ok(None),
+            Err(code) => check("clCreateBuffer", code).map(|()| None),
+        }
+    }
+
+    fn create_resident(&self, queue: &queue::Queue, bytes: usize) -> Result<Handle, ffi::cl_int> {
+        // Where the device shares the host's memory, this flag makes mapping free of copies.
+        let flags = if self.0.facts.shares_memory { ffi::CL_MEM_ALLOC_HOST_PTR } else { 0 };
+        let handle = create_buffer(queue, flags, bytes)?;
+        if self.0.facts.is_cpu {
+            host_memory::prefer_huge_pages_for(queue, handle.raw(), bytes);
+            return Ok(handle);
+        }
+        // GPU drivers allocate at first use. Using the buffer now brings a failure here, where it
+        // can be retried and no destination has been touched.
+        match queue::fill_zero(queue, handle.raw(), bytes.min(4)) {
+            ffi::CL_SUCCESS => Ok(handle),
+            code => Err(code),
+        }
+    }
+}
+
+fn create_buffer(queue: &queue::Queue, flags: u64, bytes: usize) -> Result<Handle, ffi::cl_int> {
+    let (context, flags) = (queue.context.as_core().as_ptr(), flags | ffi::CL_MEM_READ_WRITE);
+    // SAFETY: no host pointer is passed, and the call returns a memory object.
+    unsafe {
+        Handle::create(ffi::clReleaseMemObject, |status| {
+            ffi::clCreateBuffer(context, flags, bytes, null_mut(), status)
+        })
+    }
+}
+
+/// A buffer in host memory that the device can reach directly.
+pub(super) fn create_pinned(queue: &queue::Queue, bytes: usize) -> Result<Handle> {
+    create_buffer(queue, ffi::CL_MEM_ALLOC_HOST_PTR, bytes).map_err(failed("clCreateBuffer"))
+}

@@ -1,0 +1,227 @@
+//! Building a kernel, from source or from the disk cache, and setting its arguments.
+
+use super::disk_cache::Entry;
+use super::handle::{Handle, check, failed, ocl_error};
+use super::{Argument, Device};
+use crate::error::{Error, Result};
+use crate::trace;
+use ocl::core::ClDeviceIdPtr;
+use ocl::ffi;
+use parking_lot::Mutex;
+use std::ffi::{CStr, c_void};
+use std::ptr::{null, null_mut};
+use std::time::Instant;
+
+/// A built kernel, with its fixed work-group size.
+pub(crate) struct Program {
+    kernel: Handle,
+    group: usize,
+    /// Held from setting the arguments through the enqueue.
+    parameters: Mutex<Vec<Parameter>>,
+}
+
+struct Parameter {
+    /// The size of a value; `None` for a pointer.
+    bytes: Option<usize>,
+    /// The value or buffer serial that the driver holds, which need not be set again.
+    current: Option<u128>,
+}
+
+impl Program {
+    /// Builds the kernel `fused` in `source`. It must do nothing when every argument is zero.
+    ///
+    /// `sizes` has the size of each value parameter, and `None` for each pointer.
+    pub fn build(
+        device: &Device,
+        source: &str,
+        sizes: impl Iterator<Item = Option<usize>>,
+        group: usize,
+    ) -> Result<Self> {
+        let started = Instant::now();
+        let builder = Builder::new(device)?;
+        let options = builder.options.to_string_lossy();
+        let entry = Entry::new(&[source, &options, device.name(), device.driver()]);
+        let cached = entry.load().and_then(|binary| builder.load(&binary).ok());
+        let is_cached = cached.is_some();
+        let (program, kernel) = cached.map_or_else(|| builder.compile(source), Ok)?;
+
+        let parameters = sizes.map(|bytes| Parameter { bytes, current: None }).collect();
+        let built = Self { kernel, group, parameters: Mutex::new(parameters) };
+        if is_cached {
+            log::debug!(
+                "loaded a kernel for {device} from the disk cache in {:.1?}",
+                started.elapsed()
+            );
+            return Ok(built);
+        }
+        if device.0.facts.is_cpu {
+            built.warm_up(device)?;
+        }
+        entry.store(|| binary(&program));
+        trace::count(|totals| &mut totals.compiles);
+        log::info!("compiled a kernel for {device} in {:.1?}", started.elapsed());
+        Ok(built)
+    }
+
+    /// PoCL finishes compiling at the first launch. An empty launch on a queue of its own keeps
+    /// that wait away from other threads' work and from process exit, and puts the result into
+    /// the binary that is saved.
+    fn warm_up(&self, device: &Device) -> Result<()> {
+        let side = ocl::Queue::new(&device.queue()?.context, device.0.id, None);
+        let side = side.map_err(ocl_error("clCreateCommandQueue"))?;
+        let zero = |p: &Parameter| p.bytes.map_or(Argument::Null, |_| Argument::Value(0));
+        let zeros: Vec<_> = self.parameters.lock().iter().map(zero).collect();
+        self.enqueue(side.as_core().as_ptr(), zeros.into_iter(), 1)?;
+        side.finish().map_err(ocl_error("clFinish"))
+    }
+
+    pub(super) fn enqueue<'a>(
+        &self,
+        queue: ffi::cl_command_queue,
+        arguments: impl Iterator<Item = Argument<'a>>,
+        groups: usize,
+    ) -> Result<()> {
+        let (kernel, mut parameters) = (self.kernel.raw(), self.parameters.lock());
+        for ((index, parameter), argument) in (0..).zip(parameters.iter_mut()).zip(arguments) {
+            let (identity, value) = match argument {
+                Argument::Buffer(buffer) => (buffer.serial().into(), buffer.raw() as usize as u128),
+                Argument::Null => (0, 0),
+                Argument::Value(bits) => (bits, bits),
+            };
+            if parameter.current.replace(identity) == Some(identity) {
+                continue;
+            }
+            let size = parameter.bytes.unwrap_or(size_of::<ffi::cl_mem>());
+            // SAFETY: no parameter is wider than `value`, whose low bytes come first; a pointer
+            // parameter gets a live buffer or null; the lock keeps other threads out.
+            let status =
+                unsafe { ffi::clSetKernelArg(kernel, index, size, (&raw const value).cast()) };
+            check("clSetKernelArg", status).inspect_err(|_| parameter.current = None)?;
+        }
+        let items = groups * self.group;
+        // SAFETY: every argument is set, and the plan keeps the kernel within its buffers.
+        check("clEnqueueNDRangeKernel", unsafe {
+            ffi::clEnqueueNDRangeKernel(
+                queue,
+                kernel,
+                1,
+                null(),
+                &items,
+                &self.group,
+                0,
+                null(),
+                null_mut(),
+            )
+        })
+    }
+}
+
+const _: () = assert!(cfg!(target_endian = "little"), "kernel arguments are packed little-endian");
+
+struct Builder<'a> {
+    device: &'a Device,
+    context: ffi::cl_context,
+    options: &'static CStr,
+}
+
+impl<'a> Builder<'a> {
+    fn new(device: &'a Device) -> Result<Self> {
+        let options = match device.0.facts.rounds_division {
+            true => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
+            false => c"-w",
+        };
+        Ok(Self { device, context: device.queue()?.context.as_core().as_ptr(), options })
+    }
+
+    fn compile(&self, source: &str) -> Result<(Handle, Handle)> {
+        let (text, len) = (source.as_ptr().cast(), source.len());
+        // SAFETY: one string of the given length is passed, and the call returns a program.
+        let program = unsafe {
+            Handle::create(ffi::clReleaseProgram, |status| {
+                ffi::clCreateProgramWithSource(self.context, 1, &text, &len, status)
+            })
+        };
+        self.link(program.map_err(failed("clCreateProgramWithSource"))?)
+    }
+
+    fn load(&self, binary: &[u8]) -> Result<(Handle, Handle)> {
+        let (id, bytes, len) = (self.device.0.id.as_ptr(), binary.as_ptr(), binary.len());
+        // SAFETY: the cache has checked that these are the very bytes that this driver gave.
+        let program = unsafe {
+            Handle::create(ffi::clReleaseProgram, |status| {
+                ffi::clCreateProgramWithBinary(
+                    self.context,
+                    1,
+                    &id,
+                    &len,
+                    &bytes,
+                    null_mut(),
+                    status,
+                )
+            })
+        };
+        self.link(program.map_err(failed("clCreateProgramWithBinary"))?)
+    }
+
+    /// Returns the program and its kernel.
+    fn link(&self, program: Handle) -> Result<(Handle, Handle)> {
+        let (id, options) = (self.device.0.id.as_ptr(), self.options.as_ptr());
+        // SAFETY: one device and a terminated string are passed; without a callback it blocks.
+        let status =
+            unsafe { ffi::clBuildProgram(program.raw(), 1, &id, options, None, null_mut()) };
+        if let Err(error) = check("clBuildProgram", status) {
+            let log = self.log(&program).filter(|log| !log.is_empty());
+            let log = log.unwrap_or_else(|| error.to_string());
+            return Err(Error::Build { device: self.device.to_string(), log });
+        }
+        // SAFETY: the name is terminated, and the call returns a kernel.
+        let kernel = unsafe {
+            Handle::create(ffi::clReleaseKernel, |status| {
+                ffi::clCreateKernel(program.raw(), c"fused".as_ptr(), status)
+            })
+        };
+        Ok((program, kernel.map_err(failed("clCreateKernel"))?))
+    }
+
+    fn log(&self, program: &Handle) -> Option<String> {
+        let id = self.device.0.id.as_ptr();
+        // SAFETY: `query` passes a place of the size that it states.
+        let log = query::<u8>(|size, place, needed| unsafe {
+            ffi::clGetProgramBuildInfo(
+                program.raw(),
+                id,
+                ffi::CL_PROGRAM_BUILD_LOG,
+                size,
+                place,
+                needed,
+            )
+        })?;
+        Some(String::from_utf8_lossy(&log).trim_matches(['\0', '\n', ' ']).to_owned())
+    }
+}
+
+/// OpenCL's two-step query: the size, then the contents.
+fn query<T: num_traits::PrimInt>(
+    call: impl Fn(usize, *mut c_void, *mut usize) -> ffi::cl_int,
+) -> Option<Vec<T>> {
+    let mut bytes = 0;
+    (call(0, null_mut(), &mut bytes) == ffi::CL_SUCCESS).then_some(())?;
+    let mut values = vec![T::zero(); bytes.div_ceil(size_of::<T>())];
+    (call(bytes, values.as_mut_ptr().cast(), null_mut()) == ffi::CL_SUCCESS).then_some(values)
+}
+
+/// `None` also for an adopted context of several devices, which gives one binary for each.
+fn binary(program: &Handle) -> Option<Vec<u8>> {
+    // SAFETY: `query` passes a place of the size that it states.
+    let sizes = query::<usize>(|size, place, needed| unsafe {
+        ffi::clGetProgramInfo(program.raw(), ffi::CL_PROGRAM_BINARY_SIZES, size, place, needed)
+    })?;
+    let [size @ (1..)] = sizes[..] else { return None };
+    let mut binary = vec![0_u8; size];
+    let mut places = [binary.as_mut_ptr()];
+    let (name, len, list) = (ffi::CL_PROGRAM_BINARIES, size_of_val(&places), places.as_mut_ptr());
+    // SAFETY: the list has one place, of the size that the driver asked for.
+    let status =
+        unsafe { ffi::clGetProgramInfo(program.raw(), name, len, list.cast(), null_mut()) };
+    (status == ffi::CL_SUCCESS).then_some(binary)
+}

@@ -1,0 +1,84 @@
+//! The crate's one error type.
+
+use crate::shape::Shape;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Everything that can go wrong.
+///
+/// An error of shape, index, build or allocation leaves the destination as it was.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// No OpenCL driver offers a usable device.
+    #[error(
+        "no OpenCL platform with a usable device was found: install your GPU's OpenCL driver, or \
+         PoCL to run on the CPU (Debian and Ubuntu: `apt install pocl-opencl-icd`)"
+    )]
+    NoPlatform,
+
+    /// An environment variable holds a value that selects nothing.
+    #[error("{variable}={value} matches nothing; the choices are: {choices}")]
+    Setting { variable: &'static str, value: String, choices: String },
+
+    /// Two shapes do not fit together.
+    #[error("shape mismatch in `{operation}`: {left} and {right}{hint}")]
+    ShapeMismatch { operation: &'static str, left: Shape, right: Shape, hint: &'static str },
+
+    /// Two operands live on different devices.
+    #[error("device mismatch in `{operation}`: {left} and {right}; move one with `to_device`")]
+    DeviceMismatch { operation: &'static str, left: String, right: String },
+
+    /// A range or index does not lie within its axis.
+    #[error("`{operation}`: {what} is out of bounds for length {len}")]
+    OutOfBounds { operation: &'static str, what: String, len: usize },
+
+    /// An operation has no result for this argument, such as `min` of nothing.
+    #[error("`{operation}`: {reason}")]
+    InvalidArgument { operation: &'static str, reason: String },
+
+    /// An array or expression has more than 2⁴⁸ elements.
+    #[error("{rows} x {cols} elements is too large: the limit is 2^48")]
+    TooLarge { rows: usize, cols: usize },
+
+    /// An array is larger than one allocation on its device can be.
+    #[error("an array of {bytes} bytes is too large for {device}, whose limit is {limit} bytes")]
+    AllocationLimit { device: String, bytes: u64, limit: u64 },
+
+    /// The device has no room, even with its queue finished and its pool empty.
+    #[error("{device} is out of memory: {bytes} bytes requested, {in_use} of {total} bytes in use")]
+    OutOfMemory { device: String, bytes: u64, in_use: u64, total: u64 },
+
+    /// The device cannot compute in double precision.
+    #[error("{device} has no f64 (it lacks cl_khr_fp64): use f32 or Complex32 there")]
+    NoDoublePrecision { device: String },
+
+    /// The driver's compiler rejected a kernel.
+    #[error("{device} could not build a kernel:\n{log}")]
+    Build { device: String, log: String },
+
+    /// An OpenCL call failed.
+    #[error("{call} failed: {status}")]
+    Driver { call: &'static str, status: String },
+}
+
+impl Error {
+    pub(crate) fn shapes(operation: &'static str, left: Shape, right: Shape) -> Self {
+        Self::ShapeMismatch { operation, left, right, hint: "" }
+    }
+
+    pub(crate) fn argument(operation: &'static str, reason: impl Into<String>) -> Self {
+        Self::InvalidArgument { operation, reason: reason.into() }
+    }
+}
+
+/// Unwraps for the calls that cannot return a `Result`, and panics at the user's line.
+#[track_caller]
+pub(crate) fn or_panic<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}

@@ -1,0 +1,137 @@
+//! Keeping every expression's value while the arrays under it are written.
+
+use super::assign::{Target, copy, evaluate_one};
+use super::freeze::{Bound, Frozen, is_shared};
+use super::table::Table;
+use crate::error::Result;
+use crate::fuse::Plan;
+use crate::ir::{Kind, Node, NodeRef, may_overlap};
+use std::sync::Arc;
+
+/// What must happen before a destination is written.
+pub(super) enum Action {
+    InPlace,
+    /// All of the array is written, so it can take a new buffer and leave the old to its readers.
+    Replace,
+    /// Part of it is, and copying the array is the cheapest way to leave the old buffer as it is.
+    CopyArray,
+    /// These views are read by other expressions, and must move to buffers of their own.
+    MoveReaders(Vec<NodeRef>),
+    /// The kernel reads what it overwrites, so its result must go through a temporary.
+    Detour,
+}
+
+pub(super) fn decide(
+    frozen: &Frozen,
+    plan: &Plan,
+    output: usize,
+    target: &Target,
+    scatters: bool,
+) -> Action {
+    if !is_shared(target.array) {
+        return Action::InPlace;
+    }
+    let is_whole = !scatters && target.is_whole();
+    let action = for_readers(target, is_whole, &frozen.private_leaves());
+    match action {
+        Action::InPlace | Action::MoveReaders(_) if has_hazard(frozen, plan, output, target) => {
+            if is_whole {
+                Action::Replace
+            } else {
+                Action::Detour
+            }
+        }
+        action => action,
+    }
+}
+
+fn for_readers(target: &Target, is_whole: bool, private: &Table<*const Node>) -> Action {
+    let array = &*target.array;
+    let is_other = |leaf: &NodeRef| private.get(&Arc::as_ptr(leaf)).is_none();
+    let leave = if is_whole { Action::Replace } else { Action::CopyArray };
+    if target.layout.shape.len() == 0 {
+        return Action::InPlace;
+    }
+    if Arc::strong_count(array) > 1 && is_other(array) {
+        return leave;
+    }
+    if Arc::strong_count(array.storage()) == 1 {
+        return Action::InPlace;
+    }
+    let readers: Vec<_> = array.storage().readers_of(&target.layout).filter(is_other).collect();
+    // Each move is a launch, which costs about as much as copying this many elements.
+    let cost: usize = readers.iter().map(|leaf| leaf.shape.len()).sum::<usize>()
+        + 4096 * readers.len().saturating_sub(1);
+    match readers.len() {
+        0 => Action::InPlace,
+        _ if is_whole || cost >= array.shape.len() => leave,
+        _ => Action::MoveReaders(readers),
+    }
+}
+
+/// Whether the plan could read an element of this output after writing it.
+fn has_hazard(frozen: &Frozen, plan: &Plan, output: usize, target: &Target) -> bool {
+    let steps = &plan.steps[plan.first_final..];
+    let writes =
+        (0..).zip(steps).flat_map(|(n, step)| step.writes.iter().map(move |write| (n, write)));
+    writes.filter(|(_, write)| write.output == output).any(|(writer, write)| {
+        let written = write.footprint.shifted(target.layout.address.offset);
+        let reads = (0..)
+            .zip(&steps[writer..])
+            .flat_map(|(n, step)| step.reads.iter().map(move |read| (n, read)));
+        reads.into_iter().any(|(later, read)| {
+            let Bound::Memory(storage, offset) = frozen.bound[read.leaf as usize] else {
+                return false;
+            };
+            let footprint = read.footprint.shifted(offset);
+            let in_step = later == 0 && read.in_step && write.in_step;
+            std::ptr::eq(storage, &**target.array.storage())
+                && !(in_step && footprint.coincides(&written))
+                && may_overlap(&footprint, &written)
+        })
+    })
+}
+
+pub(super) fn move_readers(readers: Vec<NodeRef>) -> Result<()> {
+    for reader in readers {
+        log::debug!(
+            "copying a {} view: an expression still reads it, and it is being overwritten",
+            reader.shape
+        );
+        let copy = evaluate_one(reader.clone(), None)?;
+        if let Kind::Leaf(leaf) = &reader.kind {
+            leaf.moved.get_or_init(|| copy.storage().clone());
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn copy_array(array: &NodeRef) -> Result<NodeRef> {
+    log::debug!(
+        "copying a {}: expressions still read it, and part is being overwritten",
+        array.shape
+    );
+    copy(array)
+}
+
+/// Runs `write` on the target's array, or on a successor to it, once no expression can see the
+/// change. With `overwrites`, `write` sets every element of the target and reads none.
+pub(crate) fn make_writable<R>(
+    target: Target,
+    overwrites: bool,
+    write: impl FnOnce(&NodeRef) -> Result<R>,
+) -> Result<R> {
+    let successor = match for_readers(&target, overwrites && target.is_whole(), &Table::default()) {
+        Action::Replace => Some(target.successor()?),
+        Action::CopyArray => Some(copy_array(target.array)?),
+        Action::MoveReaders(readers) => move_readers(readers).map(|()| None)?,
+        Action::InPlace | Action::Detour => None,
+    };
+    // Another thread may have frozen a moved leaf already. Taking the launcher lets it finish.
+    drop(target.device().launcher()?);
+    let result = write(successor.as_ref().unwrap_or(target.array))?;
+    if let Some(successor) = successor {
+        *target.array = successor;
+    }
+    Ok(result)
+}

@@ -1,0 +1,221 @@
+//! Writing values into arrays, old and new.
+
+use super::alias::{self, Action};
+use super::freeze::{Frozen, Held};
+use super::{cache, check, launch};
+use crate::device::Device;
+use crate::error::Result;
+use crate::ir::{Kind, Layout, Node, NodeRef, Operation, Storage, build, reorder, window};
+use smallvec::{SmallVec, smallvec};
+
+pub(crate) type Values = SmallVec<[NodeRef; 2]>;
+
+/// Part or all of an array that nothing else can write or view meanwhile.
+pub struct Target<'a> {
+    pub(crate) array: &'a mut NodeRef,
+    pub(crate) layout: Layout,
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn whole(array: &'a mut NodeRef) -> Self {
+        Self { layout: Layout::dense(array.shape), array }
+    }
+
+    pub(crate) fn device(&self) -> &'static Device {
+        self.array.storage().buffer.device()
+    }
+
+    /// A mutable view never repeats an element, so the count decides.
+    pub(super) fn is_whole(&self) -> bool {
+        self.layout.shape.len() == self.array.shape.len()
+    }
+
+    /// An uninitialised array like the target's.
+    pub(super) fn successor(&self) -> Result<NodeRef> {
+        uninitialized(self.array, self.device())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Checks {
+    Run,
+    /// For the evaluation that is the check.
+    Skip,
+}
+
+fn uninitialized(like: &Node, device: &Device) -> Result<NodeRef> {
+    Ok(Node::array(Storage::allocate(device, like.dtype, like.shape)?, like.dtype, like.shape))
+}
+
+/// An independent copy of an array.
+pub(crate) fn copy(array: &NodeRef) -> Result<NodeRef> {
+    let from = &array.storage().buffer;
+    let copy = uninitialized(array, from.device())?;
+    from.device().launcher()?.copy(
+        from,
+        &copy.storage().buffer,
+        array.shape.len() * array.dtype.size(),
+    )?;
+    Ok(copy)
+}
+
+/// The one device of `values` and `wanted`, or else the best. Also reports deferred errors.
+pub(super) fn device_for(
+    name: &'static str,
+    values: &[NodeRef],
+    wanted: Option<&Device>,
+) -> Result<&'static Device> {
+    let start = wanted.map(Device::leaked);
+    let found = values
+        .iter()
+        .try_fold(start, |device, x| build::common_device(name, device, x.valid()?.device))?;
+    found.map_or_else(|| Ok(Device::best()?.leaked()), Ok)
+}
+
+/// A flattened matrix is cheaper to write as the matrix, into a destination that is reshaped.
+pub(super) fn unflattened(value: NodeRef) -> NodeRef {
+    match value.kind {
+        Kind::Compute(Operation::Flatten) => value.operands[0].clone(),
+        _ => value,
+    }
+}
+
+/// Gives a value the type and shape of its target, or the target the shape of the value.
+fn fit(name: &'static str, target: &mut Target, value: NodeRef) -> Result<NodeRef> {
+    let (mut value, shape) = (value, target.layout.shape);
+    if shape.rank == 1 && value.shape.rank > 0 && value.shape.len() == shape.len() {
+        value = unflattened(value);
+        if value.shape.rank == 2 {
+            target.layout = window::reshape(shape, value.shape)?.apply(&target.layout);
+        }
+    }
+    build::fit(name, build::cast(value, target.array.dtype), target.layout.shape)
+}
+
+/// All values are computed from the old contents of all targets.
+pub(crate) fn assign(name: &'static str, targets: &mut [Target], values: Values) -> Result<()> {
+    assign_with(name, targets, values, Checks::Run)
+}
+
+fn assign_with(
+    name: &'static str,
+    targets: &mut [Target],
+    values: Values,
+    checks: Checks,
+) -> Result<()> {
+    let device = device_for(name, &values, Some(targets[0].device()))?;
+    let mut fitted = Values::new();
+    for (target, value) in targets.iter_mut().zip(values) {
+        build::common_device(name, Some(device), Some(target.device()))?;
+        fitted.push(fit(name, target, value)?);
+    }
+    write(targets, fitted, None, checks)
+}
+
+/// `target` is a vector.
+pub(crate) fn scatter(target: Target, indices: NodeRef, value: NodeRef) -> Result<()> {
+    let name = "scatter";
+    device_for(name, &[indices.clone(), value.clone()], Some(target.device()))?;
+    if u32::try_from(indices.shape.len()).is_err() {
+        return Err(crate::Error::argument(name, "the limit is 2^32 - 1 indices in one call"));
+    }
+    let value = build::fit(name, build::cast(value, target.array.dtype), indices.shape)?;
+    let indices = reorder::checked(name, indices, target.layout.shape.len());
+    write(&mut [target], smallvec![value], Some(indices), Checks::Run)
+}
+
+/// New arrays, on the values' device or on `wanted`.
+pub(crate) fn evaluate(values: Values, wanted: Option<&Device>) -> Result<Values> {
+    let device = device_for("eval", &values, wanted)?;
+    evaluate_with(values, device, Checks::Run)
+}
+
+pub(crate) fn evaluate_one(value: NodeRef, wanted: Option<&Device>) -> Result<NodeRef> {
+    Ok(evaluate(smallvec![value], wanted)?.swap_remove(0))
+}
+
+pub(super) fn evaluate_with(values: Values, device: &Device, checks: Checks) -> Result<Values> {
+    let mut arrays =
+        values.iter().map(|value| uninitialized(value, device)).collect::<Result<Values>>()?;
+    let mut targets: SmallVec<[_; 2]> = arrays.iter_mut().map(Target::whole).collect();
+    assign_with("eval", &mut targets, values, checks)?;
+    drop(targets);
+    Ok(arrays)
+}
+
+enum Attempt {
+    Done,
+    Again,
+    Detour,
+}
+
+fn write(
+    targets: &mut [Target],
+    mut values: Values,
+    mut indices: Option<NodeRef>,
+    checks: Checks,
+) -> Result<()> {
+    loop {
+        match attempt(targets, &values, indices.as_ref(), checks)? {
+            Attempt::Done => return Ok(()),
+            Attempt::Again => {}
+            Attempt::Detour => {
+                log::debug!(
+                    "going through a temporary: the right side overlaps a partial destination"
+                );
+                let (device, count) = (targets[0].device(), values.len());
+                values.extend(indices.take());
+                values = evaluate_with(values, device, checks)?;
+                indices = values.drain(count..).next();
+            }
+        }
+    }
+}
+
+fn attempt(
+    targets: &mut [Target],
+    values: &[NodeRef],
+    indices: Option<&NodeRef>,
+    checks: Checks,
+) -> Result<Attempt> {
+    let device = targets[0].device();
+    let (held, mut frozen) = (Held::new(), Frozen::default());
+    frozen.graph.device = device.number();
+    for (target, value) in targets.iter().zip(values) {
+        frozen.add(value, &target.layout, indices, &held);
+    }
+    if checks == Checks::Run && !frozen.unchecked.is_empty() {
+        return check::indices(&frozen.unchecked, device).map(|()| Attempt::Again);
+    }
+    frozen.finish(targets.iter().map(|target| &*target.array));
+    let prepared = cache::prepare(&frozen.graph, device)?;
+
+    let mut successors = SmallVec::<[Option<NodeRef>; 2]>::new();
+    for (number, target) in targets.iter().enumerate() {
+        successors.push(
+            match alias::decide(&frozen, &prepared.plan, number, target, indices.is_some()) {
+                Action::InPlace => None,
+                Action::Replace => Some(target.successor()?),
+                Action::CopyArray => Some(alias::copy_array(target.array)?),
+                Action::MoveReaders(readers) => {
+                    return alias::move_readers(readers).map(|()| Attempt::Again);
+                }
+                Action::Detour => return Ok(Attempt::Detour),
+            },
+        );
+    }
+    let places = targets.iter().zip(&successors);
+    let places: SmallVec<[_; 2]> = places
+        .map(|(target, successor)| (successor.as_ref().unwrap_or(target.array), &target.layout))
+        .collect();
+    if !launch::run(&prepared, &frozen, &places, device)? {
+        return Ok(Attempt::Again);
+    }
+    drop(places);
+    for (target, successor) in targets.iter_mut().zip(successors) {
+        if let Some(successor) = successor {
+            *target.array = successor;
+        }
+    }
+    Ok(Attempt::Done)
+}

@@ -1,0 +1,95 @@
+//! The two caches in memory: plans by graph, and programs by kernel.
+//!
+//! A new length misses the first and hits the second. Neither lock is held while planning or compiling.
+
+use crate::codegen;
+use crate::device::{Device, Profile, Program};
+use crate::error::{Error, Result};
+use crate::fuse::{self, Plan, kernel::Kernel};
+use crate::ir::Graph;
+use lru::LruCache;
+use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
+use std::hash::Hash;
+use std::num::NonZero;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+const MAX_PLANS: usize = 512;
+const MAX_PROGRAMS: usize = 512;
+/// A larger graph is planned each time, so that the cache's size in bytes is bounded too.
+const MAX_CACHED_ITEMS: usize = 1024;
+
+type Cache<K, V> = LazyLock<Mutex<LruCache<K, Arc<V>, FxBuildHasher>>>;
+
+fn bounded<K: Hash + Eq, V>(entries: usize) -> Mutex<LruCache<K, V, FxBuildHasher>> {
+    Mutex::new(LruCache::with_hasher(
+        NonZero::new(entries).expect("a cache has room"),
+        FxBuildHasher,
+    ))
+}
+
+/// A plan with a program for each step.
+pub(super) struct Prepared {
+    pub plan: Plan,
+    pub programs: Vec<Arc<Program>>,
+}
+
+pub(super) fn prepare(graph: &Graph, device: &Device) -> Result<Arc<Prepared>> {
+    static PLANS: Cache<Graph, Prepared> = LazyLock::new(|| bounded(MAX_PLANS));
+    if let Some(prepared) = PLANS.lock().get(graph) {
+        return Ok(prepared.clone());
+    }
+    let plan = fuse::plan(graph, device.profile());
+    check_precision(&plan, device.profile(), device)?;
+    let programs =
+        plan.steps.iter().map(|step| program(&step.kernel, device)).collect::<Result<_>>()?;
+    let prepared = Arc::new(Prepared { plan, programs });
+    if graph.items.len() <= MAX_CACHED_ITEMS {
+        // Bound to a name, so that it is dropped after the lock.
+        let _evicted = PLANS.lock().push(graph.clone(), prepared.clone());
+    }
+    Ok(prepared)
+}
+
+fn check_precision(plan: &Plan, profile: &Profile, device: &impl ToString) -> Result<()> {
+    if !profile.has_f64 && plan.steps.iter().any(|step| step.kernel.uses_f64()) {
+        return Err(Error::NoDoublePrecision { device: device.to_string() });
+    }
+    Ok(())
+}
+
+fn program(kernel: &Kernel, device: &Device) -> Result<Arc<Program>> {
+    type Slot = OnceLock<Result<Arc<Program>>>;
+    static PROGRAMS: Cache<(usize, Kernel), Slot> = LazyLock::new(|| bounded(MAX_PROGRAMS));
+    let key = (device.number(), kernel.clone());
+    let slot = PROGRAMS.lock().get_or_insert_ref(&key, Arc::default).clone();
+    // Threads that want the same kernel wait here for one compile.
+    let built = slot.get_or_init(|| {
+        let source = codegen::source(kernel);
+        Program::build(device, &source, kernel.parameter_sizes(), kernel.group).map(Arc::new)
+    });
+    if built.is_err() {
+        // The cause may pass, as a lack of memory does.
+        PROGRAMS.lock().pop(&key);
+    }
+    built.clone()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::Form;
+    use crate::exec::explain::plan_for;
+    use crate::ir::{DType, build};
+
+    #[test]
+    fn a_device_without_f64_takes_f32_and_explains_f64() {
+        let profile = Profile::minimal(Form::Gpu);
+        let check = |dtype| {
+            let plan = plan_for(&[build::cast(build::positions(9), dtype)], &profile);
+            check_precision(&plan, &profile, &"Tiny").map_err(|error| error.to_string())
+        };
+        assert_eq!(check(DType::C32), Ok(()));
+        assert!(check(DType::C64).is_err_and(|text| text.contains("Tiny has no f64")));
+    }
+}

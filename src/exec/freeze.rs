@@ -1,0 +1,294 @@
+//! From trees to a flat graph, and the buffers and scalars that the graph leaves out.
+
+use super::table::Table;
+use crate::ir::{
+    Affine, DType, Graph, Item, ItemKind, Keep, Kind, Layout, Leaf, Node, NodeRef, Operation,
+    Output, STORE_ALIGNMENT, Storage,
+};
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+
+/// From this inner dimension on, storing a product costs little beside computing it.
+const LONG_PRODUCT: usize = 256;
+
+/// Holds what the cells of kept results contained, since another thread may replace that.
+pub(super) type Held = elsa::FrozenVec<Box<NodeRef>>;
+
+#[derive(Default)]
+pub(super) struct Frozen<'a> {
+    pub graph: Graph,
+    /// One for each item.
+    pub bound: SmallVec<[Bound<'a>; 16]>,
+    /// Indices that are still to be checked, innermost first.
+    pub unchecked: Vec<&'a NodeRef>,
+    /// The cells that wait for a result, by item.
+    pub cells: SmallVec<[(u32, &'a NodeRef); 4]>,
+    /// One for each node, operands first.
+    visits: SmallVec<[Visit<'a>; 16]>,
+    /// The operands of each visit in turn.
+    edges: SmallVec<[u32; 32]>,
+    shared: Table<*const Node>,
+    buffers: Table<*const Storage>,
+    views: Table<(u32, Layout)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Bound<'a> {
+    Nothing,
+    Constant(u128),
+    Memory(&'a Storage, i64),
+}
+
+struct Visit<'a> {
+    node: &'a NodeRef,
+    item: u32,
+    /// The references to the node that this evaluation accounts for.
+    uses: u32,
+    operands: u32,
+    /// Whether the node will outlive the evaluation.
+    exposed: bool,
+    /// For a leaf, whether it was read at its first address.
+    in_place: bool,
+}
+
+struct Frame<'a> {
+    node: &'a NodeRef,
+    operands: &'a [NodeRef],
+    /// Going down the deepest operand first keeps few values waiting when a kernel must be cut.
+    deepest: usize,
+    done: usize,
+}
+
+impl<'a> Frozen<'a> {
+    /// Adds `value`, to be stored at `layout`, or at `indices` into it.
+    pub fn add(
+        &mut self,
+        value: &'a NodeRef,
+        layout: &Layout,
+        indices: Option<&'a NodeRef>,
+        held: &'a Held,
+    ) {
+        let item = self.walk(value, held);
+        let indices = indices.map(|indices| self.walk(indices, held));
+        let Affine { offset, steps } = layout.address;
+        let misalignment = offset.rem_euclid(STORE_ALIGNMENT as i64) as u8;
+        self.graph.outputs.push(Output { item, shape: layout.shape, steps, misalignment, indices });
+        self.widen(layout.span()[1]);
+    }
+
+    fn widen(&mut self, highest: i64) {
+        self.graph.wide |= DType::index_for(highest.max(0) as usize) == DType::I64;
+    }
+
+    fn walk(&mut self, root: &'a NodeRef, held: &'a Held) -> u32 {
+        let mut frames = SmallVec::<[Frame; 12]>::new();
+        let mut finished = SmallVec::<[u32; 32]>::new();
+        let mut next = Some(root);
+        loop {
+            if let Some(node) = next.take() {
+                let seen =
+                    (Arc::strong_count(node) > 1).then(|| self.shared.get(&Arc::as_ptr(node)));
+                match seen.flatten() {
+                    Some(visit) => finished.push(visit),
+                    None => frames.push(Frame::of(node, held)),
+                }
+            }
+            let Some(frame) = frames.last_mut() else { break };
+            if frame.done < frame.operands.len() {
+                let turn = if frame.done == 0 {
+                    frame.deepest
+                } else {
+                    frame.done - usize::from(frame.done <= frame.deepest)
+                };
+                next = Some(&frame.operands[turn]);
+                frame.done += 1;
+                continue;
+            }
+            let start = finished.len() - frame.done;
+            if frame.deepest > 0 {
+                finished[start..=start + frame.deepest].rotate_left(1);
+            }
+            let visit = self.visit(frame.node, &finished[start..]);
+            finished.truncate(start);
+            finished.push(visit);
+            frames.pop();
+        }
+        let visit = &mut self.visits[finished[0] as usize];
+        visit.uses += 1;
+        visit.item
+    }
+
+    fn visit(&mut self, node: &'a NodeRef, operands: &[u32]) -> u32 {
+        let mut items = SmallVec::new();
+        for &operand in operands {
+            let visit = &mut self.visits[operand as usize];
+            // What a cell holds is referred to by the cell and by `Held`.
+            visit.uses += 1 + u32::from(matches!(node.kind, Kind::Kept { .. }));
+            items.push(visit.item);
+            self.edges.push(operand);
+        }
+        self.widen(node.shape.len() as i64);
+        let mut in_place = false;
+        let item = match &node.kind {
+            Kind::Leaf(leaf) => self.leaf(node, leaf, &mut in_place),
+            Kind::Constant(bits) => {
+                self.push(node, ItemKind::Constant, items, Bound::Constant(*bits))
+            }
+            Kind::Compute(operation) => self.push(
+                node,
+                ItemKind::Compute(operation.clone(), Keep::No),
+                items,
+                Bound::Nothing,
+            ),
+            Kind::Kept { .. } => {
+                if matches!(self.graph.items[items[0] as usize].kind, ItemKind::Compute(..)) {
+                    self.cells.push((items[0], node));
+                }
+                items[0]
+            }
+            Kind::Checked { passed, .. } => {
+                if !passed.load(Ordering::Relaxed) {
+                    self.unchecked.push(node);
+                }
+                items[0]
+            }
+            Kind::Invalid(_) => {
+                unreachable!("an invalid node is only ever a root, and roots are checked")
+            }
+        };
+        let number = self.visits.len() as u32;
+        let operands = operands.len() as u32;
+        self.visits.push(Visit { node, item, uses: 0, operands, exposed: false, in_place });
+        if Arc::strong_count(node) > 1 {
+            self.shared.insert(Arc::as_ptr(node), number);
+        }
+        number
+    }
+
+    fn push(
+        &mut self,
+        node: &Node,
+        kind: ItemKind,
+        operands: SmallVec<[u32; 4]>,
+        bound: Bound<'a>,
+    ) -> u32 {
+        self.graph.items.push(Item { dtype: node.dtype, shape: node.shape, kind, operands });
+        self.bound.push(bound);
+        (self.bound.len() - 1) as u32
+    }
+
+    /// Leaves for the same elements become one item.
+    fn leaf(&mut self, node: &Node, leaf: &'a Leaf, in_place: &mut bool) -> u32 {
+        let moved = leaf.moved.get();
+        *in_place = moved.is_none();
+        let (storage, layout) = match moved {
+            Some(copy) => (copy, Layout::dense(node.shape)),
+            None => (&leaf.storage, Layout { shape: node.shape, address: leaf.address }),
+        };
+        let new = self.bound.len() as u32;
+        let buffer = self.buffers.get_or_insert(Arc::as_ptr(storage), new);
+        let item = self.views.get_or_insert((buffer, layout), new);
+        if item == new {
+            self.widen(layout.span()[1]);
+            let Affine { offset, steps } = layout.address;
+            self.push(
+                node,
+                ItemKind::Leaf { buffer, steps },
+                smallvec![],
+                Bound::Memory(storage, offset),
+            );
+        }
+        item
+    }
+
+    /// Completes the graph. `arrays` are the destinations, whose own references are not readers.
+    pub fn finish<'b>(&mut self, arrays: impl Iterator<Item = &'b NodeRef>) {
+        let mut reads_destination = false;
+        for array in arrays.filter(|array| is_shared(array)) {
+            reads_destination = true;
+            if let Some(visit) = self.shared.get(&Arc::as_ptr(array)) {
+                self.visits[visit as usize].uses += 1;
+            }
+        }
+        if reads_destination || !self.cells.is_empty() {
+            self.find_exposed();
+        }
+    }
+
+    /// A node outlives the evaluation if something else refers to it or to a user of it.
+    ///
+    /// Users are looked at first. Once one is seen to be ours alone, no thread can reach its
+    /// operands through it, so their counts cannot rise unseen.
+    fn find_exposed(&mut self) {
+        let mut end = self.edges.len();
+        for number in (0..self.visits.len()).rev() {
+            let visit = &mut self.visits[number];
+            let is_held = Arc::strong_count(visit.node) > visit.uses as usize;
+            fence(Ordering::Acquire);
+            visit.exposed |= is_held;
+            let (exposed, start) = (visit.exposed, end - visit.operands as usize);
+            if let (true, Kind::Kept { used_before, .. }) = (exposed, &visit.node.kind) {
+                decide_keep(
+                    &mut self.graph,
+                    visit.item,
+                    is_held,
+                    used_before.load(Ordering::Relaxed),
+                );
+            }
+            for &operand in &self.edges[start..end] {
+                self.visits[operand as usize].exposed |= exposed;
+            }
+            end = start;
+        }
+    }
+
+    /// The leaves that end with this evaluation.
+    pub fn private_leaves(&self) -> Table<*const Node> {
+        let mut leaves = Table::default();
+        for visit in self.visits.iter().filter(|visit| visit.in_place && !visit.exposed) {
+            leaves.insert(Arc::as_ptr(visit.node), 0);
+        }
+        leaves
+    }
+
+    /// Whether a writer has since moved a leaf, and may have overwritten what the graph reads.
+    pub fn is_stale(&self) -> bool {
+        let moved =
+            |node: &Node| matches!(&node.kind, Kind::Leaf(leaf) if leaf.moved.get().is_some());
+        self.visits.iter().any(|visit| visit.in_place && moved(visit.node))
+    }
+}
+
+/// Whether any expression may read this array.
+pub(super) fn is_shared(array: &NodeRef) -> bool {
+    Arc::strong_count(array) > 1 || Arc::strong_count(array.storage()) > 1
+}
+
+/// A temporary of a method call looks just like a stored expression. A reduction's result is small,
+/// so it is always kept; a scan's or a product's costs a pass, so it waits for a sign of reuse.
+fn decide_keep(graph: &mut Graph, item: u32, is_held: bool, used_before: bool) {
+    let Some(&operand) = graph.items[item as usize].operands.first() else { return };
+    let inner = graph.items[operand as usize].shape.cols;
+    if let ItemKind::Compute(operation, keep) = &mut graph.items[item as usize].kind {
+        let worthwhile = match operation {
+            Operation::Reduce { .. } => true,
+            Operation::Product => used_before || is_held && inner >= LONG_PRODUCT,
+            _ => used_before,
+        };
+        *keep = if worthwhile { Keep::Yes } else { Keep::IfStored };
+    }
+}
+
+impl<'a> Frame<'a> {
+    fn of(node: &'a NodeRef, held: &'a Held) -> Self {
+        let operands = match &node.kind {
+            Kind::Kept { value, .. } => {
+                std::slice::from_ref(held.push_get(Box::new(value.lock().clone())))
+            }
+            _ => &node.operands[..],
+        };
+        let deepest = (0..operands.len()).rev().max_by_key(|&n| operands[n].depth).unwrap_or(0);
+        Self { node, operands, deepest, done: 0 }
+    }
+}

@@ -1,0 +1,137 @@
+//! Binding a plan's arguments and enqueueing its kernels.
+
+use super::cache::Prepared;
+use super::freeze::{Bound, Frozen};
+use crate::device::{Argument, Buffer, Device};
+use crate::error::Result;
+use crate::fuse::{Binding, Slot, Step};
+use crate::ir::{Kind, Layout, Node, NodeRef, Storage};
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering;
+
+/// An array to write, and where in it.
+pub(super) type Place<'a> = (&'a NodeRef, &'a Layout);
+
+struct Memory<'a, 'b> {
+    frozen: &'a Frozen<'b>,
+    outputs: &'a [Place<'a>],
+    temporaries: SmallVec<[Option<Buffer>; 4]>,
+}
+
+/// Returns `false`, having done nothing, if the graph must be frozen again.
+pub(super) fn run(
+    prepared: &Prepared,
+    frozen: &Frozen,
+    outputs: &[Place],
+    device: &Device,
+) -> Result<bool> {
+    let Prepared { plan, programs } = prepared;
+    let mut launcher = device.launcher()?;
+    if frozen.is_stale() {
+        return Ok(false);
+    }
+    let mut memory = Memory { frozen, outputs, temporaries: SmallVec::new() };
+    memory.temporaries.resize_with(plan.temporaries.len(), || None);
+    for (number, (step, program)) in plan.steps.iter().zip(programs).enumerate() {
+        // Nothing is left to allocate once the first output is written.
+        let upcoming = if number == plan.first_final {
+            &plan.steps[number..]
+        } else {
+            std::slice::from_ref(step)
+        };
+        for temporary in upcoming.iter().flat_map(temporaries) {
+            if memory.temporaries[temporary].is_none() {
+                memory.temporaries[temporary] =
+                    Some(Buffer::new(device, plan.temporaries[temporary].bytes)?);
+            }
+        }
+        if let Some(reason) = step.reason {
+            log::debug!(
+                "kernel {} of {} writes a temporary: {reason}",
+                number + 1,
+                plan.steps.len()
+            );
+        }
+        for launch in &step.launches {
+            let grid = launch.grid.iter().map(|&value| Argument::Value(value as u128));
+            let arguments = step.bindings.iter().map(|binding| memory.argument(*binding, step));
+            launcher.launch(program, arguments.chain(grid), launch.groups)?;
+        }
+        for temporary in temporaries(step).filter(|&n| plan.temporaries[n].last_use == number) {
+            memory.temporaries[temporary] = None;
+        }
+    }
+    drop(launcher);
+    memory.remember(&plan.kept);
+    Ok(true)
+}
+
+fn temporaries(step: &Step) -> impl Iterator<Item = usize> {
+    step.bindings.iter().filter_map(|binding| match binding {
+        Binding::Memory(Slot::Temporary(temporary)) => Some(*temporary),
+        _ => None,
+    })
+}
+
+impl Memory<'_, '_> {
+    fn locate(&self, slot: Slot) -> (&Buffer, i64) {
+        match slot {
+            Slot::Leaf(item) => match self.frozen.bound[item as usize] {
+                Bound::Memory(storage, offset) => (&storage.buffer, offset),
+                _ => unreachable!("a leaf is bound to memory"),
+            },
+            Slot::Output(output) => {
+                let (array, layout) = self.outputs[output];
+                (&array.storage().buffer, layout.address.offset)
+            }
+            Slot::Temporary(number) => {
+                (self.temporaries[number].as_ref().expect("it was allocated"), 0)
+            }
+        }
+    }
+
+    fn argument(&self, binding: Binding, step: &Step) -> Argument<'_> {
+        match binding {
+            Binding::Memory(slot) => Argument::Buffer(self.locate(slot).0),
+            Binding::Null => Argument::Null,
+            Binding::Constant(item) => match self.frozen.bound[item as usize] {
+                Bound::Constant(bits) => Argument::Value(bits),
+                _ => unreachable!("a constant is bound to its value"),
+            },
+            Binding::Number(bits) => Argument::Value(bits),
+            Binding::Offset(slot, offset) => {
+                Argument::Value((self.locate(slot).1 + offset) as u128)
+            }
+            Binding::Stream(large) => {
+                Argument::Value((large && !self.updates_in_place(step)).into())
+            }
+        }
+    }
+
+    /// Lines that the kernel has just read are already cached, so going round the cache gains nothing.
+    fn updates_in_place(&self, step: &Step) -> bool {
+        let written = |buffer| {
+            self.outputs.iter().any(|(array, _)| std::ptr::eq(&array.storage().buffer, buffer))
+        };
+        step.reads.iter().any(|read| written(self.locate(Slot::Leaf(read.leaf)).0))
+    }
+
+    /// Puts results into their cells, which lets go of the operands.
+    fn remember(&mut self, kept: &[(u32, Slot)]) {
+        for &(item, node) in &self.frozen.cells {
+            let Kind::Kept { value, used_before } = &node.kind else { continue };
+            used_before.store(true, Ordering::Relaxed);
+            // `kept` lists items from the last to the first.
+            let Ok(found) = kept.binary_search_by(|entry| item.cmp(&entry.0)) else { continue };
+            *value.lock() = match kept[found].1 {
+                Slot::Output(output) => self.outputs[output].0.part(*self.outputs[output].1),
+                Slot::Temporary(number) => {
+                    let buffer =
+                        self.temporaries[number].take().expect("a kept temporary is not freed");
+                    Node::array(Storage::new(buffer), node.dtype, node.shape)
+                }
+                Slot::Leaf(_) => unreachable!("results are not written to leaves"),
+            };
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Running expressions: freezing trees, caching plans, keeping values intact, and launching.
+
+mod alias;
+mod assign;
+mod cache;
+mod check;
+mod explain;
+mod freeze;
+mod launch;
+mod table;
+
+pub(crate) use alias::make_writable;
+pub(crate) use assign::{Target, Values, assign, copy, evaluate, evaluate_one, scatter};
+pub(crate) use explain::explain;
+#[cfg(test)]
+pub(crate) use explain::plan_for;

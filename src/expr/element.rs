@@ -1,0 +1,260 @@
+//! Element types, and how they mix.
+
+use super::operators::OnTheLeft;
+use crate::device::Plain;
+use crate::ir::DType;
+use num_complex::{Complex, Complex32, Complex64};
+use std::fmt::{Debug, Display};
+use std::ops::Neg;
+
+/// A type that arrays hold: `f32`, `f64`, `Complex32`, `Complex64`, `u8`, `i32`, `u32`, `i64`, `u64`
+/// or `bool`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an element type or operand",
+    note = "the element types are f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64 and bool",
+    note = "an operand is one of those, an array, a view or an expression; a `Result` needs a `?` first"
+)]
+pub trait Element:
+    Plain
+    + Mix<Self, Output = Self>
+    + Accepts<Self>
+    + Debug
+    + Display
+    + Default
+    + PartialEq
+    + Send
+    + Sync
+    + 'static
+{
+    #[doc(hidden)]
+    const DTYPE: DType;
+
+    #[doc(hidden)]
+    type Kind: kind::CastsTo<Self::Kind> + kind::CastsTo<kind::Complex>;
+
+    /// The value as a kernel argument.
+    #[doc(hidden)]
+    fn to_argument(self) -> u128;
+}
+
+/// Every element type but `bool`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number",
+    label = "this needs numbers; turn a mask into 0 and 1 with `.cast::<f32>()`"
+)]
+pub trait Number: Element {
+    /// The type of a magnitude: `f32` for `Complex32`, `f64` for `Complex64`, otherwise the same.
+    type Magnitude: Number<Magnitude = Self::Magnitude> + Ordered;
+}
+
+/// Every element type but the complex ones.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` values have no order",
+    label = "compare `abs()`, `re()` or `im()` instead"
+)]
+pub trait Ordered: Element + PartialOrd {}
+
+/// The integer types and `bool`.
+#[diagnostic::on_unimplemented(
+    message = "bit operators need `bool` or integer elements, not `{Self}`"
+)]
+pub trait Bits: Ordered {}
+
+/// The types of indices: `u32` and `u64`.
+#[diagnostic::on_unimplemented(
+    message = "indices are `u32` or `u64`, not `{Self}`",
+    label = "try `.cast::<u64>()`"
+)]
+pub trait IndexElement: Number + Bits {}
+
+/// `f32`, `f64`, `Complex32` and `Complex64`.
+///
+/// This one bound gives a generic function host arithmetic, every function of floating arrays, and
+/// a `T` on either side of an operator.
+///
+/// ```
+/// use clfuse::prelude::*;
+///
+/// fn damped<T: Float>(x: &ClVector<T>, rate: T) -> VectorExpr<T> {
+///     T::from_f64(2.0) * exp(-rate * x) * x.abs()
+/// }
+/// let x = ClVector::from_slice(&[Complex32::new(0.0, 3.0)])?;
+/// assert_eq!(damped(&x, Complex32::new(0.0, 0.0)).to_vec()?, [Complex32::new(6.0, 0.0)]);
+/// # Ok::<(), clfuse::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a floating type",
+    label = "this needs f32, f64, Complex32 or Complex64; try `.cast::<f32>()`"
+)]
+pub trait Float:
+    Number<Magnitude = <Self as Float>::Real>
+    + Mix<<Self as Float>::Real, Output = Self>
+    + Mix<<Self as Float>::Complex, Output = <Self as Float>::Complex>
+    + Accepts<<Self as Float>::Real>
+    + num_traits::NumAssign
+    + Neg<Output = Self>
+    + std::iter::Sum
+    + OnTheLeft
+{
+    /// The real type of the same precision.
+    type Real: Real<Complex = Self::Complex> + Mix<Self, Output = Self>;
+
+    /// The complex type of the same precision.
+    type Complex: Float<Real = Self::Real, Complex = Self::Complex>
+        + Element<Kind = kind::Complex>
+        + Mix<Self, Output = Self::Complex>
+        + Accepts<Self>;
+
+    /// The nearest value of this type.
+    fn from_f64(value: f64) -> Self;
+}
+
+/// `f32` and `f64`. As [`Float`], with order and the host's own functions.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a real floating type",
+    label = "this needs f32 or f64; try `.cast::<f32>()`, or `re()` or `abs()` of complex values"
+)]
+pub trait Real:
+    Float<Real = Self> + Ordered + Element<Kind = kind::Ordered> + num_traits::Float + Into<f64>
+{
+}
+
+/// Element types that may meet in one operation: equal ones, or real and complex of one precision.
+#[diagnostic::on_unimplemented(
+    message = "cannot mix `{Self}` and `{Other}` elements",
+    label = "convert one side with `.cast::<T>()`, or give a literal the array's type"
+)]
+pub trait Mix<Other> {
+    /// The type of the result.
+    type Output: Element;
+}
+
+/// The element type of an operation on `A` and `B`.
+pub type Mixed<A, B> = <A as Mix<B>>::Output;
+
+/// Element types that may be assigned values of another: equal ones, or complex from real.
+#[diagnostic::on_unimplemented(
+    message = "cannot store `{Value}` values in an array of `{Self}`",
+    label = "convert with `.cast::<T>()`, or take `re()` or `abs()` of complex values"
+)]
+pub trait Accepts<Value> {}
+
+/// What [`cast`](super::Expr::cast) tells apart: masks, real numbers and complex numbers.
+pub mod kind {
+    pub enum Mask {}
+    pub enum Ordered {}
+    pub enum Complex {}
+
+    /// A cast never drops an imaginary part or makes a mask.
+    #[diagnostic::on_unimplemented(
+        message = "`cast` cannot turn complex into real, or numbers into `bool`",
+        label = "take `re()` or `abs()` of complex values, and compare numbers to get a mask"
+    )]
+    pub trait CastsTo<Target> {}
+
+    impl<Target> CastsTo<Target> for Mask {}
+    impl CastsTo<Ordered> for Ordered {}
+    impl CastsTo<Complex> for Ordered {}
+    impl CastsTo<Complex> for Complex {}
+}
+
+macro_rules! element {
+    ($($type:ty, $dtype:ident, $kind:ident, |$value:ident| $bits:expr;)*) => {$(
+        impl Element for $type {
+            const DTYPE: DType = DType::$dtype;
+            type Kind = kind::$kind;
+
+            fn to_argument(self) -> u128 {
+                let $value = self;
+                $bits
+            }
+        }
+
+        impl Mix<$type> for $type {
+            type Output = $type;
+        }
+
+        impl Accepts<$type> for $type {}
+    )*};
+}
+
+element! {
+    f32, F32, Ordered, |x| x.to_bits().into();
+    f64, F64, Ordered, |x| x.to_bits().into();
+    Complex32, C32, Complex, |z| z.re.to_argument() | z.im.to_argument() << 32;
+    Complex64, C64, Complex, |z| z.re.to_argument() | z.im.to_argument() << 64;
+    u8, U8, Ordered, |x| x.into();
+    i32, I32, Ordered, |x| x as u128;
+    u32, U32, Ordered, |x| x.into();
+    i64, I64, Ordered, |x| x as u128;
+    u64, U64, Ordered, |x| x.into();
+    bool, Bool, Mask, |x| x.into();
+}
+
+macro_rules! ordered_number {
+    ($($type:ty),*) => {$(
+        impl Number for $type {
+            type Magnitude = $type;
+        }
+
+        impl Ordered for $type {}
+    )*};
+}
+ordered_number!(f32, f64, u8, i32, u32, i64, u64);
+
+macro_rules! floating {
+    ($($real:ty),*) => {$(
+        impl Number for Complex<$real> {
+            type Magnitude = $real;
+        }
+
+        impl Float for $real {
+            type Real = $real;
+            type Complex = Complex<$real>;
+
+            fn from_f64(value: f64) -> Self {
+                value as $real
+            }
+        }
+
+        impl Float for Complex<$real> {
+            type Real = $real;
+            type Complex = Self;
+
+            fn from_f64(value: f64) -> Self {
+                Self::new(value as $real, 0.0)
+            }
+        }
+
+        impl Real for $real {}
+
+        impl Mix<Complex<$real>> for $real {
+            type Output = Complex<$real>;
+        }
+
+        impl Mix<$real> for Complex<$real> {
+            type Output = Self;
+        }
+
+        impl Accepts<$real> for Complex<$real> {}
+    )*};
+}
+floating!(f32, f64);
+
+impl Ordered for bool {}
+impl Bits for bool {}
+impl Bits for u8 {}
+impl Bits for i32 {}
+impl Bits for u32 {}
+impl Bits for i64 {}
+impl Bits for u64 {}
+impl IndexElement for u32 {}
+impl IndexElement for u64 {}
+
+/// `bool` alone, for the methods that only masks have.
+#[diagnostic::on_unimplemented(
+    message = "this needs a mask of `bool`, not `{Self}` elements",
+    label = "compare first, as in `x.gt(0.0)`"
+)]
+pub trait IsBool: Element {}
+impl IsBool for bool {}

@@ -1,0 +1,120 @@
+//! Lazy expressions: their types, operators and functions.
+
+mod custom;
+mod element;
+mod evaluate;
+mod functions;
+mod generators;
+mod operand;
+mod operators;
+mod random;
+mod rank;
+mod reductions;
+mod reorder;
+mod tuple;
+
+/// Every free function.
+pub(crate) mod free {
+    pub use super::functions::*;
+    pub use super::generators::*;
+    pub use super::reductions::*;
+    pub use super::reorder::*;
+}
+
+pub use custom::{Arguments, ClFunction};
+pub use element::{Accepts, Bits, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real};
+pub use operand::IntoExpr;
+pub use random::ClRng;
+pub use rank::{Joined, Multiplies, Rank, Rank0, Rank1, Rank2};
+pub use tuple::{Destination, Destinations, ExprTuple};
+
+use crate::device::Device;
+use crate::error::Result;
+use crate::ir::NodeRef;
+use std::fmt;
+use std::marker::PhantomData;
+
+/// A lazy expression with elements of type `T` and rank `D`.
+///
+/// It is an immutable value: it means what its operands held when it was written, whatever happens
+/// to them later, and keeps their memory alive meanwhile. Building one never fails; a mismatch of
+/// shapes or devices is reported when it is evaluated. Clones share the tree, and a shared subtree
+/// is computed once.
+#[must_use = "an expression does nothing until it is evaluated or assigned"]
+pub struct Expr<T, D> {
+    pub(crate) node: NodeRef,
+    types: PhantomData<fn() -> (T, D)>,
+}
+
+/// A lazy scalar, such as a reduction.
+pub type ScalarExpr<T> = Expr<T, Rank0>;
+/// A lazy vector.
+pub type VectorExpr<T> = Expr<T, Rank1>;
+/// A lazy matrix.
+pub type MatrixExpr<T> = Expr<T, Rank2>;
+
+// The cells within a node change only where a value is kept, so a panic cannot leave one half-made.
+impl<T, D> std::panic::UnwindSafe for Expr<T, D> {}
+impl<T, D> std::panic::RefUnwindSafe for Expr<T, D> {}
+
+impl<T, D> Expr<T, D> {
+    pub(crate) fn new(node: NodeRef) -> Self {
+        Self { node, types: PhantomData }
+    }
+
+    /// The number of elements.
+    ///
+    /// # Errors
+    /// If the expression holds a mismatch of shapes or devices.
+    pub fn len(&self) -> Result<usize> {
+        Ok(self.node.valid()?.shape.len())
+    }
+
+    /// Whether there are no elements.
+    ///
+    /// # Errors
+    /// As [`len`](Self::len).
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.len()? == 0)
+    }
+
+    /// The device of its arrays; `None` if it is made only of generators and host scalars, or
+    /// holds an error.
+    pub fn device(&self) -> Option<&'static Device> {
+        self.node.device
+    }
+}
+
+impl<T> MatrixExpr<T> {
+    /// The number of rows.
+    ///
+    /// # Errors
+    /// As [`len`](Self::len).
+    pub fn rows(&self) -> Result<usize> {
+        Ok(self.node.valid()?.shape.rows)
+    }
+
+    /// The number of columns.
+    ///
+    /// # Errors
+    /// As [`len`](Self::len).
+    pub fn cols(&self) -> Result<usize> {
+        Ok(self.node.valid()?.shape.cols)
+    }
+}
+
+impl<T, D> Clone for Expr<T, D> {
+    fn clone(&self) -> Self {
+        Self::new(self.node.clone())
+    }
+}
+
+impl<T, D> fmt::Debug for Expr<T, D> {
+    /// Shows the type and shape. The tree may be too large to print; see [`explain`](Expr::explain).
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.node.valid() {
+            Ok(node) => write!(f, "Expr({} of {})", node.shape, std::any::type_name::<T>()),
+            Err(error) => write!(f, "Expr(error: {error})"),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The macros that give one definition its free function and its methods.
+
+/// Defines a free function whose first parameter is any operand, and a method of the same name on
+/// arrays, views and expressions.
+///
+/// `T` is the operand's element type. Its rank is `D`, or the one named after `of`.
+macro_rules! function {
+    (
+        $(#[$doc:meta])*
+        fn $name:ident[$($generics:tt)*]($x:ident $(, $parameter:ident: $type:ty)*) -> $result:ty
+        where [$($bounds:tt)*] $body:block
+    ) => {
+        function!(@both [D: $crate::Rank,] D, $(#[$doc])* $name [$($generics)*] $x ($($parameter: $type),*) $result, [$($bounds)*] $body);
+    };
+    (
+        $(#[$doc:meta])*
+        fn $name:ident[$($generics:tt)*]($x:ident of $rank:ident $(, $parameter:ident: $type:ty)*) -> $result:ty
+        where [$($bounds:tt)*] $body:block
+    ) => {
+        function!(@both [] $rank, $(#[$doc])* $name [$($generics)*] $x ($($parameter: $type),*) $result, [$($bounds)*] $body);
+    };
+    (@both [$($ranks:tt)*] $rank:ident, $(#[$doc:meta])* $name:ident [$($generics:tt)*] $x:ident
+        ($($parameter:ident: $type:ty),*) $result:ty, [$($bounds:tt)*] $body:block
+    ) => {
+        $(#[$doc])*
+        pub fn $name<T, $($ranks)* $($generics)*>(
+            $x: impl $crate::IntoExpr<Elem = T, Rank = $rank> $(, $parameter: $type)*
+        ) -> $result
+        where T: $crate::Element, $($bounds)*
+        {
+            let $x = $x.into_expr().node;
+            $crate::Expr::new($body)
+        }
+
+        methods! {
+            [$($ranks)*] $rank;
+            $(#[$doc])*
+            pub fn $name<$($generics)*>(&self $(, $parameter: $type)*) -> $result where $($bounds)* {
+                let $x = self.expr().node;
+                $crate::Expr::new($body)
+            }
+        }
+    };
+}
+
+/// Gives arrays, views and expressions the same methods.
+macro_rules! methods {
+    ([$($ranks:tt)*] $rank:ty; $($items:tt)*) => {
+        impl<T: $crate::Element, $($ranks)*> $crate::Expr<T, $rank> { $($items)* }
+        stored_methods!([$($ranks)*] $rank; $($items)*);
+    };
+}
+
+/// Gives arrays and views the same methods.
+macro_rules! stored_methods {
+    ([$($ranks:tt)*] $rank:ty; $($items:tt)*) => {
+        impl<T: $crate::Element, $($ranks)*> $crate::View<'_, T, $rank> { $($items)* }
+        destination_methods!([$($ranks)*] $rank; $($items)*);
+    };
+}
+
+/// Gives arrays and mutable views the same methods.
+macro_rules! destination_methods {
+    ([$($ranks:tt)*] $rank:ty; $($items:tt)*) => {
+        impl<T: $crate::Element, $($ranks)*> $crate::Array<T, $rank> { $($items)* }
+        impl<T: $crate::Element, $($ranks)*> $crate::ViewMut<'_, T, $rank> { $($items)* }
+    };
+}

@@ -1,0 +1,241 @@
+//! Lowering reductions, scans and products.
+//!
+//! One that a single kernel reads, element for element, becomes that kernel's anchor, so that what
+//! follows it is fused. Any other gets a kernel of its own and a temporary.
+
+use super::cut;
+use super::lower::{Lowering, Map, Request, Site};
+use super::plan::{Slot, Temporary};
+use super::schedule;
+use super::stage::{Anchor, Definition, Fold, Stage, ValueId, ValueIds};
+use crate::ir::{Affine, Along, Keep, Operation, Reducer};
+use smallvec::smallvec;
+
+/// The most reductions in one pass; each has its own registers and local memory.
+const MAX_FOLDS: usize = 8;
+
+/// The requests that anchoring may make, counting its divisor, its position and a kept result.
+const GROWTH: usize = 4;
+
+impl Lowering<'_> {
+    pub fn lower_collective(
+        &mut self,
+        id: u32,
+        operation: &Operation,
+        keep: Keep,
+        requests: &[Request],
+    ) {
+        if let [request] = *requests
+            && request.site.body == 0
+            && self.accepts_more(&self.draft.stages[request.site.stage])
+        {
+            if self.can_anchor(id, operation, request) {
+                self.anchor(id, operation, request);
+                return self.keep(id, keep, request, Definition::Store);
+            }
+            if self.fold_rows(id, operation, request) {
+                return self.keep(id, keep, request, Definition::RowStore);
+            }
+        }
+        let stage = self.own_stage(id, operation);
+        let (request, slot) = self.materialize(id, stage, requests);
+        self.anchor(id, operation, request);
+        if keep != Keep::No {
+            self.draft.kept.push((id, slot));
+        }
+    }
+
+    fn operand_extents(&self, id: u32) -> [usize; 2] {
+        self.item(self.item(id).operands[0]).shape.extents()
+    }
+
+    fn accepts_more(&self, stage: &Stage) -> bool {
+        let scatters = |&store: &ValueId| {
+            matches!(self.draft.values[store as usize].definition, Definition::Scatter(..))
+        };
+        let is_full = match &stage.anchor {
+            Anchor::Fold { folds, .. } => folds.len() == MAX_FOLDS,
+            _ => false,
+        };
+        cut::has_room(&self.draft, stage, GROWTH) && !is_full && !stage.stores.iter().any(scatters)
+    }
+
+    /// Independent reductions over one shape and axis share a pass.
+    fn own_stage(&mut self, id: u32, operation: &Operation) -> usize {
+        let (extents, level) = (self.item(id).shape.extents(), self.costs.level(id));
+        let reason = Some("a reduction, scan or product must be complete before it is read there");
+        let Operation::Reduce { along, .. } = operation else {
+            return self.new_stage(extents, (level, 0), reason);
+        };
+        let key = (level, self.operand_extents(id), *along);
+        let shared = self.passes.get(&key).copied();
+        let shared = shared.filter(|&stage| self.accepts_more(&self.draft.stages[stage]));
+        let stage = shared.unwrap_or_else(|| self.new_stage(extents, (level, 0), reason));
+        self.passes.insert(key, stage);
+        stage
+    }
+
+    fn can_anchor(
+        &self,
+        id: u32,
+        operation: &Operation,
+        Request { site, map, .. }: Request,
+    ) -> bool {
+        let (stage, shape) = (&self.draft.stages[site.stage], self.item(id).shape);
+        let Operation::Reduce { along, .. } = operation else {
+            let identity = stage.extents == shape.extents() && map == Map::identity(stage.extents);
+            return identity && matches!(stage.anchor, Anchor::None);
+        };
+        let is_free = match &stage.anchor {
+            Anchor::None => true,
+            Anchor::Fold { scan: false, extents, along: theirs, .. } => {
+                (*extents, theirs) == (self.operand_extents(id), along)
+            }
+            _ => false,
+        };
+        let position = map.source[1];
+        let in_order = position.offset == 0 && position.flat_step(stage.extents) == Some(1);
+        is_free
+            && map.base.is_none()
+            && [[1, shape.len()], [shape.len(), 1]].contains(&stage.extents)
+            && (in_order || shape.len() == 1)
+    }
+
+    fn anchor(&mut self, id: u32, operation: &Operation, request: Request) {
+        let (item, stage, extents) = (self.item(id), request.site.stage, self.operand_extents(id));
+        let (scan, reducer, along, divisor) = match *operation {
+            Operation::Reduce { reducer, along, divisor } => (false, reducer, along, divisor),
+            Operation::Scan { reducer, along } => (true, reducer, along, 1),
+            _ => return self.anchor_product(id, request),
+        };
+        let site = Site { stage, body: 1, work: extents[0] as f64 * extents[1] as f64 };
+        let operands = self.fold_operands(id, reducer, along, site, Map::identity(extents));
+        let dtype = self.item(item.operands[0]).dtype;
+        let divisor = self.divisor(id, stage, divisor);
+
+        let anchor = &mut self.draft.stages[stage].anchor;
+        if matches!(anchor, Anchor::None) {
+            *anchor = Anchor::Fold { scan, extents, along, folds: Vec::new() };
+        }
+        let Anchor::Fold { folds, .. } = anchor else { unreachable!("the anchor was checked") };
+        folds.push(Fold { reducer, dtype, operands });
+        let collected = Definition::Collected(folds.len() - 1);
+        self.define(request.value, collected, smallvec![divisor]);
+    }
+
+    fn anchor_product(&mut self, id: u32, request: Request) {
+        let (item, stage) = (self.item(id), request.site.stage);
+        let ([rows, cols], [_, inner]) = (item.shape.extents(), self.operand_extents(id));
+        // Each side is read once for every tile of the other.
+        let site = |body, len: usize, other: usize| Site {
+            stage,
+            body,
+            work: len as f64 * inner as f64 * other.div_ceil(128) as f64,
+        };
+        let transposed = Map::to([Affine::COLUMN, Affine::ROW]);
+        let left = self.request(item.operands[0], site(1, rows, cols), transposed);
+        let right =
+            self.request(item.operands[1], site(2, cols, rows), Map::identity([inner, cols]));
+        self.draft.stages[stage].anchor = Anchor::Product { inner, sides: [left, right] };
+        self.define(request.value, Definition::Collected(0), smallvec![]);
+    }
+
+    /// A reduction that is stretched back over what it reduced stays in its reader's kernel, if a
+    /// row fits on chip.
+    fn fold_rows(
+        &mut self,
+        id: u32,
+        operation: &Operation,
+        Request { site, map, value }: Request,
+    ) -> bool {
+        let Operation::Reduce { reducer, along, divisor } = *operation else { return false };
+        let (stage, extents) = (&self.draft.stages[site.stage], self.operand_extents(id));
+        let (len, flat) = (extents[0] * extents[1], along == Along::All);
+        let stretched_back = match along {
+            Along::All => stage.extents[0] * stage.extents[1] == len,
+            Along::Rows => stage.extents == extents && map == Map::to([Affine::ZERO, Affine::ROW]),
+            Along::Columns => false,
+        };
+        let is_free = match stage.anchor {
+            Anchor::None => true,
+            Anchor::WholeRows { flat: theirs } => theirs == flat,
+            _ => false,
+        };
+        let rows = if flat { [1, len] } else { extents };
+        if !(stretched_back && is_free && schedule::fits_on_chip(self.draft.profile, rows)) {
+            return false;
+        }
+        let own = match stage.extents == extents {
+            true => Map::identity(extents),
+            false => Map {
+                flat: extents[0] > 1,
+                ..Map::to([Affine::ZERO, Affine::dense(stage.extents)])
+            },
+        };
+        let mut operands = self.fold_operands(id, reducer, along, site, own);
+        operands.push(self.divisor(id, site.stage, divisor));
+        let stage = &mut self.draft.stages[site.stage];
+        stage.anchor = Anchor::WholeRows { flat };
+        // On a CPU each fold repeats the work below it, so their number is kept small.
+        stage.cost += 400;
+        self.define(value, Definition::RowFold(reducer), operands);
+        true
+    }
+
+    fn fold_operands(
+        &mut self,
+        id: u32,
+        reducer: Reducer,
+        along: Along,
+        site: Site,
+        map: Map,
+    ) -> ValueIds {
+        let mut operands = self.request_all(self.item(id), site, map);
+        if reducer.finds_position() {
+            let position = match along {
+                Along::All => Affine::dense(self.operand_extents(id)),
+                Along::Columns => Affine::ROW,
+                Along::Rows => Affine::COLUMN,
+            };
+            operands.push(self.index(site.stage, map, position.through(map.source)));
+        }
+        operands
+    }
+
+    fn divisor(&mut self, id: u32, stage: usize, divisor: usize) -> ValueId {
+        let dtype = self.item(self.item(id).operands[0]).dtype.real();
+        self.draft.stages[stage].bytes += dtype.size();
+        self.draft.number(dtype, dtype.encode(divisor as f64))
+    }
+
+    /// Arranges for a fused result to be remembered: where it is stored anyway, or by one more store.
+    fn keep(
+        &mut self,
+        id: u32,
+        keep: Keep,
+        request: Request,
+        store: fn(Slot, Affine) -> Definition,
+    ) {
+        let (item, stage) = (self.item(id), request.site.stage);
+        let stored = self.draft.stages[stage].stores.iter().find_map(|&store| {
+            let store = &self.draft.values[store as usize];
+            let Definition::Store(slot @ Slot::Output(output), _) = store.definition else {
+                return None;
+            };
+            let is_whole = self.draft.graph.outputs[output].shape == item.shape;
+            (is_whole && store.operands[0] == request.value).then_some(slot)
+        });
+        let slot = match (keep, stored) {
+            (Keep::No, _) | (Keep::IfStored, None) => return,
+            (_, Some(slot)) => slot,
+            (Keep::Yes, None) => {
+                let slot =
+                    Temporary::add(&mut self.draft.temporaries, item.shape, item.dtype.size());
+                let address = Affine::dense(item.shape.extents()).through(request.map.source);
+                self.store(stage, store(slot, address), smallvec![request.value]);
+                slot
+            }
+        };
+        self.draft.kept.push((id, slot));
+    }
+}

@@ -1,0 +1,128 @@
+//! Where fusion stops.
+
+use super::lower::{Lowering, Request};
+use super::stage::{Draft, Stage};
+use crate::device::Form;
+use crate::ir::{Custom, Graph, Item, ItemKind, Operation};
+
+pub(super) const POINTER_BYTES: usize = 8;
+
+/// A value that is wanted at more indices, or by more kernels, is stored. This bounds the work of
+/// planning, and the size of nested stencils.
+pub(super) const MAX_REQUESTS: usize = 32;
+
+/// The most instructions in one kernel, by the table's costs. Compilers slow down sharply beyond.
+const MAX_COST: usize = 4000;
+
+/// Argument bytes left for a skeleton's own parameters and scratch pointers, and for padding.
+const SKELETON_BYTES: usize = 256;
+
+/// Drivers that take more arguments than this are slow to compile and launch with them.
+const MAX_ARGUMENT_BYTES: usize = 4096;
+
+/// The cost of reading a value that a cache probably holds.
+const LOAD_COST: usize = 4;
+
+/// What is known of each item from below.
+pub(super) struct Costs(Vec<Cost>);
+
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    own: usize,
+    /// Of everything down to the leaves and the collective operations.
+    subtree: usize,
+    /// The longest chain of collective operations. Those of one level do not depend on each other.
+    level: u32,
+}
+
+impl Costs {
+    pub fn of(graph: &Graph) -> Self {
+        let (mut costs, mut everything) = (Vec::<Cost>::with_capacity(graph.items.len()), 0);
+        for item in &graph.items {
+            let below = || item.operands.iter().map(|&operand| costs[operand as usize]);
+            let own = own_cost(graph, item);
+            let collective = matches!(&item.kind, ItemKind::Compute(op, _) if op.is_collective());
+            // A sum over operands counts shared subtrees twice, so it is capped by the whole.
+            everything += own;
+            let subtree =
+                if collective { own } else { own + below().map(|c| c.subtree).sum::<usize>() };
+            let level = below().map(|c| c.level).max().unwrap_or(0) + u32::from(collective);
+            costs.push(Cost { own, subtree: subtree.min(everything), level });
+        }
+        Self(costs)
+    }
+
+    pub fn own(&self, item: u32) -> usize {
+        self.0[item as usize].own
+    }
+
+    pub fn level(&self, item: u32) -> u32 {
+        self.0[item as usize].level
+    }
+}
+
+fn own_cost(graph: &Graph, item: &Item) -> usize {
+    match &item.kind {
+        ItemKind::Constant | ItemKind::Compute(Operation::View(_) | Operation::Flatten, _) => 0,
+        ItemKind::Compute(Operation::Apply(function), _) => {
+            let last = item.operands.last().expect("functions have operands");
+            function.cost(graph.items[*last as usize].dtype).max(1)
+        }
+        ItemKind::Compute(Operation::Custom(_), _) => Custom::COST,
+        ItemKind::Leaf { .. } | ItemKind::Compute(..) => LOAD_COST,
+    }
+}
+
+/// The most argument bytes that serving one request from memory can take.
+pub(super) fn reserve(draft: &Draft) -> usize {
+    POINTER_BYTES + 10 * draft.index.size()
+}
+
+/// Whether a stage can take on this many more requests.
+pub(super) fn has_room(draft: &Draft, stage: &Stage, requests: usize) -> bool {
+    let limit = draft.profile.argument_bytes.min(MAX_ARGUMENT_BYTES).saturating_sub(SKELETON_BYTES);
+    stage.cost < MAX_COST && stage.bytes + requests * reserve(draft) <= limit
+}
+
+/// Why an elementwise item should go to a temporary, if it should.
+pub(super) fn reason(
+    lowering: &Lowering,
+    id: u32,
+    operation: &Operation,
+    requests: &[Request],
+) -> Option<&'static str> {
+    let (draft, item) = (&lowering.draft, lowering.item(id));
+    // A plain view hands each request on as it is, and storing a stretched one would be waste.
+    let is_view = matches!(operation, Operation::View(_) | Operation::Flatten);
+    let divides = requests.iter().any(|request| request.map.flat);
+    if is_view && !divides || *operation == Operation::Position {
+        return None;
+    }
+    let growth = item.operands.len() + usize::from(divides || *operation == Operation::Take);
+    if requests.len() > MAX_REQUESTS {
+        return Some("it is read at too many different indices");
+    }
+    let fits = |request: &Request| {
+        let here = requests.iter().filter(|other| other.site.stage == request.site.stage).count();
+        has_room(draft, &draft.stages[request.site.stage], here * growth)
+    };
+    // An operation on two leaves or scalars takes no more arguments than its own reserve.
+    let is_source = |&operand: &u32| !matches!(lowering.item(operand).kind, ItemKind::Compute(..));
+    let is_small = growth <= 2 && item.operands.iter().all(is_source);
+    if !is_small && !requests.iter().all(fits) {
+        return Some("the kernel is at its limit of arguments or operations");
+    }
+
+    // All in the time of one instruction on one element. A kernel that waits for memory hides some
+    // arithmetic, and a scalar is computed once for all of an item's lanes.
+    let (hidden, pass, launch) = match draft.profile.form {
+        Form::Gpu => (32.0, 32.0, 1e8),
+        Form::Cpu => (12.0, 8.0, 1e6),
+    };
+    let len = item.shape.len() as f64;
+    let work: f64 = requests.iter().map(|request| request.site.work).sum();
+    let cost = lowering.costs.0[id as usize].subtree as f64 / if len == 1.0 { 4.0 } else { 1.0 };
+    let again = (cost - hidden).max(0.0) * (work - len);
+    let stored = launch + pass * len * (1 + requests.len()) as f64;
+    (again > stored).then_some("computing it again at each use would cost more")
+}

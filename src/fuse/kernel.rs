@@ -1,0 +1,177 @@
+//! The description of one kernel: all that code generation sees, and the key of the kernel cache.
+//!
+//! It holds no length, offset, stride or scalar. Those are parameters.
+
+use crate::device::Form;
+use crate::ir::{Custom, DType, Function, Reducer};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// The lanes of every value on a CPU. One width for all loops gives one result for one input.
+pub(crate) const CPU_WIDTH: usize = 8;
+
+/// The levels of the tree in which long folds are merged; see `kernels/collectives.cl`.
+pub(crate) const PILE_DEPTH: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Kernel {
+    pub form: Form,
+    pub nvidia: bool,
+    /// The type of addresses and loop counters.
+    pub index: DType,
+    pub skeleton: Skeleton,
+    /// Work-items in a group.
+    pub group: usize,
+    pub parameters: Vec<Parameter>,
+    /// The names of the skeleton's own index parameters, which follow the others.
+    pub grid: Vec<&'static str>,
+    /// Computes and stores the results.
+    pub main: Body,
+    /// The operands of a reduction or scan, or the two sides of a product.
+    pub feeds: Vec<Body>,
+    /// What a reduction or scan folds; their operands are the results of the one feed, in order.
+    pub folds: Vec<(Reducer, DType)>,
+}
+
+/// The loop around the bodies; each is a section of a file in `kernels/loops/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Skeleton {
+    /// One index covers everything.
+    Flat,
+    Rows,
+    /// Transposed operands pass through a tile of this many rows and columns.
+    Tiled([usize; 2]),
+    /// A work-group, or on a CPU one item, has whole rows and may reduce them.
+    WholeRows,
+    /// A reduction or scan whose lanes run along the folded axis.
+    Fold {
+        scan: bool,
+    },
+    /// One whose lanes are different results, up to `strip` vectors of them at a time.
+    FoldAcross {
+        scan: bool,
+        strip: usize,
+    },
+    Product(Tile),
+}
+
+/// The blocking of a matrix product.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Tile {
+    /// Rows, columns and depth of the block that a group works on.
+    pub block: [usize; 3],
+    /// Rows and columns that an item keeps in registers.
+    pub registers: [usize; 2],
+    /// Copies of the operand tiles in local memory.
+    pub buffers: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Parameter {
+    Input(DType),
+    Output(DType),
+    Scalar(DType),
+    Offset,
+    Stride,
+    /// Whether stores should bypass the cache.
+    Stream,
+    /// Scratch memory: the partial states of one fold, a product's partial sums, a scatter's claims.
+    Scratch,
+}
+
+/// The values at row `i`, for `width` lanes from column `j` on. Operands precede their users.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Body {
+    pub width: usize,
+    pub values: Vec<Value>,
+    /// What a feed hands to its skeleton.
+    pub results: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Value {
+    pub dtype: DType,
+    pub instruction: Instruction,
+    pub operands: SmallVec<[u32; 4]>,
+}
+
+/// `pointer` and the other numbers are positions in [`Kernel::parameters`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Instruction {
+    Scalar(u32),
+    /// An address as a value. Here, in a load and in a store, two last operands take the place of `i` and `j`.
+    Index(Address),
+    Load {
+        pointer: u32,
+        address: Address,
+        tiled: bool,
+    },
+    Apply(Function),
+    Custom(Arc<Custom>),
+    /// The result of the skeleton's n-th fold, or its product. The operand is the divisor.
+    Collected(usize),
+    /// Folds the row that this item has part of. The last operand is the divisor.
+    RowFold(Reducer),
+    Store {
+        pointer: u32,
+        address: Address,
+    },
+    /// Stores the first value of each row.
+    RowStore {
+        pointer: u32,
+        address: Address,
+    },
+    /// Stores a value at an index; the third operand is the position that claims it.
+    Scatter {
+        pointer: u32,
+        address: Address,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Address {
+    pub offset: u32,
+    pub steps: [Stride; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Stride {
+    Zero,
+    Forward,
+    Backward,
+    Parameter(u32),
+}
+
+impl Kernel {
+    /// The size of each value parameter and `None` for each pointer, in order.
+    pub fn parameter_sizes(&self) -> impl Iterator<Item = Option<usize>> {
+        let size = |parameter: &Parameter| match parameter {
+            Parameter::Input(_) | Parameter::Output(_) | Parameter::Scratch => None,
+            Parameter::Scalar(dtype) => Some(dtype.size()),
+            Parameter::Offset | Parameter::Stride | Parameter::Stream => Some(self.index.size()),
+        };
+        self.parameters.iter().map(size).chain(self.grid.iter().map(|_| Some(self.index.size())))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.feeds.iter().chain([&self.main]).flat_map(|body| &body.values)
+    }
+
+    pub fn uses_f64(&self) -> bool {
+        self.values().any(|value| value.dtype.real() == DType::F64)
+    }
+}
+
+impl Body {
+    /// Roughly the instructions for one lane.
+    pub fn cost(&self) -> usize {
+        let cost = |value: &Value| match &value.instruction {
+            Instruction::Apply(function) => {
+                function.cost(self.values[*value.operands.last().unwrap_or(&0) as usize].dtype)
+            }
+            Instruction::Custom(_) => Custom::COST,
+            _ => 1,
+        };
+        self.values.iter().map(cost).sum()
+    }
+}

@@ -1,0 +1,334 @@
+//! One pass from the outputs down, which turns each item into values of the kernels that need it.
+//!
+//! Users come before operands, so by an item's turn every request for it is known: which kernel
+//! wants it, and at what index. That is what deciding on a temporary takes.
+
+use super::cut::{self, Costs};
+use super::plan::{Slot, Temporary};
+use super::stage::{Anchor, Definition, Draft, Stage, ValueId, ValueIds};
+use crate::device::Profile;
+use crate::ir::{Affine, DType, Graph, Item, ItemKind, Operation};
+use smallvec::{SmallVec, smallvec};
+
+/// From a kernel's indices to an item's row and column.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Map {
+    /// Computed indices that stand in for the loop's row and column.
+    pub base: Option<[ValueId; 2]>,
+    pub source: [Affine; 2],
+    /// Whether the column runs over all of a matrix's elements, in row-major order.
+    pub flat: bool,
+}
+
+impl Map {
+    pub const FIXED: Self = Self::to([Affine::ZERO; 2]);
+
+    pub const fn to(source: [Affine; 2]) -> Self {
+        Self { base: None, source, flat: false }
+    }
+
+    pub fn identity([rows, _]: [usize; 2]) -> Self {
+        Self::to([if rows == 1 { Affine::ZERO } else { Affine::ROW }, Affine::COLUMN])
+    }
+
+    fn operands(&self) -> ValueIds {
+        self.base.iter().flatten().copied().collect()
+    }
+}
+
+/// One body of one stage.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Site {
+    pub stage: usize,
+    /// 0 for the main body, then the feeds.
+    pub body: u8,
+    /// How many times the body runs, in elements.
+    pub work: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub site: Site,
+    pub map: Map,
+    /// Reserved when the request is made, and defined in the item's turn.
+    pub value: ValueId,
+}
+
+pub(super) struct Lowering<'a> {
+    pub draft: Draft<'a>,
+    pub costs: Costs,
+    requests: Vec<SmallVec<[Request; 1]>>,
+    /// The latest stage of reductions for each level, shape and axis.
+    pub passes: rustc_hash::FxHashMap<(u32, [usize; 2], crate::ir::Along), usize>,
+}
+
+pub(super) fn lower<'a>(graph: &'a Graph, profile: &'a Profile) -> Draft<'a> {
+    let index = if graph.wide { DType::I64 } else { DType::I32 };
+    let (values, stages, temporaries, kept) = Default::default();
+    let mut lowering = Lowering {
+        draft: Draft { graph, profile, index, values, stages, temporaries, kept },
+        costs: Costs::of(graph),
+        requests: vec![SmallVec::new(); graph.items.len()],
+        passes: Default::default(),
+    };
+    for output in 0..graph.outputs.len() {
+        lowering.output(output);
+    }
+    for item in (0..graph.items.len() as u32).rev() {
+        lowering.lower_item(item);
+    }
+    lowering.draft
+}
+
+impl<'a> Lowering<'a> {
+    pub fn item(&self, id: u32) -> &'a Item {
+        &self.draft.graph.items[id as usize]
+    }
+
+    /// Results of one shape share a stage.
+    fn output(&mut self, number: usize) {
+        let output = &self.draft.graph.outputs[number];
+        let extents = output.indices.map_or(output.shape, |id| self.item(id).shape).extents();
+        if extents.contains(&0) {
+            return;
+        }
+        let shares =
+            |stage: &Stage| stage.extents == extents && cut::has_room(&self.draft, stage, 2);
+        let stage = self.draft.stages.iter().position(shares);
+        let stage = stage.unwrap_or_else(|| self.new_stage(extents, (u32::MAX, 0), None));
+        let (site, map) = (self.main_site(stage), Map::identity(extents));
+        let (slot, address) = (Slot::Output(number), Affine::new(0, output.steps));
+        let value = self.request(output.item, site, map);
+        let Some(indices) = output.indices else {
+            return self.store(stage, Definition::Store(slot, address), smallvec![value]);
+        };
+        let index = self.request(indices, site, map);
+        let index = self.draft.cast(index, self.draft.index);
+        let position = self.index(stage, Map::identity(extents), Affine::COLUMN);
+        self.store(stage, Definition::Scatter(slot, address), smallvec![value, index, position]);
+    }
+
+    pub fn new_stage(
+        &mut self,
+        extents: [usize; 2],
+        order: (u32, u32),
+        reason: Option<&'static str>,
+    ) -> usize {
+        let (stores, buffers) = Default::default();
+        let anchor = Anchor::None;
+        let stage = Stage { extents, stores, anchor, order, reason, cost: 0, bytes: 0, buffers };
+        self.draft.stages.push(stage);
+        self.draft.stages.len() - 1
+    }
+
+    pub fn main_site(&self, stage: usize) -> Site {
+        let [rows, cols] = self.draft.stages[stage].extents;
+        Site { stage, body: 0, work: rows as f64 * cols as f64 }
+    }
+
+    /// The first operand is the value.
+    pub fn store(&mut self, stage: usize, definition: Definition, mut operands: ValueIds) {
+        let dtype = self.draft.values[operands[0] as usize].dtype.stored();
+        operands[0] = self.draft.cast(operands[0], dtype);
+        let store = self.draft.push(dtype, definition, operands);
+        self.draft.stages[stage].stores.push(store);
+        self.draft.stages[stage].bytes += cut::POINTER_BYTES + 3 * self.draft.index.size();
+    }
+
+    /// The value of an item at a site, through a map. Equal requests share one value.
+    pub fn request(&mut self, id: u32, site: Site, mut map: Map) -> ValueId {
+        let item = self.item(id);
+        if item.shape.rank == 0 || item.kind == ItemKind::Constant {
+            map = Map::FIXED;
+        } else if item.shape.rows == 1 {
+            map.source[0] = Affine::ZERO;
+        }
+        // Looking only so far back keeps the pass linear; a missed twin is merely computed again.
+        let mut recent = self.requests[id as usize].iter().rev().take(2 * cut::MAX_REQUESTS);
+        if let Some(twin) = recent.find(|other| other.site == site && other.map == map) {
+            return twin.value;
+        }
+        let value = self.draft.push(item.dtype, Definition::Alias, smallvec![]);
+        let request = Request { site, map, value };
+        self.requests[id as usize].push(request);
+        match item.kind {
+            ItemKind::Leaf { steps, .. } => {
+                self.load(id, request, Slot::Leaf(id), Affine::new(0, steps))
+            }
+            ItemKind::Constant => {
+                self.draft.stages[site.stage].bytes += item.dtype.size().max(4);
+                self.define_stored(value, Definition::Constant(id), smallvec![]);
+            }
+            ItemKind::Compute(..) => {
+                self.draft.stages[site.stage].bytes += cut::reserve(&self.draft)
+            }
+        }
+        value
+    }
+
+    pub fn define(&mut self, value: ValueId, definition: Definition, operands: ValueIds) {
+        let value = &mut self.draft.values[value as usize];
+        (value.definition, value.operands) = (definition, operands);
+    }
+
+    /// Defines a value that arrives in the type that it is stored as.
+    fn define_stored(&mut self, value: ValueId, definition: Definition, operands: ValueIds) {
+        let dtype = self.draft.values[value as usize].dtype;
+        let stored = self.draft.push(dtype.stored(), definition, operands);
+        let converted = self.draft.cast(stored, dtype);
+        self.define(value, Definition::Alias, smallvec![converted]);
+    }
+
+    fn charge_address(&mut self, stage: usize, address: Affine) {
+        let strides = address.steps.iter().filter(|step| step.unsigned_abs() > 1).count();
+        self.draft.stages[stage].bytes += (1 + strides) * self.draft.index.size();
+        self.draft.stages[stage].cost += 1;
+    }
+
+    /// An affine function of the map's base, as a value.
+    pub fn index(&mut self, stage: usize, map: Map, address: Affine) -> ValueId {
+        self.charge_address(stage, address);
+        self.draft.push(self.draft.index, Definition::Index(address), map.operands())
+    }
+
+    /// Gives a flat map a true row and column, at the price of a division.
+    fn unflatten(&mut self, stage: usize, map: Map, cols: usize) -> Map {
+        if !map.flat {
+            return map;
+        }
+        let position = self.index(stage, map, map.source[1]);
+        self.draft.stages[stage].bytes += 4 * self.draft.index.size();
+        Map {
+            base: Some(self.draft.split(position, cols)),
+            ..Map::to([Affine::ROW, Affine::COLUMN])
+        }
+    }
+
+    /// The address that a request reads, in an item whose elements lie at `layout`.
+    fn address(
+        &mut self,
+        id: u32,
+        Request { site, map, .. }: Request,
+        layout: Affine,
+    ) -> (Map, Affine) {
+        let shape = self.item(id).shape;
+        match layout.flat_step(shape.extents()) {
+            Some(step) if map.flat => (map, Affine::new(0, [0, step]).through(map.source)),
+            _ => {
+                let map = self.unflatten(site.stage, map, shape.cols);
+                (map, layout.through(map.source))
+            }
+        }
+    }
+
+    fn load(&mut self, id: u32, request: Request, slot: Slot, layout: Affine) {
+        let (map, address) = self.address(id, request, layout);
+        self.charge_address(request.site.stage, address);
+        let buffer = self.draft.buffer_of(slot);
+        let stage = &mut self.draft.stages[request.site.stage];
+        if !stage.buffers.contains(&buffer) {
+            stage.buffers.push(buffer);
+            stage.bytes += cut::POINTER_BYTES;
+        }
+        self.define_stored(request.value, Definition::Load(slot, address), map.operands());
+    }
+
+    fn lower_item(&mut self, id: u32) {
+        let requests = std::mem::take(&mut self.requests[id as usize]);
+        let ItemKind::Compute(operation, keep) = &self.item(id).kind else { return };
+        if requests.is_empty() {
+            return;
+        }
+        for request in &requests {
+            self.draft.stages[request.site.stage].bytes -= cut::reserve(&self.draft);
+        }
+        if operation.is_collective() {
+            return self.lower_collective(id, operation, *keep, &requests);
+        }
+        if let Some(reason) = cut::reason(self, id, operation, &requests) {
+            let order = (self.costs.level(id), id + 1);
+            let stage = self.new_stage(self.item(id).shape.extents(), order, Some(reason));
+            let (request, _) = self.materialize(id, stage, &requests);
+            return self.expand(id, operation, request);
+        }
+        for &request in &requests {
+            self.expand(id, operation, request);
+        }
+    }
+
+    /// Has `stage` write the item to a temporary, which then serves the requests. Returns the
+    /// stage's own request, still to be expanded.
+    pub fn materialize(&mut self, id: u32, stage: usize, requests: &[Request]) -> (Request, Slot) {
+        let Item { dtype, shape, .. } = *self.item(id);
+        let slot = Temporary::add(&mut self.draft.temporaries, shape, dtype.size());
+        let layout = Affine::dense(shape.extents());
+        for &request in requests {
+            self.load(id, request, slot, layout);
+        }
+        let value = self.draft.push(dtype, Definition::Alias, smallvec![]);
+        self.store(stage, Definition::Store(slot, layout), smallvec![value]);
+        (Request { site: self.main_site(stage), map: Map::identity(shape.extents()), value }, slot)
+    }
+
+    /// Defines a request's value from requests for the item's operands.
+    fn expand(&mut self, id: u32, operation: &Operation, request: Request) {
+        let (item, Request { site, map, value }) = (self.item(id), request);
+        self.draft.stages[site.stage].cost += self.costs.own(id);
+        let same = match operation {
+            Operation::Apply(function) => {
+                let operands = self.request_all(item, site, map);
+                return self.define(value, Definition::Apply(*function), operands);
+            }
+            Operation::Custom(custom) => {
+                let operands = self.request_all(item, site, map);
+                return self.define(value, Definition::Custom(custom.clone()), operands);
+            }
+            Operation::Position => {
+                let (map, address) = self.address(id, request, Affine::dense(item.shape.extents()));
+                let position = self.index(site.stage, map, address);
+                self.draft.cast(position, item.dtype)
+            }
+            Operation::View(window) => {
+                // A stretched scalar, or a vector seen as a matrix, takes a flat position as it is.
+                let steps = window.map(|coordinate| coordinate.flat_step(item.shape.extents()));
+                let (map, window) = match steps {
+                    [Some(a), Some(b)] if map.flat => {
+                        let [row, column] = *window;
+                        (map, [Affine::new(row.offset, [0, a]), Affine::new(column.offset, [0, b])])
+                    }
+                    _ => (self.unflatten(site.stage, map, item.shape.cols), *window),
+                };
+                let source = window.map(|coordinate| coordinate.through(map.source));
+                self.request(item.operands[0], site, Map { source, flat: false, ..map })
+            }
+            Operation::Flatten => {
+                let flat = self.item(item.operands[0]).shape.rows > 1;
+                self.request(item.operands[0], site, Map { flat, ..map })
+            }
+            Operation::Take => {
+                let map = self.unflatten(site.stage, map, item.shape.cols);
+                let index = self.request(item.operands[1], site, map);
+                let index = self.draft.cast(index, self.draft.index);
+                let (other, source) = match item.shape.rank {
+                    2 => {
+                        (self.index(site.stage, map, map.source[1]), [Affine::ROW, Affine::COLUMN])
+                    }
+                    _ => (index, [Affine::ZERO, Affine::ROW]),
+                };
+                self.request(
+                    item.operands[0],
+                    site,
+                    Map { base: Some([index, other]), ..Map::to(source) },
+                )
+            }
+            Operation::Reduce { .. } | Operation::Scan { .. } | Operation::Product => {
+                unreachable!("collective operations anchor a stage")
+            }
+        };
+        self.define(value, Definition::Alias, smallvec![same]);
+    }
+
+    pub fn request_all(&mut self, item: &Item, site: Site, map: Map) -> ValueIds {
+        item.operands.iter().map(|&operand| self.request(operand, site, map)).collect()
+    }
+}

@@ -1,0 +1,180 @@
+//! Loops for elementwise kernels.
+
+use super::{
+    Grid, SMALL, Schedule, cpu_tasks, gpu_group, gpu_width, log2, memory_accesses, runs_down,
+};
+use crate::device::{Form, Profile};
+use crate::fuse::finish::Loop;
+use crate::fuse::kernel::Skeleton;
+use crate::fuse::plan::Slot;
+use crate::fuse::stage::{Definition, Draft};
+use crate::ir::STORE_ALIGNMENT;
+
+/// Rows shorter than this leave too many lanes idle.
+const THIN: usize = 24;
+
+pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
+    let profile = draft.profile;
+    let first = &draft.values[body.roots[0] as usize];
+    let (scratch, stores_down) = match first.definition {
+        Definition::Scatter(Slot::Output(output), _) => {
+            (vec![4 * draft.graph.outputs[output].shape.len().max(1)], false)
+        }
+        Definition::Store(_, address) => (vec![], runs_down(address.steps.map(i64::unsigned_abs))),
+        _ => unreachable!("a stage ends in stores"),
+    };
+    if stores_down && !body.extents.contains(&1) {
+        body.transpose(draft);
+    }
+    let is_large = body.len() >= SMALL;
+    let is_thin = is_large && body.extents[1] < THIN;
+    if body.is_flat(draft) || is_thin && stores_are_flat(draft, body) {
+        body.flatten(draft);
+    } else if is_thin {
+        body.transpose(draft);
+    }
+    if profile.form == Form::Gpu {
+        body.width = gpu_width(draft, body, 16);
+    }
+
+    let [rows, cols] = body.extents;
+    let strided = memory_accesses(draft, body).any(|access| runs_down(access.2));
+    let tile = (strided && !(is_large && rows < THIN)).then(|| tile(draft, body)).flatten();
+    let (skeleton, grid) = match (tile, profile.form) {
+        (Some(tile), form) => {
+            let (bands, blocks) = (rows.div_ceil(tile[0]), cols.div_ceil(tile[1]));
+            let groups = if form == Form::Gpu {
+                bands * blocks
+            } else {
+                cpu_tasks(profile, body.len()).min(bands * blocks)
+            };
+            (
+                Skeleton::Tiled(tile),
+                (groups, vec![("rows", rows), ("cols", cols), ("blocks", blocks)]),
+            )
+        }
+        (None, Form::Gpu) => gpu_grid(draft, body, strided),
+        (None, Form::Cpu) => cpu_grid(profile, body.extents, strided),
+    };
+    let with_phase = |phase| (grid.0, [&grid.1[..], &[("phase", phase)]].concat());
+    let launches = if scratch.is_empty() { vec![grid] } else { vec![with_phase(0), with_phase(1)] };
+    let group = if profile.form == Form::Gpu { gpu_group(profile) } else { 1 };
+    Schedule { skeleton, group, launches, scratch }
+}
+
+fn stores_are_flat(draft: &Draft, body: &Loop) -> bool {
+    body.roots.iter().all(|&id| match draft.values[id as usize].definition {
+        Definition::Store(_, address) => address.flat_step(body.extents).is_some(),
+        _ => true,
+    })
+}
+
+/// Sends as many transposed loads through tiles as memory allows, and returns the tiles' size.
+fn tile(draft: &Draft, body: &mut Loop) -> Option<[usize; 2]> {
+    let profile = draft.profile;
+    let transposed: Vec<_> = memory_accesses(draft, body)
+        .filter(|(_, value, steps)| {
+            matches!(value.definition, Definition::Load(..)) && runs_down(*steps)
+        })
+        .map(|(id, value, _)| (id, value.dtype.size()))
+        .collect();
+    let widest = transposed.iter().map(|load| load.1).max()?;
+    let (tile, memory) = match profile.form {
+        Form::Gpu if gpu_group(profile) < 32 => return None,
+        Form::Gpu => {
+            // Narrower tiles, where that lets more operands have one.
+            while body.width > 1
+                && 33 * 32 * body.width * widest * transposed.len()
+                    > profile.local_bytes.min(36 << 10)
+            {
+                body.width /= 2;
+            }
+            ([32, 32 * body.width], profile.local_bytes)
+        }
+        Form::Cpu => ([512 / widest.max(4), 128], 320 << 10),
+    };
+    let room = memory / ((tile[0] + 1) * tile[1] * widest);
+    body.tiled = transposed.iter().take(room).map(|load| load.0).collect();
+    (room > 0).then_some(tile)
+}
+
+/// How far before a row's start its first aligned address can lie.
+fn largest_skew(draft: &Draft, body: &Loop) -> usize {
+    let Definition::Store(slot, address) = draft.values[body.roots[0] as usize].definition else {
+        return 0;
+    };
+    match slot {
+        _ if address.steps[1] != 1 => 0,
+        _ if body.extents[0] > 1 && address.steps[0] % STORE_ALIGNMENT as i64 != 0 => {
+            STORE_ALIGNMENT - 1
+        }
+        Slot::Output(output) => draft.graph.outputs[output].misalignment.into(),
+        _ => 0,
+    }
+}
+
+fn gpu_grid(draft: &Draft, body: &Loop, strided: bool) -> (Skeleton, Grid) {
+    let (group, [rows, cols]) = (gpu_group(draft.profile), body.extents);
+    let skew = largest_skew(draft, body);
+    let is_flat = rows == 1 && memory_accesses(draft, body).all(|access| access.2[0] == 0);
+    if is_flat {
+        return (
+            Skeleton::Flat,
+            ((cols + skew).div_ceil(group * body.width), vec![("cols", cols)]),
+        );
+    }
+    // A group takes several rows, which share the cache lines of stencils and of strided operands.
+    let band = rows.next_power_of_two().min(if strided { 8 } else { 4 });
+    let gap = cols.div_ceil(body.width).next_power_of_two().min(group / band).max(1);
+    let blocks = (cols + skew.min(gap - 1)).div_ceil(gap * body.width);
+    let grid = vec![("rows", rows), ("cols", cols), ("shift", log2(gap)), ("blocks", blocks)];
+    (Skeleton::Rows, (rows.div_ceil(group / gap) * blocks, grid))
+}
+
+fn cpu_grid(profile: &Profile, [rows, cols]: [usize; 2], strided: bool) -> (Skeleton, Grid) {
+    let tasks = cpu_tasks(profile, rows * cols);
+    // Rows that share cache lines stay in one task, which takes them a short stretch at a time.
+    let bands = if strided { 1 } else { tasks.min(rows) };
+    let (height, width) =
+        (rows.div_ceil(bands), cols.div_ceil(tasks.div_ceil(bands)).next_multiple_of(64));
+    let (blocks, stretch) = (cols.div_ceil(width), if strided { 1024 } else { width });
+    let grid = vec![
+        ("rows", rows),
+        ("cols", cols),
+        ("height", height),
+        ("width", width),
+        ("blocks", blocks),
+        ("stretch", stretch),
+    ];
+    (Skeleton::Rows, (rows.div_ceil(height) * blocks, grid))
+}
+
+/// Whether one group can hold a row: in registers on a GPU, in a core's cache on a CPU.
+pub(in crate::fuse) fn fits_on_chip(profile: &Profile, [rows, cols]: [usize; 2]) -> bool {
+    match profile.form {
+        Form::Gpu => cols <= 16 * profile.max_group.min(1024),
+        Form::Cpu => cols <= 1 << 16 && (rows > 1 || cols <= super::CPU_TASK),
+    }
+}
+
+pub(super) fn whole_rows(draft: &mut Draft, body: &mut Loop, flat: bool) -> Schedule {
+    if flat {
+        body.flatten(draft);
+    }
+    let (profile, [rows, cols]) = (draft.profile, body.extents);
+    let (group, groups, own) = match profile.form {
+        Form::Gpu => {
+            let usual = gpu_group(profile);
+            body.width = if cols <= 4 * usual { 4 } else { 16 };
+            let gap = cols.div_ceil(body.width).next_power_of_two();
+            let group = gap.max(usual);
+            (group, rows.div_ceil(group / gap), ("shift", log2(gap)))
+        }
+        Form::Cpu => {
+            let height = rows.div_ceil(cpu_tasks(profile, body.len()));
+            (1, rows.div_ceil(height), ("height", height))
+        }
+    };
+    let launches = vec![(groups, vec![("rows", rows), ("cols", cols), own])];
+    Schedule { skeleton: Skeleton::WholeRows, group, launches, scratch: vec![] }
+}

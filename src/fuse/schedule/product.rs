@@ -1,0 +1,107 @@
+//! Tiles for matrix products.
+//!
+//! When there are too few tiles to fill the device, the inner dimension is split. Phase 0 then
+//! leaves one partial product for each split, and phase 1 adds them in a fixed order.
+
+use super::{Schedule, gpu_group, log2, prefers_columns};
+use crate::device::{Form, Profile};
+use crate::fuse::finish::Loop;
+use crate::fuse::kernel::{CPU_WIDTH, Skeleton, Tile};
+use crate::fuse::stage::Draft;
+use crate::ir::DType;
+
+/// Products with fewer multiplications all use one kernel and one launch.
+const SMALL_PRODUCT: f64 = 4e6;
+
+pub(super) fn schedule(
+    draft: &Draft,
+    dtype: DType,
+    inner: usize,
+    main: &mut Loop,
+    feeds: &mut [Loop],
+) -> Schedule {
+    let (profile, [rows, cols]) = (draft.profile, main.extents);
+    let is_small = main.len() as f64 * inner as f64 <= SMALL_PRODUCT;
+    let (tile, group, enough, shortest) = match profile.form {
+        Form::Gpu => {
+            let tile = gpu_tile(profile, dtype, main.extents, inner, is_small);
+            [feeds[0].width, feeds[1].width] = tile.registers;
+            main.width = tile.registers[1].min(4);
+            (tile, tile.block[2] * tile.block[2], profile.units, 128)
+        }
+        Form::Cpu => (cpu_tile(dtype), 1, profile.units, 1024),
+    };
+    let [height, width, depth] = tile.block;
+    let (bands, blocks) = (rows.div_ceil(height), cols.div_ceil(width));
+    let tiles = bands * blocks;
+    let splits = if is_small || tiles >= enough {
+        1
+    } else {
+        (4 * enough / tiles).min(inner / shortest).clamp(1, 512)
+    };
+    let chunk = inner.div_ceil(splits).next_multiple_of(depth);
+    let splits = inner.div_ceil(chunk);
+
+    let [left_down, right_down] =
+        [0, 1].map(|side| usize::from(prefers_columns(draft, &feeds[side])));
+    let launch = |phase, groups| {
+        let grid = vec![
+            ("rows", rows),
+            ("cols", cols),
+            ("inner", inner),
+            ("bands", bands),
+            ("blocks", blocks),
+            ("left_down", left_down),
+            ("right_down", right_down),
+            ("chunk", chunk),
+            ("splits", splits),
+            ("phase", phase),
+        ];
+        (groups, grid)
+    };
+    let mut launches = vec![launch(0, tiles * splits)];
+    if splits > 1 {
+        let vectors = rows * cols.div_ceil(main.width);
+        launches
+            .push(launch(1, if profile.form == Form::Gpu { vectors.div_ceil(group) } else { 1 }));
+    }
+    let scratch = vec![if splits > 1 { splits * main.len() * dtype.size() } else { 0 }];
+    Schedule { skeleton: Skeleton::Product(tile), group, launches, scratch }
+}
+
+/// A square group of `side` by `side` items, which also steps `side` deep.
+fn gpu_tile(
+    profile: &Profile,
+    dtype: DType,
+    extents: [usize; 2],
+    inner: usize,
+    is_small: bool,
+) -> Tile {
+    let side = 1 << (log2(gpu_group(profile)) / 2);
+    let tile_bytes = |[m, n]: [usize; 2]| side * (side * (m + n) + 8) * dtype.size();
+    let tiles = |[m, n]: [usize; 2]| extents[0].div_ceil(side * m) * extents[1].div_ceil(side * n);
+    let mut registers = [4, 4];
+    if !is_small {
+        // The largest tile that is not mostly padding, and that leaves every unit some work.
+        let most = if dtype.is_complex() { 4 } else { 8 };
+        registers = extents.map(|len| len.div_ceil(side).next_power_of_two().min(most));
+        if tiles(registers) * (inner / 1024).max(1) < 3 * profile.units / 2 {
+            registers = registers.map(|count| count.min(4));
+        }
+    }
+    while tile_bytes(registers) > profile.local_bytes && registers != [1, 1] {
+        registers = registers.map(|count| count.div_ceil(2));
+    }
+    let buffers = if 2 * tile_bytes(registers) <= profile.local_bytes { 2 } else { 1 };
+    Tile { block: [side * registers[0], side * registers[1], side], registers, buffers }
+}
+
+/// Twelve or eight of sixteen vector registers accumulate, and the three blocks fit in 350 KiB.
+fn cpu_tile(dtype: DType) -> Tile {
+    let (block, registers) = match dtype.size() {
+        4 => ([128, 192, 192], [4, 3 * CPU_WIDTH]),
+        8 => ([96, 128, 128], [4, CPU_WIDTH]),
+        _ => ([64, 96, 96], [2, CPU_WIDTH]),
+    };
+    Tile { block, registers, buffers: 1 }
+}

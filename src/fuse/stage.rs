@@ -1,0 +1,144 @@
+//! A kernel in the making, while its addresses are still numbers.
+
+use super::plan::{Slot, Temporary};
+use crate::device::Profile;
+use crate::ir::{Affine, Along, Custom, DType, Function, Graph, Reducer, reciprocal};
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+
+/// A position in [`Draft::values`].
+pub(super) type ValueId = u32;
+pub(super) type ValueIds = SmallVec<[ValueId; 4]>;
+
+pub(super) struct Draft<'a> {
+    pub graph: &'a Graph,
+    pub profile: &'a Profile,
+    /// The type of addresses.
+    pub index: DType,
+    pub values: Vec<Value>,
+    pub stages: Vec<Stage>,
+    pub temporaries: Vec<Temporary>,
+    pub kept: Vec<(u32, Slot)>,
+}
+
+#[derive(Clone)]
+pub(super) struct Value {
+    pub dtype: DType,
+    pub definition: Definition,
+    pub operands: ValueIds,
+}
+
+/// As `kernel::Instruction`, which says what the operands are.
+#[derive(Clone)]
+pub(super) enum Definition {
+    /// The same as its one operand. A value that is not yet lowered is this with none.
+    Alias,
+    Constant(u32),
+    Number(u128),
+    Index(Affine),
+    Load(Slot, Affine),
+    Apply(Function),
+    Custom(Arc<Custom>),
+    Collected(usize),
+    RowFold(Reducer),
+    Store(Slot, Affine),
+    RowStore(Slot, Affine),
+    Scatter(Slot, Affine),
+}
+
+impl Value {
+    /// The address, if it depends on the loop's own row and column.
+    pub fn grid_address(&mut self) -> Option<&mut Affine> {
+        match &mut self.definition {
+            Definition::Index(address) | Definition::Load(_, address)
+                if self.operands.is_empty() =>
+            {
+                Some(address)
+            }
+            Definition::Store(_, address) | Definition::RowStore(_, address) => Some(address),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Stage {
+    /// The rows and columns of its results.
+    pub extents: [usize; 2],
+    pub stores: Vec<ValueId>,
+    pub anchor: Anchor,
+    /// Sorting by this runs every stage after those that it reads.
+    pub order: (u32, u32),
+    /// Why it writes temporaries; `None` if it writes outputs.
+    pub reason: Option<&'static str>,
+    /// Its instructions so far, by cost.
+    pub cost: usize,
+    /// Its argument bytes so far, with a reserve for each value that is not yet lowered.
+    pub bytes: usize,
+    /// The buffers that already have a pointer argument.
+    pub buffers: Vec<Slot>,
+}
+
+/// The collective operation that decides a stage's loop. The rest is computed around it.
+pub(super) enum Anchor {
+    None,
+    /// The main body folds its own rows; with `flat`, all its elements count as one row.
+    WholeRows {
+        flat: bool,
+    },
+    Fold {
+        scan: bool,
+        extents: [usize; 2],
+        along: Along,
+        folds: Vec<Fold>,
+    },
+    /// The sides are indexed by the inner dimension first, then by the result's row or column.
+    Product {
+        inner: usize,
+        sides: [ValueId; 2],
+    },
+}
+
+pub(super) struct Fold {
+    pub reducer: Reducer,
+    pub dtype: DType,
+    pub operands: ValueIds,
+}
+
+impl Draft<'_> {
+    pub fn push(&mut self, dtype: DType, definition: Definition, operands: ValueIds) -> ValueId {
+        self.values.push(Value { dtype, definition, operands });
+        (self.values.len() - 1) as ValueId
+    }
+
+    pub fn number(&mut self, dtype: DType, bits: u128) -> ValueId {
+        self.push(dtype, Definition::Number(bits), smallvec![])
+    }
+
+    pub fn cast(&mut self, value: ValueId, dtype: DType) -> ValueId {
+        if self.values[value as usize].dtype == dtype {
+            return value;
+        }
+        self.push(dtype, Definition::Apply(Function::Cast), smallvec![value])
+    }
+
+    /// The row and the column of a row-major position.
+    pub fn split(&mut self, position: ValueId, cols: usize) -> [ValueId; 2] {
+        let index = self.index;
+        let [factor, shift] = reciprocal(cols, index).map(|bits| self.number(index, bits));
+        let quotient = Definition::Apply(Function::Quotient);
+        let row = self.push(index, quotient, smallvec![position, factor, shift]);
+        let remainder = Definition::Index(Affine::new(0, [-(cols as i64), 1]));
+        [row, self.push(index, remainder, smallvec![row, position])]
+    }
+
+    /// Where a slot's pointer comes from: leaves over one buffer share theirs.
+    pub fn buffer_of(&self, slot: Slot) -> Slot {
+        match slot {
+            Slot::Leaf(item) => match self.graph.items[item as usize].kind {
+                crate::ir::ItemKind::Leaf { buffer, .. } => Slot::Leaf(buffer),
+                _ => slot,
+            },
+            _ => slot,
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Building nodes: the shape rules, and the errors that wait for evaluation.
+
+use super::window::{self, Window};
+use super::{Affine, DType, Function, Kind, Node, NodeRef, Operation};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::shape::Shape;
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+
+pub(crate) type Operands = SmallVec<[NodeRef; 3]>;
+
+const VECTOR_HINT: &str = "; a vector meets a matrix only if it has as many elements: \
+                           use `as_row()` or `as_col()` to repeat it along an axis";
+
+/// Turns a failure into a node, for the calls that cannot fail until evaluation.
+pub(crate) fn deferred(dtype: DType, build: impl FnOnce() -> Result<NodeRef>) -> NodeRef {
+    build().unwrap_or_else(|error| Node::invalid(dtype, error))
+}
+
+pub(crate) fn common_device(
+    operation: &'static str,
+    left: Option<&'static Device>,
+    right: Option<&'static Device>,
+) -> Result<Option<&'static Device>> {
+    match (left, right) {
+        (Some(left), Some(right)) if left != right => Err(Error::DeviceMismatch {
+            operation,
+            left: left.to_string(),
+            right: right.to_string(),
+        }),
+        _ => Ok(left.or(right)),
+    }
+}
+
+/// A node over operands whose shapes already fit.
+pub(crate) fn node(
+    name: &'static str,
+    kind: Kind,
+    dtype: DType,
+    shape: Shape,
+    operands: Operands,
+) -> NodeRef {
+    deferred(dtype, || {
+        let (mut device, mut depth) = (None, 0);
+        for operand in &operands {
+            device = common_device(name, device, operand.valid()?.device)?;
+            depth = depth.max(operand.depth.saturating_add(1));
+        }
+        Ok(Arc::new(Node { dtype, shape: shape.checked()?, device, depth, kind, operands }))
+    })
+}
+
+pub(crate) fn constant(dtype: DType, bits: u128) -> NodeRef {
+    Node::source(dtype, Shape::SCALAR, None, Kind::Constant(bits))
+}
+
+pub(crate) fn number(dtype: DType, value: f64) -> NodeRef {
+    constant(dtype, dtype.encode(value))
+}
+
+/// 0, 1, 2, … in the narrowest index type.
+pub(crate) fn positions(len: usize) -> NodeRef {
+    let kind = Kind::Compute(Operation::Position);
+    node("ramp", kind, DType::index_for(len), Shape::vector(len), smallvec![])
+}
+
+pub(crate) fn cast(operand: NodeRef, dtype: DType) -> NodeRef {
+    if operand.dtype == dtype { operand } else { apply(Function::Cast, dtype, [operand]) }
+}
+
+pub(crate) fn apply<const N: usize>(
+    function: Function,
+    dtype: DType,
+    operands: [NodeRef; N],
+) -> NodeRef {
+    elementwise(function.name(), Operation::Apply(function), dtype, operands.into_iter().collect())
+}
+
+/// Brings the operands to one shape, then applies `operation` to each element.
+pub(crate) fn elementwise(
+    name: &'static str,
+    operation: Operation,
+    dtype: DType,
+    mut operands: Operands,
+) -> NodeRef {
+    deferred(dtype, || {
+        let shape = conform(name, &mut operands)?;
+        Ok(node(name, Kind::Compute(operation), dtype, shape, operands))
+    })
+}
+
+/// Gives every operand but the scalars the shape of the result, and returns that shape.
+pub(crate) fn conform(name: &'static str, operands: &mut [NodeRef]) -> Result<Shape> {
+    let mut shape = Shape::SCALAR;
+    for operand in operands.iter() {
+        shape = meet(name, shape, operand.valid()?.shape)?;
+    }
+    for operand in operands.iter_mut().filter(|x| x.shape.rank > 0 && x.shape != shape) {
+        *operand = fit(name, operand.clone(), shape)?;
+    }
+    Ok(shape)
+}
+
+fn mismatch(operation: &'static str, left: Shape, right: Shape) -> Error {
+    let hint =
+        if left.rank.min(right.rank) == 1 && left.rank != right.rank { VECTOR_HINT } else { "" };
+    Error::ShapeMismatch { operation, left, right, hint }
+}
+
+fn meet(name: &'static str, left: Shape, right: Shape) -> Result<Shape> {
+    let axis = |a: usize, b: usize| (a == b || b == 1).then_some(a).or((a == 1).then_some(b));
+    let shape = match (left.rank, right.rank) {
+        (0, _) => Some(right),
+        (_, 0) => Some(left),
+        (2, 2) => axis(left.rows, right.rows)
+            .zip(axis(left.cols, right.cols))
+            .map(|(rows, cols)| Shape::matrix(rows, cols)),
+        _ => (left.len() == right.len()).then_some(if left.rank == 2 { left } else { right }),
+    };
+    shape.ok_or_else(|| mismatch(name, left, right))
+}
+
+/// `operand` as `shape`, which does not give way: the rule for the right side of an assignment.
+pub(crate) fn fit(name: &'static str, operand: NodeRef, shape: Shape) -> Result<NodeRef> {
+    let from = operand.valid()?.shape;
+    let stretches = |a: usize, b: usize| a == b || a == 1;
+    let window = match (from.rank, shape.rank) {
+        _ if from == shape => return Ok(operand),
+        (0, _) => Window::new(shape, Affine::ZERO, Affine::ZERO),
+        (2, 2) if stretches(from.rows, shape.rows) && stretches(from.cols, shape.cols) => {
+            window::stretch(from, shape)
+        }
+        (1, 2) if from.len() == shape.len() => window::reshape(from, shape)?,
+        (2, 1) if from.len() == shape.len() => return Ok(flatten(operand)),
+        _ => return Err(mismatch(name, shape, from)),
+    };
+    Ok(view(operand, window))
+}
+
+pub(crate) fn view(mut operand: NodeRef, Window { shape, mut source }: Window) -> NodeRef {
+    if let Kind::Compute(Operation::View(inner)) = &operand.kind {
+        source = inner.map(|coordinate| coordinate.through(source));
+        operand = operand.operands[0].clone();
+    }
+    // A flattened matrix that gets its shape back is read without a division.
+    if matches!(operand.kind, Kind::Compute(Operation::Flatten))
+        && operand.operands[0].shape == shape
+        && source[1] == Affine::dense(shape.extents())
+    {
+        return operand.operands[0].clone();
+    }
+    node("view", Kind::Compute(Operation::View(source)), operand.dtype, shape, smallvec![operand])
+}
+
+pub(crate) fn flatten(operand: NodeRef) -> NodeRef {
+    if operand.shape.rank == 1 {
+        return operand;
+    }
+    let shape = Shape::vector(operand.shape.len());
+    node("flatten", Kind::Compute(Operation::Flatten), operand.dtype, shape, smallvec![operand])
+}
+
+/// One value throughout, on the device of operands that it does not read.
+pub(crate) fn filled(
+    name: &'static str,
+    dtype: DType,
+    shape: Shape,
+    value: f64,
+    of: &[NodeRef],
+) -> NodeRef {
+    deferred(dtype, || {
+        let device =
+            of.iter().try_fold(None, |device, x| common_device(name, device, x.valid()?.device))?;
+        Ok(Node::source(dtype, shape.checked()?, device, Kind::Constant(dtype.encode(value))))
+    })
+}

@@ -1,0 +1,165 @@
+//! Building reductions, scans and products.
+
+use super::build::{
+    Operands, apply, cast, common_device, conform, constant, deferred, filled, fit, flatten, node,
+    view,
+};
+use super::window::Window;
+use super::{Affine, Along, DType, Function, Kind, Node, NodeRef, Operation, Reducer};
+use crate::error::Error;
+use crate::shape::Shape;
+use parking_lot::Mutex;
+use smallvec::smallvec;
+use std::sync::Arc;
+
+/// A reduction, scan or product, in the cell that will remember its result.
+fn kept(
+    name: &'static str,
+    operation: Operation,
+    dtype: DType,
+    shape: Shape,
+    operands: Operands,
+) -> NodeRef {
+    let inner = node(name, Kind::Compute(operation), dtype, shape, operands);
+    // A result made of generators alone belongs to no device, and holds no memory to let go of.
+    let Some(device) = inner.device else { return inner };
+    let depth = inner.depth.saturating_add(1);
+    let kind = Kind::Kept { value: Mutex::new(inner), used_before: false.into() };
+    Arc::new(Node { dtype, shape, device: Some(device), depth, kind, operands: smallvec![] })
+}
+
+/// How many elements fold into each result, and the shape of the results.
+fn folded(shape: Shape, along: Along) -> (usize, Shape) {
+    match along {
+        Along::All => (shape.len(), Shape::SCALAR),
+        Along::Columns => (shape.rows, Shape::vector(shape.cols)),
+        Along::Rows => (shape.cols, Shape::vector(shape.rows)),
+    }
+}
+
+/// `operands` have one shape and type.
+fn reduce(reducer: Reducer, along: Along, divisor: usize, operands: Operands) -> NodeRef {
+    let (first, name) = (&operands[0], reducer.name());
+    let dtype = if reducer.finds_position() { DType::U64 } else { first.dtype };
+    let (count, shape) = folded(first.shape, along);
+    if count > 0 {
+        return kept(name, Operation::Reduce { reducer, along, divisor }, dtype, shape, operands);
+    }
+    match reducer.of_nothing(divisor) {
+        Some(value) => filled(name, dtype, shape, value, &operands),
+        None => {
+            let reason = format!("{} has no elements to choose from", first.shape);
+            Node::invalid(dtype, Error::argument(name, reason))
+        }
+    }
+}
+
+pub(crate) fn fold(reducer: Reducer, along: Along, operand: NodeRef) -> NodeRef {
+    reduce(reducer, along, 1, smallvec![operand])
+}
+
+/// Reduces the real and imaginary parts in one pass, and joins the two results.
+fn by_parts(operand: NodeRef, join: Function, reduce: impl Fn(NodeRef) -> NodeRef) -> NodeRef {
+    let dtype = operand.dtype;
+    if !dtype.is_complex() {
+        return reduce(operand);
+    }
+    let parts = [Function::Re, Function::Im]
+        .map(|part| reduce(apply(part, dtype.real(), [operand.clone()])));
+    apply(join, if join == Function::Complex { dtype } else { dtype.real() }, parts)
+}
+
+pub(crate) fn mean(along: Along, operand: NodeRef) -> NodeRef {
+    let count = folded(operand.shape, along).0;
+    by_parts(operand, Function::Complex, |part| {
+        reduce(Reducer::Mean, along, count, smallvec![part])
+    })
+}
+
+pub(crate) fn norm(along: Along, operand: NodeRef, per_element: bool) -> NodeRef {
+    let divisor = if per_element { folded(operand.shape, along).0 } else { 1 };
+    by_parts(operand, Function::Hypot, |part| {
+        reduce(Reducer::Norm, along, divisor, smallvec![part])
+    })
+}
+
+/// `reducer` is `Var` or `Std`.
+pub(crate) fn spread(reducer: Reducer, along: Along, operand: NodeRef, ddof: usize) -> NodeRef {
+    let divisor = folded(operand.shape, along).0.saturating_sub(ddof);
+    let join = if reducer == Reducer::Var { Function::Add } else { Function::Hypot };
+    by_parts(operand, join, |part| reduce(reducer, along, divisor, smallvec![part]))
+}
+
+/// The least or greatest element, or its position. Masks are ordered as 0 and 1.
+pub(crate) fn extreme(reducer: Reducer, along: Along, operand: NodeRef) -> NodeRef {
+    if operand.dtype != DType::Bool {
+        return fold(reducer, along, operand);
+    }
+    let found = fold(reducer, along, cast(operand, DType::I32));
+    if reducer.finds_position() { found } else { cast(found, DType::Bool) }
+}
+
+pub(crate) fn magnitudes(operand: NodeRef) -> NodeRef {
+    apply(Function::Abs, operand.dtype.real(), [operand])
+}
+
+pub(crate) fn largest_magnitude(along: Along, operand: NodeRef) -> NodeRef {
+    let is_empty = folded(operand.shape, along).0 == 0;
+    fold(if is_empty { Reducer::Sum } else { Reducer::Max }, along, magnitudes(operand))
+}
+
+pub(crate) fn count(along: Along, mask: NodeRef) -> NodeRef {
+    let counter = DType::index_for(mask.shape.len());
+    cast(fold(Reducer::Sum, along, cast(mask, counter)), DType::U64)
+}
+
+pub(crate) fn any(along: Along, mask: NodeRef) -> NodeRef {
+    cast(count(along, mask), DType::Bool)
+}
+
+pub(crate) fn all(along: Along, mask: NodeRef) -> NodeRef {
+    let len = constant(DType::U64, folded(mask.shape, along).0 as u128);
+    apply(Function::EqElem, DType::Bool, [count(along, mask), len])
+}
+
+pub(crate) fn dot(along: Along, dtype: DType, mut sides: [NodeRef; 2]) -> NodeRef {
+    deferred(dtype, || {
+        let shape = conform("dot", &mut sides)?;
+        let [left, right] = sides.map(|side| fit("dot", cast(side, dtype), shape));
+        Ok(reduce(Reducer::Dot, along, 1, smallvec![left?, right?]))
+    })
+}
+
+pub(crate) fn scan(reducer: Reducer, along: Along, operand: NodeRef) -> NodeRef {
+    let operation = Operation::Scan { reducer, along };
+    kept("scan", operation, operand.dtype, operand.shape, smallvec![operand])
+}
+
+/// The product of matrices and vectors of one type. A vector is a row on the left, else a column.
+pub(crate) fn product(left: NodeRef, right: NodeRef) -> NodeRef {
+    let (name, dtype) = ("matmul", left.dtype);
+    deferred(dtype, || {
+        let (a, b) = (left.valid()?.shape, right.valid()?.shape);
+        let (inner, cols) = if b.rank == 1 { (b.cols, 1) } else { (b.rows, b.cols) };
+        if a.cols != inner {
+            let hint = "; the inner dimensions must be equal";
+            return Err(Error::ShapeMismatch { operation: name, left: a, right: b, hint });
+        }
+        common_device(name, left.device, right.device)?;
+        let shape = match (a.rank, b.rank) {
+            (2, 2) => Shape::matrix(a.rows, cols),
+            _ => Shape::vector(a.rows * cols),
+        };
+        // With one row or column there is no reuse to tile for: it is a reduction.
+        let dot = |matrix: NodeRef, vector: NodeRef, axis: Affine, along: Along| {
+            let repeated = view(flatten(vector), Window::new(matrix.shape, Affine::ZERO, axis));
+            fit(name, reduce(Reducer::Dot, along, 1, smallvec![matrix, repeated]), shape)
+        };
+        match (a.rows, cols) {
+            _ if inner == 0 => Ok(filled(name, dtype, shape, 0.0, &[left, right])),
+            (_, 1) => dot(left, right, Affine::COLUMN, Along::Rows),
+            (1, _) => dot(right, left, Affine::ROW, Along::Columns),
+            _ => Ok(kept(name, Operation::Product, dtype, shape, smallvec![left, right])),
+        }
+    })
+}

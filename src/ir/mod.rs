@@ -1,0 +1,24 @@
+//! Untyped expression nodes, layouts, element types and the table of operations.
+
+pub(crate) mod build;
+pub(crate) mod collective;
+mod dtype;
+mod functions;
+mod graph;
+mod layout;
+mod node;
+mod overlap;
+pub(crate) mod power;
+mod reducer;
+pub(crate) mod reorder;
+mod storage;
+pub(crate) mod window;
+
+pub use dtype::DType;
+pub(crate) use functions::{Custom, Function, function_table, reciprocal};
+pub(crate) use graph::{Graph, Item, ItemKind, Keep, Output, STORE_ALIGNMENT};
+pub(crate) use layout::{Affine, Layout};
+pub(crate) use node::{Kind, Leaf, Node, NodeRef, Operation};
+pub(crate) use overlap::may_overlap;
+pub(crate) use reducer::{Along, Reducer};
+pub(crate) use storage::Storage;

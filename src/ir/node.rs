@@ -1,0 +1,161 @@
+//! The nodes of an expression tree.
+
+use super::{Affine, Along, Custom, DType, Function, Layout, Reducer, Storage};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::shape::Shape;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+pub(crate) type NodeRef = Arc<Node>;
+
+/// An immutable value. Its few cells change where the value is kept, never what it is.
+pub(crate) struct Node {
+    pub dtype: DType,
+    pub shape: Shape,
+    /// `None` while only generators and host scalars lie below.
+    pub device: Option<&'static Device>,
+    /// The longest path down from here.
+    pub depth: u32,
+    pub kind: Kind,
+    pub operands: SmallVec<[NodeRef; 3]>,
+}
+
+pub(crate) enum Kind {
+    Leaf(Leaf),
+    /// One value from the host, in every element, as little-endian bits.
+    Constant(u128),
+    Compute(Operation),
+    /// Holds a reduction, scan or product until it is computed, and from then on its result.
+    Kept {
+        value: Mutex<NodeRef>,
+        used_before: AtomicBool,
+    },
+    /// Its operand, whose elements must be checked to lie below `len` before anything is written.
+    Checked {
+        operation: &'static str,
+        len: usize,
+        passed: AtomicBool,
+    },
+    /// An error that waits for evaluation. It takes the place of every node built on it.
+    Invalid(Box<Error>),
+}
+
+pub(crate) struct Leaf {
+    pub storage: Arc<Storage>,
+    pub address: Affine,
+    /// A dense copy of the elements, made just before they were overwritten.
+    pub moved: OnceLock<Arc<Storage>>,
+}
+
+/// Operands have the node's own shape, or are scalars, unless the variant says otherwise.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operation {
+    Apply(Function),
+    Custom(Arc<Custom>),
+    /// The row-major position of each element.
+    Position,
+    /// The operand at this row and column.
+    View([Affine; 2]),
+    /// A matrix's elements in row-major order.
+    Flatten,
+    /// A vector's elements or a matrix's rows, at the second operand's indices, which are in range.
+    Take,
+    /// `divisor` is what a mean, norm or variance is divided by.
+    Reduce {
+        reducer: Reducer,
+        along: Along,
+        divisor: usize,
+    },
+    Scan {
+        reducer: Reducer,
+        along: Along,
+    },
+    /// The product of two matrices.
+    Product,
+}
+
+impl Operation {
+    /// Whether one element of the result needs many of an operand.
+    pub fn is_collective(&self) -> bool {
+        matches!(self, Self::Reduce { .. } | Self::Scan { .. } | Self::Product)
+    }
+}
+
+impl Node {
+    /// A node without operands.
+    pub fn source(
+        dtype: DType,
+        shape: Shape,
+        device: Option<&'static Device>,
+        kind: Kind,
+    ) -> NodeRef {
+        Arc::new(Self { dtype, shape, device, depth: 0, kind, operands: SmallVec::new() })
+    }
+
+    pub fn invalid(dtype: DType, error: Error) -> NodeRef {
+        Self::source(dtype, Shape::SCALAR, None, Kind::Invalid(Box::new(error)))
+    }
+
+    fn over(storage: Arc<Storage>, dtype: DType, layout: Layout) -> NodeRef {
+        let device = Some(storage.buffer.device());
+        let leaf = Leaf { storage, address: layout.address, moved: OnceLock::new() };
+        Self::source(dtype, layout.shape, device, Kind::Leaf(leaf))
+    }
+
+    /// The leaf that an array is. It never moves: while expressions share it, a write moves the array.
+    pub fn array(storage: Arc<Storage>, dtype: DType, shape: Shape) -> NodeRef {
+        Self::over(storage, dtype, Layout::dense(shape))
+    }
+
+    /// A leaf for part of the array that this node is.
+    pub fn part(self: &Arc<Self>, layout: Layout) -> NodeRef {
+        if layout == Layout::dense(self.shape) {
+            return self.clone();
+        }
+        let leaf = Self::over(self.storage().clone(), self.dtype, layout);
+        self.storage().register(&leaf, &layout);
+        leaf
+    }
+
+    /// The storage of the array that this node is.
+    pub fn storage(&self) -> &Arc<Storage> {
+        match &self.kind {
+            Kind::Leaf(leaf) => &leaf.storage,
+            _ => unreachable!("arrays are leaves"),
+        }
+    }
+
+    pub fn valid(&self) -> Result<&Self> {
+        match &self.kind {
+            Kind::Invalid(error) => Err((**error).clone()),
+            _ => Ok(self),
+        }
+    }
+
+    fn release_into(&mut self, pending: &mut Vec<NodeRef>) {
+        pending.extend(self.operands.drain(..));
+        let emptied = Kind::Constant(0);
+        if let Kind::Kept { value, .. } = std::mem::replace(&mut self.kind, emptied) {
+            pending.push(value.into_inner());
+        }
+    }
+}
+
+impl Drop for Node {
+    /// Takes deep trees apart in a loop, where the default would recurse.
+    fn drop(&mut self) {
+        if self.depth < 32 {
+            return;
+        }
+        let mut pending = Vec::new();
+        self.release_into(&mut pending);
+        while let Some(next) = pending.pop() {
+            if let Some(mut node) = Arc::into_inner(next) {
+                node.release_into(&mut pending);
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The ways to fold many values into one.
+
+use super::DType;
+
+/// Each has a `start`, `add`, `merge` and `finish` in `kernels/reducers.cl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reducer {
+    Sum,
+    Product,
+    /// The sum of the products of two operands, by `fma`.
+    Dot,
+    Mean,
+    Min,
+    Max,
+    ArgMin,
+    ArgMax,
+    /// The root of the sum of squares over the divisor.
+    Norm,
+    Var,
+    Std,
+}
+
+/// Which elements fold into one result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Along {
+    All,
+    /// Down each column: axis 0.
+    Columns,
+    /// Along each row: axis 1.
+    Rows,
+}
+
+impl Reducer {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Product => "product",
+            Self::Dot => "dot",
+            Self::Mean => "mean",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::ArgMin => "argmin",
+            Self::ArgMax => "argmax",
+            Self::Norm => "norm",
+            Self::Var => "var",
+            Self::Std => "std",
+        }
+    }
+
+    pub fn finds_position(self) -> bool {
+        matches!(self, Self::ArgMin | Self::ArgMax)
+    }
+
+    /// The fields of the running state, for elements of type `element` and positions of `index`.
+    pub fn fields(self, element: DType, index: DType) -> Vec<(&'static str, DType)> {
+        let names: &[&str] = match self {
+            Self::Sum | Self::Product | Self::Dot | Self::Min | Self::Max => &["value"],
+            Self::ArgMin | Self::ArgMax => return vec![("value", element), ("index", index)],
+            Self::Mean => &["value", "large"],
+            Self::Norm => &["small", "medium", "large"],
+            Self::Var | Self::Std => &["count", "centre", "excess", "small", "medium", "large"],
+        };
+        names.iter().map(|&name| (name, element)).collect()
+    }
+
+    /// An upper bound on the size of one lane's state, with padding.
+    pub fn state_bytes(self, element: DType, index: DType) -> usize {
+        let fields = self.fields(element, index);
+        fields.len() * fields.iter().map(|field| field.1.size()).max().unwrap_or(0)
+    }
+
+    /// The result for no elements, if there is one.
+    pub fn of_nothing(self, divisor: usize) -> Option<f64> {
+        match self {
+            Self::Sum | Self::Dot => Some(0.0),
+            Self::Product => Some(1.0),
+            Self::Norm if divisor > 0 => Some(0.0),
+            Self::Mean | Self::Norm | Self::Var | Self::Std => Some(f64::NAN),
+            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => None,
+        }
+    }
+}

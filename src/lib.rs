@@ -1,0 +1,55 @@
+//! Lazy array expressions, fused into single kernels for any OpenCL device.
+//!
+//! ```
+//! use clfuse::prelude::*;
+//!
+//! let a = ClVector::from_slice(&[2.0_f32, 9.0, -4.0, 1.0])?;
+//! let b = ClVector::from_slice(&[1.0_f32, 3.0, 2.0, 4.0])?;
+//! let y = (&a / &b - 2.0).eval()?; // one kernel
+//! assert_eq!(y.to_vec()?, [0.0, 1.0, -4.0, -1.75]);
+//! # Ok::<(), clfuse::Error>(())
+//! ```
+//!
+//! [`ClVector`], [`ClMatrix`] and [`ClScalar`] live on a [`Device`]. Operators and functions on them
+//! and on their [`View`]s build an [`Expr`], which [`eval`](Expr::eval) or [`assign`](Array::assign)
+//! turns into a kernel. Each function on this page is also a method. The [`guide`] covers the rest.
+
+#![deny(unsafe_code)]
+
+#[macro_use]
+mod forms;
+
+mod array;
+mod codegen;
+mod device;
+mod error;
+mod exec;
+mod expr;
+mod fuse;
+mod ir;
+mod shape;
+mod trace;
+
+pub use array::{Array, Shareable, View, ViewMut};
+pub use device::Memory;
+pub use error::{Error, Result};
+pub use expr::{Arguments, Destination, Destinations, Multiplies};
+pub use prelude::*;
+pub use shape::Shape;
+pub use {num_complex, ocl};
+
+/// Every type, trait and function that expressions need. It leaves `Result` and `Error` alone.
+pub mod prelude {
+    pub use crate::array::{ClMatrix, ClScalar, ClVector};
+    pub use crate::array::{MatrixView, MatrixViewMut, ScalarViewMut, VectorView, VectorViewMut};
+    pub use crate::device::Device;
+    pub use crate::expr::free::*;
+    pub use crate::expr::{
+        Accepts, Bits, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real,
+    };
+    pub use crate::expr::{ClFunction, ClRng, ExprTuple, IntoExpr};
+    pub use crate::expr::{Expr, MatrixExpr, ScalarExpr, VectorExpr};
+    pub use crate::expr::{Joined, Rank, Rank0, Rank1, Rank2};
+    pub use crate::trace::{Trace, trace};
+    pub use num_complex::{Complex32, Complex64};
+}

@@ -1,0 +1,129 @@
+//! One small case of every kind of kernel. CI runs these under Oclgrind, which is too slow for the rest.
+
+use crate::common::*;
+use clfuse::prelude::*;
+
+/// Small whole numbers, whose sums and products are exact in any order.
+fn whole(len: usize) -> Vec<f32> {
+    (0..len).map(|n| (n * n % 7) as f32 - 3.0).collect()
+}
+
+fn grid(rows: usize, cols: usize, value: impl Fn(usize, usize) -> f32) -> Vec<f32> {
+    (0..rows * cols).map(|n| value(n / cols, n % cols)).collect()
+}
+
+#[test]
+fn flat_strided_and_in_place() -> Outcome {
+    let x = whole(1100);
+    let (a, mut y) = (vector(&x), vector(&x));
+    y.select_mut(3..).assign(a.select(3..).rev() * 2.0)?;
+    y.step_by_mut(2).add_mut(a.select(..550))?;
+    let want = grid(1, 1100, |_, j| if j < 3 { x[j] } else { 2.0 * x[1102 - j] } + if j % 2 == 0 { x[j / 2] } else { 0.0 });
+    assert_equal("flat", &y.to_vec()?, &want);
+    let z = (complex(&a, 1.0) * Complex32::I).eval()?.rev().to_vec()?;
+    assert_each("complex", &z, &x, |n, z, _| *z == Complex32::new(-1.0, x[1099 - n]));
+    Ok(())
+}
+
+#[test]
+fn rows_and_tiles() -> Outcome {
+    let (rows, cols, x) = (37, 141, whole(37 * 141));
+    let (m, tall) = (matrix(rows, cols, &x), matrix(cols, rows, &x));
+    let got = (m.block(1.., 2..) + m.block(..1, 2..)).to_vec()?;
+    assert_equal(
+        "rows",
+        &got,
+        &grid(rows - 1, cols - 2, |i, j| x[(i + 1) * cols + j + 2] + x[j + 2]),
+    );
+    assert_equal(
+        "tiles",
+        &(&m - tall.t()).to_vec()?,
+        &grid(rows, cols, |i, j| x[i * cols + j] - x[j * rows + i]),
+    );
+    Ok(())
+}
+
+#[test]
+fn thin_rows() -> Outcome {
+    let x = whole(33_000);
+    let m = matrix(11_000, 3, &x);
+    assert_equal(
+        "map",
+        &(&m + m.block(..1, ..)).to_vec()?,
+        &grid(11_000, 3, |i, j| x[3 * i + j] + x[j]),
+    );
+    assert_equal(
+        "sums",
+        &m.sum_axis(Axis(1)).to_vec()?,
+        &grid(1, 11_000, |_, i| x[3 * i..][..3].iter().sum()),
+    );
+    Ok(())
+}
+
+#[test]
+fn computed_indices() -> Outcome {
+    let x = whole(50);
+    let (a, mut y) = (vector(&x), vector(&[0.0_f32; 4]));
+    let got = (a.rotate(3) + a.shift(-2, 9.0)).concat(a.gather(vector(&[49_u32, 0]))).to_vec()?;
+    let mut want = grid(1, 50, |_, j| x[(j + 47) % 50] + x.get(j + 2).unwrap_or(&9.0));
+    want.extend([x[49], x[0]]);
+    assert_equal("gather", &got, &want);
+    y.scatter(vector(&[3_u64, 1, 3]), vector(&[5.0_f32, 6.0, 5.0]))?;
+    assert_eq!(y.to_vec()?, [0.0, 6.0, 0.0, 5.0]);
+    Ok(())
+}
+
+#[test]
+fn reductions() -> Outcome {
+    for (rows, cols) in [(5, 70), (330, 200)] {
+        let x = whole(rows * cols);
+        let m = matrix(rows, cols, &x);
+        let (sum, first) = (m.sum(), m.argmax()).eval()?;
+        assert_eq!((sum.get()?, first.get()?), (x.iter().sum(), 2));
+        let columns = grid(1, cols, |_, j| x[j..].iter().step_by(cols).sum());
+        assert_equal("columns", &m.sum_axis(Axis(0)).to_vec()?, &columns);
+    }
+    Ok(())
+}
+
+#[test]
+fn whole_rows() -> Outcome {
+    for cols in [21, 1100] {
+        let x = whole(3 * cols);
+        let mut m = matrix(3, cols, &x);
+        m -= m.sum_axis(Axis(1)).as_col();
+        assert_equal(
+            "centred",
+            &m.to_vec()?,
+            &grid(3, cols, |i, j| x[i * cols + j] - x[i * cols..][..cols].iter().sum::<f32>()),
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn scans() -> Outcome {
+    for (rows, cols) in [(5, 70), (330, 200)] {
+        let x = whole(rows * cols);
+        let m = matrix(rows, cols, &x);
+        let (mut flat, mut down) = (x.clone(), x.clone());
+        (1..x.len()).for_each(|n| flat[n] += flat[n - 1]);
+        (cols..x.len()).for_each(|n| down[n] += down[n - cols]);
+        assert_equal("flat", &m.cumsum().to_vec()?, &flat);
+        assert_equal("down", &m.cumsum_axis(Axis(0)).to_vec()?, &down);
+    }
+    Ok(())
+}
+
+#[test]
+fn products() -> Outcome {
+    for (rows, inner, cols) in [(67, 19, 5), (16, 15_700, 16)] {
+        let (x, y) = (whole(rows * inner), whole(inner * cols));
+        let got = (matrix(rows, inner, &x).matmul(matrix(inner, cols, &y)) + 1.0).to_vec()?;
+        let want = grid(rows, cols, |i, j| {
+            1.0 + (0..inner).map(|k| x[i * inner + k] * y[k * cols + j]).sum::<f32>()
+        });
+        assert_equal("product", &got, &want);
+    }
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! Counts of launches, compiles, copies and downloads.
+
+use crate::common::*;
+use clfuse::prelude::*;
+
+#[track_caller]
+fn launches<V>(work: impl FnOnce() -> clfuse::Result<V>) -> usize {
+    let (result, trace) = trace(work);
+    result.map(drop).unwrap();
+    assert_eq!((trace.copies, trace.downloads), (0, 0));
+    trace.launches
+}
+
+#[test]
+fn an_assignment_is_one_launch_and_a_view_is_none() -> Outcome {
+    for side in [4, 300] {
+        let (m, mut y) =
+            (matrix(side, side, &counting(side * side)), ClMatrix::<f32>::zeros(side, side)?);
+        let (v, n) = (m.flatten(), side * side);
+        assert_eq!(
+            trace(|| m.t().block(1.., ..2).col(1).rev().step_by(2).as_row().cols()).1,
+            Trace::default()
+        );
+        assert_eq!(trace(|| (&m * 2.0).t().sin().row(1).sum()).1, Trace::default());
+        assert_eq!(launches(|| y.assign(&m / &m - 2.0)), 1);
+        assert_eq!(
+            launches(|| y.assign(m.t() + m.row(0).as_col() * eye::<f32>(side) + m.at(1, 1))),
+            1
+        );
+        assert_eq!(
+            launches(
+                || y.assign(v.rotate(1) + v.shift(-3, 0.0) * (v * v).diff().concat(full(1, 2.0)))
+            ),
+            1
+        );
+        assert_eq!(
+            launches(|| y.select_mut(1..n - 1).assign(ramp(n, 0.0, 1.0).select(2..)).map(drop)),
+            1
+        );
+        assert_eq!(launches(|| y.assign(&y + y.t())), 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn new_scalars_lengths_and_offsets_compile_nothing() -> Outcome {
+    let (x, m) = (vector(&counting(70_000)), matrix(100, 100, &counting(10_000)));
+    let work = |s: usize| -> Outcome {
+        let (len, side) = (1 + s * s * s % 69_000, 2 + s % 98);
+        let got = (s as f32 * x.select(s % 7..).select(..len)).eval()?;
+        assert_eq!(got.at(len - 1).get()?, s as f32 * (s % 7 + len - 1) as f32);
+        (m.block(..side, 1..=side) + m.block(1..=side, ..side).t()).eval()?;
+        x.select(..len).sum().eval()?;
+        Ok(())
+    };
+    work(5)?;
+    let (result, trace) = trace(|| (0..1000).try_for_each(work));
+    assert_eq!(trace.compiles, 0);
+    result
+}
+
+#[test]
+fn shared_subtrees_are_computed_once_and_not_confused() -> Outcome {
+    let x = vector(&[3.0_f32]);
+    let shared = x.erfc();
+    let pair = (&shared + 1.0, &shared * &shared);
+    let text = pair.explain()?;
+    assert!(text.contains("1 kernel(s)") && text.contains("__kernel"), "{text}");
+    let body = text.split("__kernel").last().unwrap_or_default();
+    assert_eq!(body.matches("erfc").count(), body.matches("= load").count(), "{text}");
+    assert_eq!(launches(|| pair.eval()), 1);
+
+    let (d, e) = (&x + vector(&[5.0]), &x + vector(&[2.0]));
+    assert_eq!(((&d * &e - &e).to_vec()?, (&d * &e - &d).to_vec()?), (vec![35.0], vec![32.0]));
+    assert_eq!(((&x * 2.0 + 2.0).to_vec()?, (&x * 2.0 + 3.0).to_vec()?), (vec![8.0], vec![9.0]));
+    assert!(!x.pow(3.0).explain()?.contains("pow") && x.pow(2.5).explain()?.contains("pow"));
+    Ok(())
+}
+
+#[test]
+fn kernels_are_cut_at_their_limits() -> Outcome {
+    let ones: Vec<_> = (0..500).map(|_| vector(&[1.0_f32; 3])).collect();
+    let sum: VectorExpr<f32> = ones.iter().sum();
+    assert!((2..=12).contains(&launches(|| sum.eval())));
+    assert_eq!(sum.to_vec()?, [500.0; 3]);
+    let right_deep = ones.iter().fold(full(3, 0.0), |sum, x| x * 2.0 + sum);
+    assert!(launches(|| right_deep.eval()) <= 16);
+    assert_eq!(right_deep.to_vec()?, [1000.0; 3]);
+
+    let mut host = noise::<f32>(200, 1);
+    let mut x = vector(&host).expr();
+    for _ in 0..30 {
+        x = (x.select(2..) + x.select(..host.len() - 2)) * 0.5 - x.select(1..host.len() - 1);
+        host = host.windows(3).map(|w| (w[2] + w[0]) * 0.5 - w[1]).collect();
+    }
+    assert!(launches(|| x.eval()) <= 4);
+    assert_bits("nested stencils", &x.to_vec()?, &host);
+    Ok(())
+}
+
+#[test]
+fn a_dear_stretched_subtree_is_computed_once() -> Outcome {
+    let (row, m) = (vector(&counting(4000)), ClMatrix::<f32>::zeros(4000, 4000)?);
+    assert!((&m + row.gamma().as_row()).explain()?.contains("computing it again"));
+    assert!((&m + (&row * 2.0).as_row()).explain()?.contains("1 kernel(s)"));
+    Ok(())
+}
+
+#[test]
+fn reductions_share_passes_and_stay_on_the_device() -> Outcome {
+    for (len, passes) in [(1000, 1), (3_000_000, 2)] {
+        let (a, mut y) = (ramp(len, 0.0_f32, 1e-3).eval()?, ClVector::<f32>::zeros(len)?);
+        let distance = (&a - &y).sqr().sum();
+        assert!(!distance.explain()?.contains("temporary"));
+        assert_eq!(launches(|| distance.eval()), passes);
+        assert_eq!(launches(|| (a.min(), a.max() - a.mean()).eval()), passes);
+        assert_eq!(launches(|| y.assign((&a - a.mean()) / a.std(1))), 2 * passes - 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_stored_reduction_remembers_its_result_and_lets_go() -> Outcome {
+    let device = private_device();
+    let x = full(3_000_000, 1.0_f32).eval_on(&device)?;
+    let (sum, y) = (x.sum(), ClVector::from_slice_on(&device, &[1.0_f32, 2.0])?);
+    drop(x);
+    assert!(device.memory().in_use > 12_000_000);
+    assert_eq!((&y * &sum).to_vec()?, [3e6, 6e6]);
+    assert!(device.memory().in_use < 1000);
+    assert_eq!(launches(|| (&y + &sum).eval()), 1);
+
+    let product = y.as_col().matmul(y.as_row());
+    let mut first = product.eval()?;
+    first.row_mut(0).assign(0.0)?;
+    first += 1.0;
+    assert_eq!(
+        (product.to_vec()?, first.to_vec()?),
+        (vec![1.0, 2.0, 2.0, 4.0], vec![1.0, 1.0, 3.0, 5.0])
+    );
+    Ok(())
+}
+
+#[test]
+fn conjugate_gradients_touch_neither_host_nor_driver_once_warm() -> Outcome {
+    for len in [100, 200_000] {
+        let b = ClRng::new(1).uniform::<f64>(len).eval_on(&private_device())?;
+        let apply = |v: &ClVector<f64>| 3.0 * v - v.shift(1, 0.0) - v.shift(-1, 0.0);
+        let (mut x, mut r, mut p, mut rr) = ((&b * 0.0).eval()?, b.clone(), b.clone(), b.dot(&b));
+        for iteration in 0..40 {
+            let (result, trace) = trace(|| -> Outcome {
+                let ap = apply(&p).eval()?;
+                let alpha = &rr / p.dot(&ap);
+                x += &alpha * &p;
+                r -= &alpha * &ap;
+                let next = r.dot(&r);
+                p.assign(&r + &next / &rr * &p)?;
+                rr = next;
+                Ok(())
+            });
+            result?;
+            let idle =
+                (trace.downloads, trace.compiles, trace.allocations, trace.copies) == (0, 0, 0, 0);
+            assert!(
+                iteration < 3 || idle && trace.launches <= 8,
+                "iteration {iteration}: {trace:?}"
+            );
+        }
+        assert!((apply(&x) - &b).norm_max().get()? < 1e-12);
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! Integers, masks and casts, against Rust's own operators.
+
+use crate::common::*;
+use clfuse::prelude::*;
+
+fn pairs<T: Copy>(values: &[T]) -> (Vec<T>, Vec<T>) {
+    values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y))).unzip()
+}
+
+#[track_caller]
+fn check<T: Copy, U: Element>(
+    name: &str,
+    got: ClVector<U>,
+    (x, y): &(Vec<T>, Vec<T>),
+    want: impl Fn(T, T) -> U,
+) {
+    let want: Vec<_> = x.iter().zip(y).map(|(&x, &y)| want(x, y)).collect();
+    assert_each(name, &got.to_vec().unwrap(), &want, |_, a, b| {
+        format!("{a:?}") == format!("{b:?}")
+    });
+}
+
+macro_rules! arithmetic {
+    ($($name:ident $type:ty),*) => {$(
+        #[test]
+        fn $name() -> Outcome {
+            type T = $type;
+            let host = pairs(&[0, 1, 2, 3, 7, 100, -1_i64 as T, -2_i64 as T, -77_i64 as T, T::MIN, T::MAX, T::MAX / 3]);
+            let (a, b) = (vector(&host.0), vector(&host.1));
+            let r = (&a + &b, &a - &b, &a * &b, &a / &b, &a % &b, -&a, (&a & &b) ^ (!&a | 5), a.pow(&b & 15)).eval()?;
+            check("add", r.0, &host, T::wrapping_add);
+            check("sub", r.1, &host, T::wrapping_sub);
+            check("mul", r.2, &host, T::wrapping_mul);
+            check("div", r.3, &host, |x, y| if y == 0 { 0 } else { x.wrapping_div(y) });
+            check("rem", r.4, &host, |x, y| if y == 0 { 0 } else { x.wrapping_rem(y) });
+            check("neg", r.5, &host, |x, _| x.wrapping_neg());
+            check("bits", r.6, &host, |x, y| (x & y) ^ (!x | 5));
+            check("pow", r.7, &host, |x, y| x.wrapping_pow((y & 15) as u32));
+
+            let r = (a.abs(), a.sgn(), a.clamp(2, &b), if_else(a.le(&b), &a, 9), a.powi(21), a.powi(-3), a.gt(&b)).eval()?;
+            check("abs", r.0, &host, |x, _| i128::from(x).abs() as T);
+            check("sgn", r.1, &host, |x, _| i128::from(x).signum() as T);
+            check("clamp", r.2, &host, |x, y| x.max(2).min(y));
+            check("if_else", r.3, &host, |x, y| if x <= y { x } else { 9 });
+            check("powi", r.4, &host, |x, _| x.wrapping_pow(21));
+            check("negative powi", r.5, &host, |x, _| if i128::from(x).abs() == 1 { x } else { 0 });
+            check("gt", r.6, &host, |x, y| x > y);
+
+            let r = (a.sum(), (&b | 1).product(), a.min(), b.argmax()).eval()?;
+            let sum = host.0.iter().fold(0, |sum: T, &x| sum.wrapping_add(x));
+            let product = host.1.iter().fold(1, |product: T, &x| product.wrapping_mul(x | 1));
+            let first = host.1.iter().position(|&x| x == T::MAX).unwrap() as u64;
+            assert_eq!((r.0.get()?, r.1.get()?, r.2.get()?, r.3.get()?), (sum, product, T::MIN, first));
+            Ok(())
+        }
+    )*};
+}
+arithmetic!(u8_arithmetic u8, i32_arithmetic i32, u32_arithmetic u32, i64_arithmetic i64, u64_arithmetic u64);
+
+macro_rules! casts {
+    ($($name:ident $type:ty: $values:expr;)*) => {$(
+        #[test]
+        fn $name() -> Outcome {
+            let values: Vec<$type> = $values.into_iter().collect();
+            let (a, host) = (vector(&values), (values.clone(), values));
+            let r = (a.cast::<u8>(), a.cast::<i32>(), a.cast::<u32>(), a.cast::<i64>(), a.cast::<u64>(), a.cast::<f32>(), a.cast::<f64>(), a.cast::<Complex32>()).eval()?;
+            check("u8", r.0, &host, |x, _| x as u8);
+            check("i32", r.1, &host, |x, _| x as i32);
+            check("u32", r.2, &host, |x, _| x as u32);
+            check("i64", r.3, &host, |x, _| x as i64);
+            check("u64", r.4, &host, |x, _| x as u64);
+            check("f32", r.5, &host, |x, _| x as f32);
+            check("f64", r.6, &host, |x, _| x as f64);
+            check("complex", r.7, &host, |x, _| Complex32::new(x as f32, 0.0));
+            Ok(())
+        }
+    )*};
+}
+
+/// Either side of every integer type's range.
+fn edges() -> impl Iterator<Item = f64> {
+    let near = [0, 7, 8, 24, 31, 32, 53, 63, 64, 200].into_iter().flat_map(|bits| {
+        let power = 2_f64.powi(bits);
+        [power, power - 0.5, power + 1.0, power.next_down(), (power as f32).next_down().into()]
+    });
+    near.chain([0.0, 0.9, f64::INFINITY, f64::NAN]).flat_map(|x| [x, -x])
+}
+
+fn patterns() -> impl Iterator<Item = u64> {
+    let halfway = (1 << 60) + (1 << 36);
+    [0, 1, 200, 300, (1 << 24) + 1, 1 << 31, halfway, halfway + 1, (1 << 63) + (1 << 39) + 1]
+        .into_iter()
+        .flat_map(|x: u64| [x, !x])
+}
+
+casts! {
+    casts_from_f32 f32: edges().map(|x| x as f32);
+    casts_from_f64 f64: edges();
+    casts_from_u8 u8: patterns().map(|x| x as u8);
+    casts_from_i32 i32: patterns().map(|x| x as i32);
+    casts_from_u32 u32: patterns().map(|x| x as u32);
+    casts_from_i64 i64: patterns().map(|x| x as i64);
+    casts_from_u64 u64: patterns();
+}
+
+#[test]
+fn masks() -> Outcome {
+    let host = pairs(&[false, true, true]);
+    let (a, b) = (vector(&host.0), vector(&host.1));
+    let r = (
+        &a & &b,
+        &a | !&b,
+        true ^ &a,
+        a.lt(&b),
+        a.ge(&b),
+        a.eq_elem(&b),
+        a.maximum(&b),
+        a.cast::<f64>() + b.if_else(2.0, 4.0),
+    )
+        .eval()?;
+    check("and", r.0, &host, |x, y| x & y);
+    check("or", r.1, &host, |x, y| x | !y);
+    check("xor", r.2, &host, |x, _| !x);
+    check("lt", r.3, &host, |x, y| x.lt(&y));
+    check("ge", r.4, &host, |x, y| x.ge(&y));
+    check("eq", r.5, &host, |x, y| x == y);
+    check("maximum", r.6, &host, bool::max);
+    check("cast", r.7, &host, |x, y| f64::from(x) + if y { 2.0 } else { 4.0 });
+
+    let z = vector(&[Complex64::new(0.1, f64::NAN), Complex64::new(1e300, 2.0)]);
+    let r = (
+        z.is_nan(),
+        z.cast::<Complex32>().is_finite(),
+        z.eq_elem(&z),
+        if_else(z.re().gt(1.0), z.re(), f64::INFINITY),
+    )
+        .eval()?;
+    assert_eq!(
+        [r.0.to_vec()?, r.1.to_vec()?, r.2.to_vec()?],
+        [[true, false], [false, false], [false, true]]
+    );
+    assert_eq!(r.3.to_vec()?, [f64::INFINITY, 1e300]);
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! The tests that need a device. They run on the best one; `CLFUSE_DEVICE` picks another, and
+//! `CLFUSE_KERNELS` the other family of loops.
+
+mod accuracy;
+mod common;
+mod errors;
+mod families;
+mod fusion;
+mod integers;
+mod interface;
+mod interop;
+mod long;
+mod model;
+mod mtxvec;
+mod overlap;
+mod processes;
+mod products;
+mod random;
+mod reductions;
+mod runtime;
+mod special_values;
+mod trees;

@@ -1,0 +1,179 @@
+//! What needs a process of its own: settings, the disk cache, logging and exit.
+
+use crate::common::*;
+use clfuse::prelude::*;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+/// Runs the test `child` below in a new process.
+fn start(role: &str, settings: &[(&str, &Path)]) -> Child {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command
+        .args(["--exact", "processes::child", "--ignored", "--nocapture"])
+        .env("CLFUSE_TEST_ROLE", role);
+    command
+        .envs(settings.iter().copied())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+#[track_caller]
+fn output(child: Child) -> String {
+    let output = child.wait_with_output().unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{}: {text}", output.status);
+    text
+}
+
+#[track_caller]
+fn assert_prints(role: &str, settings: &[(&str, &Path)], parts: &[&str]) {
+    let text = output(start(role, settings));
+    assert!(parts.iter().all(|part| text.contains(part)), "{text:?} lacks one of {parts:?}");
+}
+
+struct Printer;
+
+impl log::Log for Printer {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        println!("{}", record.args());
+    }
+
+    fn flush(&self) {}
+}
+
+#[test]
+#[ignore = "the other tests here run it, each with a role"]
+fn child() -> Outcome {
+    thread_local!(static KEPT: ClVector<f32> = vector(&[1.0; 1000]));
+    match std::env::var("CLFUSE_TEST_ROLE").as_deref() {
+        Ok("device") => {
+            let racers: Vec<_> = (0..8).map(|_| std::thread::spawn(Device::best)).collect();
+            let found: Vec<_> = racers.into_iter().map(|racer| racer.join().unwrap()).collect();
+            assert!(found.iter().all(|device| *device == found[0]));
+            println!(
+                "{}",
+                found[0]
+                    .as_ref()
+                    .map_or_else(ToString::to_string, |device| format!("found {device}"))
+            );
+        }
+        Ok("exit") => {
+            let mut x = ClVector::<f32>::zeros(1 << 20)?;
+            KEPT.with(|kept| (0..50).for_each(|_| x += kept.at(1).tanh()));
+            std::process::exit(0);
+        }
+        Ok("log") => {
+            log::set_logger(&Printer).map_err(|error| error.to_string())?;
+            log::set_max_level(log::LevelFilter::Debug);
+            let mut x = vector(&counting(100_000));
+            let held = x.select(..2).expr();
+            x.select_mut(..2).assign(1.0)?;
+            (x.select(1..) / x.sum()).assign_to(x.select_mut(..99_999))?;
+            x.select(1..).expr().assign_to(x.select_mut(..99_999))?;
+            assert_eq!(held.to_vec()?, [0.0, 1.0]);
+        }
+        _ => {
+            let (got, trace) = trace(|| (vector(&[1.0_f32, 2.0]) * 3.0).to_vec());
+            assert_eq!(got?, [3.0, 6.0]);
+            println!("compiles: {}", trace.compiles);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_platform_says_what_to_install() -> Outcome {
+    let empty = tempfile::tempdir()?;
+    let settings = [("OCL_ICD_VENDORS", empty.path()), ("OCL_ICD_FILENAMES", Path::new(""))];
+    assert_prints("device", &settings, &["no OpenCL platform", "pocl-opencl-icd"]);
+    Ok(())
+}
+
+#[test]
+fn settings_choose_the_device_or_list_the_choices() -> Outcome {
+    let last = Device::all()?.pop().expect("there is a device");
+    let name = last.name().to_uppercase();
+    assert_prints("device", &[("CLFUSE_DEVICE", Path::new(&name[1..]))], &["found", last.name()]);
+    assert_prints(
+        "device",
+        &[("CLFUSE_DEVICE", Path::new("abacus"))],
+        &["CLFUSE_DEVICE=abacus", last.name()],
+    );
+    assert_prints(
+        "device",
+        &[("CLFUSE_KERNELS", Path::new("fpga"))],
+        &["CLFUSE_KERNELS=fpga", "gpu, cpu"],
+    );
+    Ok(())
+}
+
+fn entries(cache: &Path) -> Vec<PathBuf> {
+    let listed =
+        |folder: &Path| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    listed(cache).flat_map(|folder| listed(&folder).collect::<Vec<_>>()).collect()
+}
+
+#[test]
+fn the_disk_cache_survives_races_and_damage() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let cache = folder.path().join("made on demand");
+    let settings = [("CLFUSE_CACHE_DIR", cache.as_path())];
+    let racers: Vec<_> = (0..8).map(|_| start("compute", &settings)).collect();
+    let texts: Vec<_> = racers.into_iter().map(output).collect();
+    assert!(texts.iter().any(|text| text.contains("compiles: 1")));
+    assert_prints("compute", &settings, &["compiles: 0"]);
+
+    let [entry] = &entries(&cache)[..] else { panic!("one kernel, one entry") };
+    let whole = std::fs::read(entry)?;
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    for damaged in [&whole[..whole.len() / 2], &[], &flipped] {
+        std::fs::write(entry, damaged)?;
+        assert_prints("compute", &settings, &["compiles: 1"]);
+    }
+    assert_prints("compute", &settings, &["compiles: 0"]);
+
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let modes =
+            [&cache, entry].map(|path| path.metadata().unwrap().permissions().mode() & 0o777);
+        assert_eq!(modes, [0o700, 0o600]);
+        std::fs::set_permissions(entry, PermissionsExt::from_mode(0o666))?;
+        assert_prints("compute", &settings, &["compiles: 1"]);
+    }
+    // No folder can be made below a file.
+    assert_prints("compute", &[("CLFUSE_CACHE_DIR", &entry.join("below"))], &["compiles: 1"]);
+    Ok(())
+}
+
+#[test]
+fn exit_with_work_in_flight_is_clean() -> Outcome {
+    for _ in 0..4 {
+        let cache = tempfile::tempdir()?;
+        let settings = ["CLFUSE_CACHE_DIR", "POCL_CACHE_DIR"].map(|name| (name, cache.path()));
+        assert!(!output(start("exit", &settings)).contains("panicked"));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_log_tells_of_the_device_compiles_copies_and_cuts() -> Outcome {
+    let cache = tempfile::tempdir()?;
+    let parts = [
+        "using ",
+        "compiled a kernel",
+        "copying a vector[2] view",
+        "writes a temporary: a reduction",
+        "overlaps a partial",
+    ];
+    assert_prints("log", &[("CLFUSE_CACHE_DIR", cache.path())], &parts);
+    Ok(())
+}

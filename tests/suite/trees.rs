@@ -1,0 +1,121 @@
+//! Random trees, views, shapes and overlapping assignments, against the CPU evaluator.
+
+use crate::accuracy::real;
+use crate::common::*;
+use crate::model::*;
+use crate::special_values::{agrees, host};
+use clfuse::prelude::*;
+use proptest::prelude::{any, *};
+
+fn arrays<T: Modelled>(rows: usize, cols: usize) -> [(ClVector<T>, Vec<T>); 2] {
+    [1, 2]
+        .map(|seed| T::data(Placement::room(rows + 4, cols + 4), seed))
+        .map(|data| (vector(&data), data))
+}
+
+/// Assigns a tree to a view of an array that the tree reads, with or without another live reader.
+fn assigns<T: Modelled>(
+    tree: &Tree,
+    place: Placement,
+    (rows, cols): (usize, usize),
+    reader: Option<Placement>,
+) -> Outcome {
+    let arrays = arrays::<T>(rows, cols);
+    let (value, want) = tree.build(&arrays, rows, cols);
+    let reader = reader.map(|placement| Tree::Array(0, placement).build(&arrays, rows, cols));
+    let [(mut array, mut data), _] = arrays;
+    placed!(array.view_mut(), place, rows, cols).assign(value)?;
+
+    for (position, value) in place.positions(rows, cols).data.into_iter().zip(want.data) {
+        data[position] = value;
+    }
+    assert_bits("destination", &array.to_vec()?, &data);
+    if let Some((reader, before)) = reader {
+        assert_bits("earlier expression", &reader.to_vec()?, &before.data);
+    }
+    Ok(())
+}
+
+macro_rules! assignments {
+    ($($name:ident $type:ty, $cases:literal;)*) => {$(
+        proptest! {
+            #![proptest_config(cases($cases))]
+            #[test]
+            fn $name(tree in Tree::any(), place in Placement::any(), shape in shapes(), reader in prop::option::of(Placement::any())) {
+                assigns::<$type>(&tree, place, shape, reader).unwrap();
+            }
+        }
+    )*};
+}
+
+assignments! {
+    f32_assignments f32, 40;
+    f64_assignments f64, 12;
+    complex32_assignments Complex32, 12;
+    complex64_assignments Complex64, 6;
+}
+
+proptest! {
+    #![proptest_config(cases(12))]
+
+    /// The operands are exact, so each function's own limit applies.
+    #[test]
+    fn functions_of_trees(x in Tree::any(), y in Tree::any(), function in any::<prop::sample::Index>(), (rows, cols) in shapes()) {
+        let arrays = arrays::<f32>(rows, cols);
+        let [(x, host_x), (y, host_y)] = [x, y].map(|tree| tree.build(&arrays, rows, cols));
+        let (name, limit, call) = *function.get(&real::<f32>());
+        let got = call(&x.flatten(), &y.flatten()).to_vec()?;
+        let want: Vec<_> = host_x.data.iter().zip(&host_y.data).map(|(&x, &y)| host(name, x.into(), y.into())).collect();
+        assert_each(name, &got, &want, |_, &got, &want| agrees(name, limit, got, want));
+    }
+
+    /// Both results read the old values, though each overwrites what the other reads.
+    #[test]
+    fn tuples_of_trees(trees in [Tree::any(), Tree::any()], places in [Placement::any(), Placement::any()], shape in shapes(), same in any::<bool>()) {
+        let shapes = [shape, if same { shape } else { (shape.1, shape.0) }];
+        let mut arrays = arrays::<f32>(shape.0, shape.1);
+        let [(first, want_first), (second, want_second)] = [0, 1].map(|n| trees[n].build(&arrays, shapes[n].0, shapes[n].1));
+        let [a, b] = &mut arrays;
+        let a = placed!(a.0.view_mut(), places[0], shapes[0].0, shapes[0].1);
+        (first, second).assign_to((a, placed!(b.0.view_mut(), places[1], shapes[1].0, shapes[1].1)))?;
+        for (n, want) in [want_first, want_second].into_iter().enumerate() {
+            let (array, data) = &mut arrays[n];
+            places[n].positions(want.rows, want.cols).data.into_iter().zip(want.data).for_each(|(at, value)| data[at] = value);
+            assert_bits("destination", &array.to_vec()?, data);
+        }
+    }
+}
+
+#[test]
+fn every_size_and_offset_of_a_plain_expression() -> Outcome {
+    fn check<T: Modelled>() -> Outcome {
+        let (x, y) = (T::data(2100, 1), T::data(2100, 2));
+        let (a, b) = (vector(&x), vector(&y));
+        for (len, offset) in
+            SIZES.into_iter().flat_map(|len| [0, 1, 7, 31].map(|offset| (len, offset)))
+        {
+            let (mut out, mut want) = (b.clone(), y.clone());
+            out.select_mut(offset..offset + len)
+                .assign(a.select(..len) / b.select(2..len + 2) - T::from_f64(2.0))?;
+            (0..len).for_each(|n| want[offset + n] = x[n] / y[n + 2] - T::from_f64(2.0));
+            assert_bits("a / b - 2", &out.to_vec()?, &want);
+        }
+        Ok(())
+    }
+    check::<f32>()?;
+    check::<f64>()?;
+    check::<Complex32>()?;
+    check::<Complex64>()
+}
+
+#[test]
+fn outputs_too_large_for_the_cache() -> Outcome {
+    let (side, len) = (3001, 3001 * 3001);
+    let x: Vec<f32> = (0..len).map(|n| (n % 4099) as f32).collect();
+    let m = matrix(side, side, &x);
+    assert_each("flat", &m.flatten().diff().to_vec()?, &x[1..], |n, got, next| *got == next - x[n]);
+    assert_each("tiled", &(&m - m.t()).to_vec()?, &x, |n, got, own| {
+        *got == own - x[n % side * side + n / side]
+    });
+    Ok(())
+}
