@@ -33,9 +33,20 @@ INLINE bool $self($M mask) {
 // Casts. `$A` is the target type.
 //: convert cpu = __builtin_convertvector($0, $A)
 //: convert = convert_$A($0)
-//: saturate = convert_$A_sat($0)
 //: count = convert_$A($0 & 1)
 //: nonzero = @to_bool($0 != @zero)
+
+// To this integer type from the floating type `$A`, as Rust's `as`. Drivers' own saturating
+// conversions differ for NaN and at the ends of the range.
+//: saturate
+INLINE $V $self($A$N x) {
+  const $A low = ($A)@first(@lowest), beyond = ($A)(@first(@highest) / 2 + 1) * 2;
+  const $V whole = @truncated(x > low && x < beyond ? x : ($A$N)(0));
+  return @if_else(@to_bool(x <= low), @lowest, @if_else(@to_bool(x >= beyond), @highest, whole));
+}
+
+//: truncated cpu = __builtin_convertvector($0, $V)
+//: truncated = convert_$V($0)
 
 // A `bool` is held as a comparison of `int`s, whatever was compared.
 //: to_bool cpu = __builtin_convertvector($0, $B)

@@ -104,3 +104,25 @@ INLINE $R $self($R *total, __local $R *shared, int stride, int span) {
   *total = own;
   return before;
 }
+
+// As `merge_group`, where only the first item needs the whole and the order is free. Half of the
+// items drop out at each step, which matters where a merge is dear.
+//: fold_group
+INLINE $R $self($R own, __local $R *shared, int stride, int span) {
+  const int item = get_local_id(0), place = item & (stride * span - 1);
+  int apart = stride * span / 2;
+#if $nvidia
+  const int nearest = max(stride, 32);
+#else
+  const int nearest = stride;
+#endif
+  for (; apart >= nearest; apart /= 2) {
+    if (place >= apart && place < 2 * apart) shared[item] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (place < apart) own = @with.merge(own, shared[item + apart]);
+  }
+#if $nvidia
+  for (; apart >= stride && place < 32; apart /= 2) own = @with.merge(own, @with.exchange(own, apart));
+#endif
+  return own;
+}

@@ -1,7 +1,8 @@
 // Complex arithmetic. Special values follow Annex G of the C standard.
 //
 // Each operation takes the plain formula first. Only if some lane overflowed, or holds a special
-// value, is a careful version called, and only those lanes take its result.
+// value, is a careful version called, and only those lanes take its result. Its operands go in an
+// array, or compilers would store them for the call on the common path too.
 
 //: make = ($T){($V)($0), ($V)($1)}
 
@@ -62,7 +63,8 @@ INLINE $T $self($T z) {
 //: without_nan = @make($0.re != $0.re ? ($V)(0.0) : $0.re, $0.im != $0.im ? ($V)(0.0) : $0.im)
 
 //: mul_careful
-RARE $T $self($T a, $T b, $T plain) {
+RARE $T $self(const $T *operands) {
+  const $T a = operands[0], b = operands[1], plain = @plain_mul(a, b);
   const $V shrink = ($V)($pick{0x1p-65, 0x1p-513}), grow = ($V)($pick{0x1p65, 0x1p513});
   const $T small = @plain_mul(@mul_real(a, shrink), @mul_real(b, shrink));
   const $M is_finite = @finite(a) && @finite(b);
@@ -77,7 +79,9 @@ RARE $T $self($T a, $T b, $T plain) {
 //: mul complex
 INLINE $T $self($T a, $T b) {
   const $T plain = @plain_mul(a, b);
-  return __builtin_expect(@real.any(!@real.finite(plain.re + plain.im)), 0) ? @mul_careful(a, b, plain) : plain;
+  if (__builtin_expect(!@real.any(!@real.finite(plain.re + plain.im)), 1)) return plain;
+  const $T operands[2] = {a, b};
+  return @mul_careful(operands);
 }
 
 //: plain_div
@@ -91,7 +95,8 @@ INLINE $T $self($T a, $T b) {
 //: scaled complex = @make(@real.scaled($0.re, $1), @real.scaled($0.im, $1))
 
 //: div_careful
-RARE $T $self($T a, $T b) {
+RARE $T $self(const $T *operands, $M is_odd) {
+  const $T a = operands[0], b = operands[1];
   const $M above = @scale_of(a), below = @scale_of(b);
   const $T unit = @scaled(b, -below), quotient = @plain_div(@scaled(a, -above), unit);
   const $T value = @scaled(quotient, above - below);
@@ -100,16 +105,20 @@ RARE $T $self($T a, $T b) {
   const $T by_infinity = @plain_mul(@scaled(a, -above), @conj(@direction(b)));
   $T special = @choose(@infinite(b) && @finite(a), @mul_real(by_infinity, 0.0), value);
   special = @choose(@infinite(a) && @finite(b), @mul_real(of_infinity, @real.highest), special);
-  return @choose(@all_nan(value), @choose(@is_zero(b), by_zero, special), value);
+  special = @choose(@all_nan(value), @choose(@is_zero(b), by_zero, special), value);
+  return @choose(is_odd, special, @plain_div(a, b));
 }
 
 //: div complex
 INLINE $T $self($T a, $T b) {
-  const $S low = $pick{0x1p-50, 0x1p-480}, high = $pick{0x1p60, 0x1p500};
+  const $U low = as_$U(($V)($pick{0x1p-50, 0x1p-480})), high = as_$U(($V)($pick{0x1p60, 0x1p500}));
   const $V above = @real.fabs(a.re) + @real.fabs(a.im), below = @real.fabs(b.re) + @real.fabs(b.im);
-  const $M is_odd = !(above + below < high && below > low && (above > low || above == 0.0));
-  const $T plain = @plain_div(a, b);
-  return __builtin_expect(@real.any(is_odd), 0) ? @choose(is_odd, @div_careful(a, b), plain) : plain;
+  // Magnitudes are ordered as their bits are. Taking 1 off lets a zero numerator pass.
+  const $U numerator = as_$U(above) - 1, least = numerator < as_$U(below) ? numerator : as_$U(below);
+  const $M is_odd = as_$M((least - low) | (high - as_$U(@real.fabs(above + below)))) < 0;
+  if (__builtin_expect(!@real.any(is_odd), 1)) return @plain_div(a, b);
+  const $T operands[2] = {a, b};
+  return @div_careful(operands, is_odd);
 }
 
 // Its zeros have the signs of conj z, so functions of 1 / z stay on their side of a cut.

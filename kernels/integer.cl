@@ -19,13 +19,31 @@
 //: lowest integer = @zero
 //: highest integer = ($V)(~@lowest)
 
+// Hardware has no vector division of integers, but a floating type that holds them gives the same.
+//: divided byte = @truncated(@as_floats($0) / @as_floats($1))
+//: as_floats cpu = __builtin_convertvector($0, float$N)
+//: as_floats = convert_float$N($0)
+//: divided cpu
+INLINE $V $self($V a, $V b) {
+#if $long
+  return a / b;
+#else
+#ifdef cl_khr_fp64
+  return @truncated(__builtin_convertvector(a, double$N) / __builtin_convertvector(b, double$N));
+#else
+  return a / b;
+#endif
+#endif
+}
+//: divided = $0 / $1
+
 //: div integer
 INLINE $V $self($V a, $V b) {
 #if $signed
-  const $V quotient = a / (b == @zero || b == ($V)(-1) ? ($V)(1) : b);
+  const $V quotient = @divided(a, b == @zero || b == ($V)(-1) ? ($V)(1) : b);
   return b == @zero ? @zero : b == ($V)(-1) ? @neg(a) : quotient;
 #else
-  const $V quotient = a / (b == @zero ? ($V)(1) : b);
+  const $V quotient = @divided(a, b == @zero ? ($V)(1) : b);
   return b == @zero ? @zero : quotient;
 #endif
 }
@@ -52,10 +70,13 @@ INLINE $V $self($V base, $V exponent) {
 //: quotient long = $0 / $1
 //: quotient
 INLINE $V $self($V index, $V factor, $V shift) {
-  const ulong$N product = (ulong$N)($lanes{(uint)index$.}) * (uint)@first(factor);
-  const ulong$N quotient = product >> @first(shift);
-  return ($V)($lanes{(int)quotient$.});
+  return as_$V(@narrow(@widen(as_$U(index)) * (uint)@first(factor) >> @first(shift)));
 }
+
+//: widen cpu = __builtin_convertvector($0, ulong$N)
+//: widen = convert_ulong$N($0)
+//: narrow cpu = __builtin_convertvector($0, uint$N)
+//: narrow = convert_uint$N($0)
 
 //: first scalar = $0
 //: first = $0.s0

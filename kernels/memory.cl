@@ -5,6 +5,15 @@
 //: unaligned
 typedef $V __attribute__((aligned(sizeof($S)))) $self;
 
+//: reversed
+INLINE $V $self($V x) {
+#if $sixteen
+  return x.sfedcba9876543210;
+#else
+  return x.s76543210;
+#endif
+}
+
 // The lanes past the end repeat the last one, which costs no branch and wakes no slow path.
 //: load cpu
 INLINE $T $self(__$A const $E *p, idx step, int count) {
@@ -12,15 +21,21 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
     const $E elements[$W] = {$lanes{p[($l < count ? $l : count - 1) * step]}};
     return @from_elements(elements);
   }
+#if $untiled
+  // Behind a long body, the core cannot look far enough ahead by itself.
+#if defined(__SSE__) || defined(__aarch64__)
+  for (int line = 0; line < $W * sizeof($E); line += 64) __builtin_prefetch((__$A const char *)((size_t)p + step * 768l + line));
+#endif
+#endif
   if (step == 1 || step == -1) {
     __$A const @real.unaligned *whole = (__$A const @real.unaligned *)(step == 1 ? p : p - ($W - 1));
 #if $complex
     const $V low = whole[0], high = whole[1];
     const $V re = ($V)(low.even, high.even), im = ($V)(low.odd, high.odd);
-    return step == 1 ? @make(re, im) : @make(re.s76543210, im.s76543210);
+    return step == 1 ? @make(re, im) : @make(@real.reversed(re), @real.reversed(im));
 #else
     const $V x = *whole;
-    return step == 1 ? x : x.s76543210;
+    return step == 1 ? x : @reversed(x);
 #endif
   }
   const $E elements[$W] = {$lanes{p[$l * step]}};
@@ -75,8 +90,11 @@ INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
 #if $cpu
   if (__builtin_expect(count == $W && step == 1, 1)) {
 #if $complex
-    const $V low = ($V)(x.re.s0, x.im.s0, x.re.s1, x.im.s1, x.re.s2, x.im.s2, x.re.s3, x.im.s3);
-    const $V high = ($V)(x.re.s4, x.im.s4, x.re.s5, x.im.s5, x.re.s6, x.im.s6, x.re.s7, x.im.s7);
+    $V low, high;
+    low.even = x.re.lo;
+    low.odd = x.im.lo;
+    high.even = x.re.hi;
+    high.odd = x.im.hi;
     @real.store_whole(low, (__global $S *)p, stream);
     @real.store_whole(high, (__global $S *)p + $W, stream);
 #else
@@ -111,4 +129,6 @@ INLINE void $self($T x, __global $E *p, $I at, __global uint *claims, $I index, 
   $each{if (count > $l && claims[index$.] == (uint)position$.) p[at$.] = elements[$l];}
 }
 
+// Any one claim may stand, so a CPU needs no lock for it.
+//: claim cpu = __atomic_store_n($0, $1, __ATOMIC_RELAXED)
 //: claim = atomic_xchg($0, $1)

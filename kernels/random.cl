@@ -6,25 +6,26 @@
 //: block
 typedef struct { uint$N a, b, c, d; } $self;
 
-//: widen cpu = __builtin_convertvector($0, ulong$N)
-//: widen = convert_ulong$N($0)
-//: narrow cpu = __builtin_convertvector($0, uint$N)
-//: narrow = convert_uint$N($0)
 //: to_real cpu = __builtin_convertvector(as_int$N($0), $V)
 //: to_real = convert_$V($0)
 
 //: philox
 INLINE @block $self(ulong$N position, ulong$N stream, ulong seed) {
-  @block x = {@narrow(position), @narrow(position >> 32), @narrow(stream), @narrow(stream >> 32)};
+  // Each word is the low half of a 64-bit lane, which is how vector units multiply them.
+  const ulong word = 0xFFFFFFFFul;
+  ulong$N a = position, b = position >> 32, c = stream, d = stream >> 32;
   uint low = (uint)seed, high = (uint)(seed >> 32);
 #pragma unroll
   for (int round = 0; round < 10; round++) {
-    const ulong$N p = @widen(x.a) * 0xD2511F53ul, q = @widen(x.c) * 0xCD9E8D57ul;
-    const @block next = {@narrow(q >> 32) ^ x.b ^ low, @narrow(q), @narrow(p >> 32) ^ x.d ^ high, @narrow(p)};
-    x = next;
+    const ulong$N p = (a & word) * 0xD2511F53ul, q = (c & word) * 0xCD9E8D57ul;
+    a = q >> 32 ^ b ^ (ulong)low;
+    c = p >> 32 ^ d ^ (ulong)high;
+    b = q;
+    d = p;
     low += 0x9E3779B9u;
     high += 0xBB67AE85u;
   }
+  const @block x = {@narrow(a), @narrow(b), @narrow(c), @narrow(d)};
   return x;
 }
 

@@ -78,7 +78,7 @@ RARE $V $self($V x, $V y) { return ($V)($lanes{fmod(x$., y$.)}); }
 
 // A GPU calls its builtins one lane at a time, as its hardware does anyway. A value then never
 // depends on the width of the loop or on its neighbours.
-//: exp,exp2,exp10,expm1,log1p,log2,log10,cbrt,rsqrt,erf,erfc,sin,cos,tan,asin,acos,atan,sinh,cosh,tanh,asinh,acosh,atanh gpu real
+//: exp,exp2,exp10,expm1,log1p,rsqrt,erf,erfc,sin,cos,tan,asin,acos,atan,sinh,cosh,tanh,asinh,acosh,atanh gpu real
 INLINE $V $self($V x) { return ($V)($lanes{$name(x$.)}); }
 
 //: pow,atan2 gpu real

@@ -38,6 +38,13 @@ pub use prelude::*;
 pub use shape::Shape;
 pub use {num_complex, ocl};
 
+#[doc = include_str!("../docs/guide.md")]
+pub mod guide {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
+
 /// Every type, trait and function that expressions need. It leaves `Result` and `Error` alone.
 pub mod prelude {
     pub use crate::array::{ClMatrix, ClScalar, ClVector};

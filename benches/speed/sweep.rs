@@ -176,7 +176,7 @@ fn layouts<T: Real>(sweep: &mut Sweep, [rows, cols]: [usize; 2]) -> Outcome {
 fn integers<T: Number + Bits>(sweep: &mut Sweep, a: ClVector<T>) -> Outcome {
     let b = a.rev().eval()?;
     sweep.set::<T>(a.len(), a.len());
-    cases!(sweep; "mul, xor": 3, (&a * &b ^ &a).eval(); "div": 3, (&a / &b).eval(); "max": 1, a.max().eval(); "count": 2, a.lt(&b).count().eval(););
+    cases!(sweep; "mul, xor": 3, ((&a * &b) ^ &a).eval(); "div": 3, (&a / &b).eval(); "max": 1, a.max().eval(); "count": 2, a.lt(&b).count().eval(););
     Ok(())
 }
 

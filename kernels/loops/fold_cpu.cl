@@ -86,21 +86,23 @@ for (idx i = band * height; i < min(rows, (band + 1) * height); i++) {
 }
 $use{drain}
 
-// Takes in the vector at row `i` and column `j`, the `v`-th of its strip.
+// Takes in the vectors at column `j`, the `v`-th of the strip, from row `top` to `bottom`.
 //: step_across
 $folds{$R part$n = parts$n[v];}
-{
-  $step
+for (idx i = top; i < bottom; i++) {
+  {
+    $step
+  }
+#if $scan
+  $folds{const $T collected = @with.merge(carries[v], part0).value;}
+  $main
+#endif
 }
 $folds{parts$n[v] = part$n;}
-#if $scan
-$folds{const $T collected = @with.merge(carries[v], part0).value;}
-$main
-#endif
 
 // Each lane folds a column of its own. An item has `width` columns of one chunk of the rows, and
 // walks down them a `stretch` at a time, so that it reads along the rows.
-//: fold_across_loop
+//: fold_across_loop cpu
 if (rows == 0) return;
 const idx gap = 1, task = (idx)get_group_id(0) / blocks, block = (idx)get_group_id(0) - task * blocks;
 const idx begin = task * chunk, end = phase ? begin : min(rows, begin + chunk);
@@ -117,8 +119,9 @@ for (idx left = block * width; left < last; left += stretch) {
     carries[v] = parts0[v];
 #endif
   }
-  for (idx i = begin; i < end; i++) {
-    for (idx v = 0; i > begin && (i - begin) % 32 == 0 && v < vectors; v++) {
+  for (idx top = begin; top < end; top += 4) {
+    const idx bottom = min(end, top + 4);
+    for (idx v = 0; top > begin && (top - begin) % 32 == 0 && v < vectors; v++) {
       $folds{@with.push(&piles$n[v], parts$n[v]); parts$n[v] = @with.start();}
 #if $scan
       $folds{carries[v] = @with.total(&piles0[v], parts0[v]);}

@@ -48,24 +48,36 @@ for (idx base = begin, steps = 1; base < end; base += span * $LANES, steps++) {
 $folds{__local $R shared$n[$GROUP];}
 if (rows == 0) return;
 const idx gap = (idx)1 << shift, span = gap, height = $GROUP >> shift, item = get_local_id(0);
-const idx member = down ? item / height : item & (gap - 1), stride = down ? height : 1;
-const idx split = (uint)get_group_id(0) / (uint)bands, band = (idx)get_group_id(0) - split * bands;
+const idx member = down ? item >> (31 - clz($GROUP) - shift) : item & (gap - 1), stride = down ? height : 1;
+// Phase 0 runs from the end, so that a pass that follows it finds the beginning in the cache.
+const idx group = phase ? get_group_id(0) : get_num_groups(0) - 1 - get_group_id(0);
+const idx split = (uint)group / (uint)bands, band = group - split * bands;
 const idx row = band * height + (down ? item & (height - 1) : item >> shift), i = min(row, rows - 1);
 const idx begin = split * chunk, end = min(cols, begin + chunk);
 $folds{$R total$n = @with.start();}
 if (row < rows && phase == 0) {
   $folds{@with.pile pile$n; pile$n.count = 0;}
-  $folds{$R part$n;}
-  for (idx j = begin + member;;) {
+  $folds{$R part$n, middle$n = @with.start();}
+  // Three levels keep every chain of additions short, and merges, which may be dear, rare.
+  for (idx j = begin + member, runs = 1; j < end; runs++) {
     $folds{part$n = @with.start();}
-    for (int steps = 0; steps < 32 && j < end; steps++, j += gap * $LANES) {
-      const int count = min((end - j + gap - 1) >> shift, (idx)$LANES);
+    const idx stop = min(end, j + 32 * gap);
+#if $cheap
+    for (const int count = $LANES; j + ($LANES - 1) * gap < stop; j += gap * $LANES) {
       $step
     }
-    if (j >= end) break;
-    $folds{@with.push(&pile$n, part$n);}
+#endif
+#pragma unroll 1
+    for (; j < stop; j += gap * $LANES) {
+      const int count = min((stop - j + gap - 1) >> shift, (idx)$LANES);
+      $step
+    }
+    $folds{middle$n = @with.merge(middle$n, part$n);}
+    if (runs % 16 == 0) {
+      $folds{@with.push(&pile$n, middle$n); middle$n = @with.start();}
+    }
   }
-  $folds{total$n = @with.total(&pile$n, part$n);}
+  $folds{total$n = @with.total(&pile$n, middle$n);}
 } else if (row < rows) {
 #if $scan
   const idx earlier = split;
@@ -74,7 +86,11 @@ if (row < rows && phase == 0) {
 #endif
   $use{merge_partials}
 }
+#if $scan
 $folds{@with.merge_group(&total$n, shared$n, stride, span);}
+#else
+$folds{total$n = @with.fold_group(total$n, shared$n, stride, span);}
+#endif
 const bool leads = member == 0 && row < rows;
 if (leads && phase == 0 && splits > 1) {
   $folds{partials$n[split * rows + i] = total$n;}
@@ -88,4 +104,27 @@ if (leads && (phase == 1 || splits == 1)) {
   const int count = 1;
   $main
 }
+#endif
+
+// For many short folds: each lane folds a column of its own.
+//: fold_across_loop gpu
+const idx gap = $GROUP, j = (idx)get_group_id(0) * (gap * $W) + (idx)get_local_id(0);
+if (j >= cols) return;
+const int count = min((cols - j + gap - 1) / gap, (idx)$W);
+$folds{$R part$n = @with.start();}
+#pragma unroll 4
+for (idx i = 0; i < rows; i++) {
+  {
+    $step
+  }
+#if $scan
+  $folds{const $T collected = part0.value;}
+  $main
+#endif
+}
+#if $scan
+#else
+const idx i = 0;
+$folds{const $R total$n = part$n;}
+$main
 #endif

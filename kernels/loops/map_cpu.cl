@@ -1,13 +1,29 @@
 // Elementwise loops for a CPU. A work-group is one item, which loops over its share in vectors.
 
+//: store_previous
+const idx previous = j - $W;
+{
+  const idx j = previous;
+  $release
+}
+
 // Runs the main body from `left` to `right` in row `i`. A short first vector aligns the stores.
 //: along_row
 for (idx j = left; j < right;) {
 #if $cheap
-  if ((($origin + j) & ($W - 1)) == 0) {
-    for (const int count = $W; j <= right - $W; j += $W) {
-      $main
+  // Each vector is stored after the next is loaded. A stencil's load would otherwise wait for the
+  // store before it, whenever the two arrays' addresses agree in their low bits.
+  if ((($origin + j) & ($W - 1)) == 0 && j <= right - $W) {
+    const int count = $W;
+    $declare
+    for (const idx first = j; j <= right - $W; j += $W) {
+      $compute
+      if (j > first) {
+        $use{store_previous}
+      }
+      $hold
     }
+    $use{store_previous}
     if (j == right) break;
   }
 #endif
@@ -71,6 +87,12 @@ for (idx tile = count * get_group_id(0) / tasks; tile < count * (get_group_id(0)
 $use{drain}
 
 //: row_pass cpu
+#if $across
+$R total$n = @with.start();
+for (idx i = 0; i < cols; i++) {
+  $step
+}
+#else
 $R total$n;
 {
   @with.pile pile;
@@ -83,12 +105,23 @@ $R total$n;
   }
   total$n = @with.merge_lanes(@with.total(&pile, total$n));
 }
+#endif
 
 // Each fold makes a pass over the row, which then lies in the cache for the next.
 //: whole_row_loop cpu
 const idx gap = 1, left = 0, right = cols, bottom = min(rows, ((idx)get_group_id(0) + 1) * height);
+#if $across
+for (idx j = (idx)get_group_id(0) * height; j < bottom; j += $W) {
+  const int count = min(bottom - j, (idx)$W);
+  $passes
+  for (idx i = 0; i < cols; i++) {
+    $main
+  }
+}
+#else
 for (idx i = (idx)get_group_id(0) * height; i < bottom; i++) {
   $passes
   $use{along_row}
 }
+#endif
 $use{drain}

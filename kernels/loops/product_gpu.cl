@@ -22,7 +22,7 @@ if (splits > 1) {
   $main
 }
 
-//: fetch
+//: fetch_sides
 {
   const idx gap = $STEP, i = min(next + left_depth, end - 1), j = min(top + left_lane, rows - 1);
   const int count = left_count;
@@ -36,17 +36,78 @@ if (splits > 1) {
   $right
 }
 
-// Past the end of the inner dimension, both sides are zero.
+// Nearly all steps lie wholly inside both sides. Those test nothing, and so wait for nothing.
+//: fetch
+if (next + $STEP <= whole_end) {
+  const int left_count = $ROWS, right_count = $COLS;
+  $use{fetch_sides}
+} else {
+  const int left_count = clamp((rows - top - left_lane + $STEP - 1) / $STEP, (idx)0, (idx)$ROWS);
+  const int right_count = clamp((cols - left - right_lane + $STEP - 1) / $STEP, (idx)0, (idx)$COLS);
+  $use{fetch_sides}
+  // Past the end of the inner dimension, both sides are zero.
+#pragma unroll
+  for (int m = 0; m < $ROWS; m++) left_next[m] = next + left_depth < end ? left_next[m] : nothing;
+#pragma unroll
+  for (int n = 0; n < $COLS; n++) right_next[n] = next + right_depth < end ? right_next[n] : nothing;
+}
+
 //: stash
 #pragma unroll
-for (int m = 0; m < $ROWS; m++) {
-  left_tile[buffer][left_depth][left_lane + m * $STEP] = next + left_depth < end ? left_next[m] : nothing;
-}
+for (int m = 0; m < $ROWS; m++) left_tile[buffer][left_depth][left_lane + m * $STEP] = left_next[m];
 #pragma unroll
-for (int n = 0; n < $COLS; n++) {
-  right_tile[buffer][right_depth][right_lane + n * $STEP] = next + right_depth < end ? right_next[n] : nothing;
-}
+for (int n = 0; n < $COLS; n++) right_tile[buffer][right_depth][right_lane + n * $STEP] = right_next[n];
 barrier(CLK_LOCAL_MEM_FENCE);
+
+// Where an item's m-th row and n-th column of sums lie in the block. They come in short runs, so that
+// one wide read of local memory serves each run.
+//: places
+#if $mma
+// A warp has an eighth of the block, in the instruction's own layout of 8 by 8 tiles.
+const int lane = get_local_id(0) % 32, warp = get_local_id(0) / 32;
+const int warp_top = warp / 4 * ($HEIGHT / 2) + lane / 4, warp_left = warp % 4 * ($WIDTH / 4);
+#define ROW(m) (warp_top + (m) * 8)
+#define COLUMN(n) (warp_left + (n) / 2 * 8 + lane % 4 * 2 + (n) % 2)
+#else
+// Each 32 neighbours form a patch of 4 by 8, whose reads share the most.
+const int item = get_local_id(0);
+const int own_x = $STEP == 16 ? (item >> 1 & 7) | (item >> 2 & 8) : x;
+const int own_y = $STEP == 16 ? (item & 1) | (item >> 3 & 2) | (item >> 4 & 12) : y;
+#define ROW(m) (((m) / $RUN * $STEP + own_y) * $RUN + (m) % $RUN)
+#define COLUMN(n) (((n) / $W * $STEP + own_x) * $W + (n) % $W)
+#endif
+
+//: multiply_by_items
+#pragma unroll
+for (int k = 0; k < $STEP; k++) {
+  $X a[$ROWS], b[$COLS];
+#pragma unroll
+  for (int m = 0; m < $ROWS; m++) a[m] = left_tile[buffer][k][ROW(m)];
+#pragma unroll
+  for (int n = 0; n < $COLS; n++) b[n] = right_tile[buffer][k][COLUMN(n)];
+#pragma unroll
+  for (int n = 0; n < $ROWS * $COLS; n++) {
+    sums[n / $COLS][n % $COLS] = @one.fma(a[n / $COLS], b[n % $COLS], sums[n / $COLS][n % $COLS]);
+  }
+}
+
+// Each instruction multiplies 16 by 4 by 8, with the roundings of `fma`.
+//: multiply_by_warps
+#pragma unroll
+for (int k = 0; k < $STEP; k += 4) {
+  double a[$ROWS], b[$COLS / 2];
+#pragma unroll
+  for (int m = 0; m < $ROWS; m++) a[m] = left_tile[buffer][k + lane % 4][ROW(m)];
+#pragma unroll
+  for (int n = 0; n < $COLS / 2; n++) b[n] = right_tile[buffer][k + lane % 4][warp_left + n * 8 + lane / 4];
+#pragma unroll
+  for (int tile = 0; tile < $ROWS * $COLS / 4; tile++) {
+    const int m = tile / ($COLS / 2) * 2, n = tile % ($COLS / 2) * 2;
+    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+d"(sums[m][n]), "+d"(sums[m][n + 1]), "+d"(sums[m + 1][n]), "+d"(sums[m + 1][n + 1])
+        : "d"(a[m]), "d"(a[m + 1]), "d"(b[n / 2]));
+  }
+}
 
 //: product_loop gpu
 __local $X left_tile[$BUFFERS][$STEP][$HEIGHT + 4] __attribute__((aligned(16)));
@@ -72,9 +133,9 @@ const idx begin = split * chunk, end = min(inner, begin + chunk);
 const int x = get_local_id(0) % $STEP, y = get_local_id(0) / $STEP;
 const int left_depth = left_down ? x : y, left_lane = left_down ? y : x;
 const int right_depth = right_down ? x : y, right_lane = right_down ? y : x;
-const int left_count = clamp((rows - top - left_lane + $STEP - 1) / $STEP, (idx)0, (idx)$ROWS);
-const int right_count = clamp((cols - left - right_lane + $STEP - 1) / $STEP, (idx)0, (idx)$COLS);
+const idx whole_end = top + $HEIGHT <= rows && left + $WIDTH <= cols ? end : 0;
 
+$use{places}
 const $X nothing = @one.from_real(0);
 $X sums[$ROWS][$COLS], left_next[$ROWS], right_next[$COLS];
 #pragma unroll
@@ -82,25 +143,19 @@ for (int n = 0; n < $ROWS * $COLS; n++) sums[n / $COLS][n % $COLS] = nothing;
 int buffer = 0;
 idx next = begin;
 $use{fetch}
-$use{stash}
 while (next < end) {
-  next += $STEP;
-  $use{fetch}
-#pragma unroll
-  for (int k = 0; k < $STEP; k++) {
-    $X a[$ROWS], b[$COLS];
-#pragma unroll
-    for (int m = 0; m < $ROWS; m++) a[m] = left_tile[buffer][k][(m / $RUN * $STEP + y) * $RUN + m % $RUN];
-#pragma unroll
-    for (int n = 0; n < $COLS; n++) b[n] = right_tile[buffer][k][(n / $W * $STEP + x) * $W + n % $W];
-#pragma unroll
-    for (int n = 0; n < $ROWS * $COLS; n++) {
-      sums[n / $COLS][n % $COLS] = @one.fma(a[n / $COLS], b[n % $COLS], sums[n / $COLS][n % $COLS]);
-    }
-  }
-  if ($BUFFERS == 1) barrier(CLK_LOCAL_MEM_FENCE);
-  buffer = (buffer + 1) % $BUFFERS;
   $use{stash}
+  next += $STEP;
+  if (next < end) {
+    $use{fetch}
+  }
+#if $mma
+  $use{multiply_by_warps}
+#else
+  $use{multiply_by_items}
+#endif
+  if ($BUFFERS == 1) barrier(CLK_LOCAL_MEM_FENCE);
+  buffer ^= $BUFFERS - 1;
 }
 
 // A long body is not unrolled, so it indexes a copy and the sums stay in registers.
@@ -114,7 +169,7 @@ for (int n = 0; n < $ROWS * $COLS; n++) results[n] = sums[n / $COLS][n % $COLS];
 #endif
 for (int v = 0; v < $ROWS * $COLS / $W; v++) {
   const int m = v / ($COLS / $W), n = v % ($COLS / $W);
-  const idx gap = 1, i = top + (m / $RUN * $STEP + y) * $RUN + m % $RUN, j = left + (n * $STEP + x) * $W;
+  const idx gap = 1, i = top + ROW(m), j = left + COLUMN(n * $W);
   const int count = min(cols - j, (idx)$W);
   if (i < rows && count > 0) {
     const $T collected = @from_array(results + v * $W);

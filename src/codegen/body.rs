@@ -144,21 +144,17 @@ impl Expander<'_> {
                     scope,
                 ) + ";";
             }
-            Instruction::Store { pointer, address } => {
+            Instruction::Store { pointer, address }
+            | Instruction::RowStore { pointer, address } => {
                 let stream = if self.kernel.form == Form::Cpu { "stream" } else { "0" };
+                let (guard, count) = match (&value.instruction, self.kernel.skeleton) {
+                    (Instruction::Store { .. }, _) => ("", "count"),
+                    (_, Skeleton::WholeRows { across: true }) => ("if (i == 0) ", "count"),
+                    _ => ("if (j == 0) ", "min(count, 1)"),
+                };
                 let (at, step) = (self.element_at(*pointer, address), self.lane_step(address));
-                return self.call(
-                    "store",
-                    &[operands[0].clone(), at, step, count(), stream.into()],
-                    scope,
-                ) + ";";
-            }
-            Instruction::RowStore { pointer, address } => {
-                let at = self.element_at(*pointer, address);
-                return self.expand(
-                    &format!("if (j == 0) @store({}, {at}, 0, min(count, 1), 0);", operands[0]),
-                    &scope,
-                );
+                let operands = [operands[0].clone(), at, step, count.into(), stream.into()];
+                return format!("{guard}{};", self.call("store", &operands, scope));
             }
             Instruction::Scatter { pointer, address } => {
                 let addresses =
@@ -215,7 +211,10 @@ impl Expander<'_> {
             _ if from == to => return operand.into(),
             (_, DType::Bool) => "nonzero",
             (DType::Bool, _) => "count",
-            _ if from.is_float() && !to.is_float() => "saturate",
+            _ if from.is_float() && !to.is_float() => {
+                let scope = Scope::new(to, width).given(Argument::Word(types::scalar(from).into()));
+                return self.call("saturate", &[operand.into()], scope);
+            }
             _ => "convert",
         };
         let scope = Scope::new(from, width).given(Argument::Word(types::vector(to, width)));
@@ -280,26 +279,29 @@ impl Expander<'_> {
         let dtype_of = |operand: u32| body.values[operand as usize].dtype;
         let scope =
             |width| Scope::new(dtype_of(operands[0]), width).given(Argument::Reducer(reducer));
-        if self.kernel.form == Form::Cpu {
+        // Where lanes are different results, those past the end are simply never stored.
+        let is_across = matches!(
+            self.kernel.skeleton,
+            Skeleton::FoldAcross { .. } | Skeleton::WholeRows { across: true }
+        );
+        if is_across || self.kernel.form == Form::Cpu {
             let operands =
                 operands.iter().map(|&operand| name(operand)).collect::<Vec<_>>().join(", ");
-            let text =
-                format!("{part} = @with.keep_live(@with.add({part}, {operands}), {part}, count);");
-            return self.expand(&text, &scope(body.width)) + "\n";
+            let added = format!("@with.add({part}, {operands})");
+            let kept =
+                if is_across { added } else { format!("@with.keep_live({added}, {part}, count)") };
+            return self.expand(&format!("{part} = {kept};"), &scope(body.width)) + "\n";
         }
-        // The lanes are folded among themselves first, which keeps chains of additions short.
-        let mut text = "{\n  $R lanes = @with.start();\n".to_owned();
-        for lane in 0..body.width {
-            let operands: Vec<_> = operands
-                .iter()
-                .map(|&x| self.lane(&name(x), dtype_of(x), body.width, lane))
-                .collect();
-            text += &format!(
-                "  if (count > {lane}) lanes = @with.add(lanes, {});\n",
-                operands.join(", ")
-            );
-        }
-        self.expand(&format!("{text}  {part} = @with.merge({part}, lanes);\n}}"), &scope(1)) + "\n"
+        let step = |lane| {
+            let operands =
+                operands.iter().map(|&x| self.lane(&name(x), dtype_of(x), body.width, lane));
+            let operands = operands.collect::<Vec<_>>().join(", ");
+            self.expand(
+                &format!("if (count > {lane}) {part} = @with.add({part}, {operands});"),
+                &scope(1),
+            ) + "\n"
+        };
+        (0..body.width).map(step).collect()
     }
 
     /// On a GPU the fold happens here, across the group. A CPU has made a pass for it beforehand.

@@ -1,7 +1,7 @@
 //! The sections of the files in `kernels/`, by name. `kernels/README.md` gives their format.
 
 use crate::device::Form;
-use crate::fuse::kernel::Kernel;
+use crate::fuse::kernel::{Kernel, Skeleton};
 use crate::ir::DType;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -13,8 +13,8 @@ const FILES: &[&str] = &[
     include_str!("../../kernels/integer.cl"),
     include_str!("../../kernels/coefficients.cl"),
     include_str!("../../kernels/twofold.cl"),
-    include_str!("../../kernels/cpu_exponential.cl"),
-    include_str!("../../kernels/cpu_angles.cl"),
+    include_str!("../../kernels/exponential.cl"),
+    include_str!("../../kernels/angles.cl"),
     include_str!("../../kernels/special.cl"),
     include_str!("../../kernels/real.cl"),
     include_str!("../../kernels/complex.cl"),
@@ -64,6 +64,7 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "cpu" => kernel.form == Form::Cpu,
         "nvidia" => kernel.nvidia,
         "scalar" => width == 1,
+        "sixteen" => width == 16,
         "real" => matches!(dtype, DType::F32 | DType::F64),
         "complex" => dtype.is_complex(),
         "plain" => !dtype.is_complex(),
@@ -72,6 +73,8 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "integer" => !dtype.is_float() && dtype != DType::Bool,
         "signed" => matches!(dtype, DType::I32 | DType::I64),
         "long" => matches!(dtype, DType::I64 | DType::U64),
+        "byte" => dtype == DType::U8,
+        "untiled" => kernel.skeleton == Skeleton::Rows,
         "bool" => dtype == DType::Bool,
         _ => return None,
     })

@@ -6,6 +6,7 @@ use super::types;
 use crate::device::Form;
 use crate::fuse::kernel::{Body, Instruction, Kernel, Parameter, Skeleton, Stride, Tile};
 use crate::ir::{DType, Reducer};
+use std::collections::BTreeSet;
 
 /// A body this cheap is written twice: once for whole vectors, free of tests, and once for the ends.
 const CHEAP: usize = 48;
@@ -73,17 +74,42 @@ impl Expander<'_> {
         let scope = scope.with("main", self.whole(main)).with("origin", self.origin());
         let scope =
             scope.with("cheap", kernel.feeds.iter().chain([main]).all(|body| body.cost() <= CHEAP));
+        let scope = if kernel.form == Form::Cpu { self.delayed_stores(scope) } else { scope };
         match kernel.skeleton {
             Skeleton::Flat => ("flat_loop", scope),
             Skeleton::Rows => ("row_loop", scope),
             Skeleton::Tiled(tile) => ("tiled_loop", self.tiled(tile, scope)),
-            Skeleton::WholeRows => ("whole_row_loop", scope.with("passes", self.row_passes())),
+            Skeleton::WholeRows { across } => (
+                "whole_row_loop",
+                scope.with("passes", self.row_passes(across)).with("across", across),
+            ),
             Skeleton::Fold { scan } => ("fold_loop", self.fold(scan, scope)),
             Skeleton::FoldAcross { scan, strip } => {
                 ("fold_across_loop", self.fold(scan, scope).with("STRIP", strip))
             }
             Skeleton::Product(tile) => ("product_loop", self.product(tile, scope)),
         }
+    }
+
+    /// The main body in parts, for a loop that stores one step late.
+    fn delayed_stores(&mut self, scope: Scope) -> Scope {
+        let main = &self.kernel.main;
+        let is_store = |number: usize| main.results.contains(&(number as u32));
+        let stores = main.results.iter().map(|&store| &main.values[store as usize]);
+        let held: BTreeSet<_> = stores.flat_map(|store| &store.operands).collect();
+        let mut for_each_held = |text: &str| -> String {
+            let scope = |n: u32| Scope::new(main.values[n as usize].dtype, main.width).with("n", n);
+            held.iter().map(|&&n| self.expand(text, &scope(n)) + "\n").collect()
+        };
+        let [declare, hold, release] =
+            ["$T held$n;", "held$n = v$n;", "const $T v$n = held$n;"].map(&mut for_each_held);
+        let (compute, release) =
+            (self.statements(main, |n| !is_store(n)), release + &self.statements(main, is_store));
+        scope
+            .with("declare", declare)
+            .with("compute", compute)
+            .with("hold", hold)
+            .with("release", release)
     }
 
     /// The address of row `i` of the first result, by which loops align their stores.
@@ -120,14 +146,15 @@ impl Expander<'_> {
     }
 
     /// What precedes the main body: a GPU's local memory, or a CPU's pass over the row for each fold.
-    fn row_passes(&mut self) -> String {
+    fn row_passes(&mut self, across: bool) -> String {
         let (body, mut text) = (&self.kernel.main, String::new());
         for (number, value) in body.values.iter().enumerate() {
             let Instruction::RowFold(reducer) = value.instruction else { continue };
             let operands = &value.operands[..value.operands.len() - 1];
             let width = if self.kernel.form == Form::Gpu { 1 } else { body.width };
             let scope = Scope::new(body.values[operands[0] as usize].dtype, width);
-            let mut scope = scope.given(Argument::Reducer(reducer)).with("n", number);
+            let mut scope =
+                scope.given(Argument::Reducer(reducer)).with("n", number).with("across", across);
             if self.kernel.form == Form::Cpu {
                 let needed = needed_for(body, operands);
                 let step = self.statements(body, |n| needed[n])
@@ -169,7 +196,11 @@ impl Expander<'_> {
         scope.with("x", format!("v{}", feed.results[0])).with("unpack", unpack).with("pack", pack)
     }
 
-    fn product(&mut self, Tile { block, registers, buffers }: Tile, mut scope: Scope) -> Scope {
+    fn product(
+        &mut self,
+        Tile { block, registers, buffers, mma }: Tile,
+        mut scope: Scope,
+    ) -> Scope {
         for (feed, side) in self.kernel.feeds.iter().zip(["left", "right"]) {
             let lanes = Scope::new(result_type(feed), feed.width);
             let take = self.expand(&format!("@to_array(v{}, lanes);", feed.results[0]), &lanes);
@@ -180,7 +211,10 @@ impl Expander<'_> {
             .with("ROWS", registers[0])
             .with("COLS", registers[1])
             .with("RUN", registers[0].min(4));
-        scope.with("BUFFERS", buffers).with("cheap", self.kernel.main.cost() <= CHEAP)
+        scope
+            .with("BUFFERS", buffers)
+            .with("mma", mma)
+            .with("cheap", self.kernel.main.cost() <= CHEAP)
     }
 }
 

@@ -73,15 +73,16 @@ impl Drop for Mapping {
     }
 }
 
-/// Copies with several threads: one core reaches a fraction of the memory's or the bus's speed.
+/// The threads that copy, since one core reaches a fraction of the memory's or the bus's speed. They
+/// are not rayon's global pool, which the program may want to configure, or keep busy.
+pub(super) static THREADS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.min(12));
+    pool.thread_name(|n| format!("clfuse-copy-{n}")).build().expect("threads can be started")
+});
+
 pub(super) fn copy(from: &[Byte], to: &mut [Byte]) {
     const PIECE: usize = 512 << 10;
-    // Not rayon's global pool, which the program may want to configure, or keep busy.
-    static THREADS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.min(8));
-        pool.thread_name(|n| format!("clfuse-copy-{n}")).build().expect("threads can be started")
-    });
     let pieces = to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE));
     THREADS.install(|| pieces.for_each(|(to, from)| to.copy_from_slice(from)));
 }

@@ -6,6 +6,9 @@ use ocl::core::ClDeviceIdPtr;
 use ocl::ffi;
 use std::ptr::null_mut;
 
+/// From the extension `cl_nv_device_attribute_query`.
+const COMPUTE_CAPABILITY_MAJOR_NV: ffi::cl_device_info = 0x4000;
+
 /// Which family of loops a device runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Form {
@@ -21,6 +24,8 @@ pub(crate) struct Profile {
     pub form: Form,
     /// Whether kernels may hold inline PTX.
     pub nvidia: bool,
+    /// Whether PTX has fast `f64` matrix instructions, as on Hopper.
+    pub has_mma: bool,
     pub has_f64: bool,
     pub units: usize,
     /// The largest work-group, rounded down to a power of two.
@@ -67,9 +72,11 @@ impl Facts {
 impl Profile {
     pub(super) fn read(id: ocl::Device, facts: &Facts, forced: Option<Form>) -> Result<Self> {
         let extensions = text(id, ffi::CL_DEVICE_EXTENSIONS)?;
+        let nvidia = extensions.contains("cl_nv_compiler_options");
         Ok(Self {
             form: forced.unwrap_or(if facts.is_gpu { Form::Gpu } else { Form::Cpu }),
-            nvidia: extensions.contains("cl_nv_compiler_options"),
+            nvidia,
+            has_mma: nvidia && number::<u32>(id, COMPUTE_CAPABILITY_MAJOR_NV) == Ok(9),
             has_f64: extensions.contains("cl_khr_fp64"),
             units: number::<u32>(id, ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
             max_group: 1 << number::<usize>(id, ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.max(1).ilog2(),
@@ -85,6 +92,7 @@ impl Profile {
         Self {
             form,
             nvidia: false,
+            has_mma: false,
             has_f64: false,
             units: 4,
             max_group: 64,

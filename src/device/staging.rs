@@ -1,22 +1,21 @@
 //! Large transfers to and from a discrete GPU, through pinned buffers.
 //!
-//! The bus moves one chunk while the host's threads copy the next.
+//! Each of several threads has a pinned buffer of its own, and takes one chunk after another. While
+//! some of them copy, the others' chunks keep the bus busy.
 
 use super::buffer::create_pinned;
 use super::handle::{Event, Handle, check};
-use super::host_memory::{self, Byte, Mapping};
+use super::host_memory::{Byte, Mapping, THREADS};
 use super::{Buffer, Device};
 use crate::error::Result;
 use ocl::ffi;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use std::ptr::null;
 
-const CHUNK: usize = 8 << 20;
-const DEPTH: usize = 3;
+const CHUNK: usize = 2 << 20;
 /// Idle sets of pinned buffers that are kept, over all devices.
 const MAX_IDLE: usize = 4;
-
-static IDLE: Mutex<Vec<Staging>> = Mutex::new(Vec::new());
 
 struct Stage {
     /// The transfer that last used this memory.
@@ -27,10 +26,37 @@ struct Stage {
 }
 
 impl Stage {
+    fn new(device: &Device) -> Result<Self> {
+        let queue = device.queue()?;
+        let (memory, flags) = (create_pinned(queue, CHUNK)?, ffi::CL_MAP_READ | ffi::CL_MAP_WRITE);
+        // SAFETY: the stage owns both, and drops the mapping first.
+        let mapping = unsafe { Mapping::new(queue, memory.raw(), 0..CHUNK, flags, true)? };
+        Ok(Self { busy: None, mapping, _memory: memory })
+    }
+
     fn ready(&mut self, len: usize) -> Result<&mut [Byte]> {
         self.busy.take().map_or(Ok(()), |transfer| transfer.wait())?;
         // SAFETY: `CHUNK` bytes are mapped, and no transfer uses them now.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.mapping.start, len.min(CHUNK)) })
+    }
+
+    /// Starts to move `len` bytes to or from `buffer` at `offset`.
+    fn start(&mut self, uploads: bool, buffer: &Buffer, offset: usize, len: usize) -> Result<()> {
+        let (queue, memory) = (buffer.device().queue()?.raw(), buffer.raw());
+        let host = self.ready(len)?.as_mut_ptr().cast();
+        // SAFETY: the stage is neither used nor freed until this event has ended.
+        self.busy = Some(unsafe {
+            Event::of("a transfer through pinned memory", |event| match uploads {
+                true => {
+                    ffi::clEnqueueWriteBuffer(queue, memory, 0, offset, len, host, 0, null(), event)
+                }
+                false => {
+                    ffi::clEnqueueReadBuffer(queue, memory, 0, offset, len, host, 0, null(), event)
+                }
+            })?
+        });
+        // SAFETY: the queue is live.
+        check("clFlush", unsafe { ffi::clFlush(queue) })
     }
 }
 
@@ -41,105 +67,55 @@ impl Drop for Stage {
     }
 }
 
-struct Staging {
-    device: Device,
-    stages: Vec<Stage>,
+/// Deals numbered chunks out to the stages. No lock is held meanwhile, so that several of the
+/// program's threads can transfer side by side.
+fn deal<C: Send>(
+    device: &Device,
+    chunks: impl Iterator<Item = C> + Send,
+    transfer: impl Fn(&mut Stage, usize, C) -> Result<()> + Sync,
+) -> Result<()> {
+    static IDLE: Mutex<Vec<(Device, Vec<Stage>)>> = Mutex::new(Vec::new());
+    let mut idle = IDLE.lock();
+    let found = idle.iter().position(|set| set.0 == *device).map(|at| idle.remove(at).1);
+    drop(idle);
+    let fresh = || (0..THREADS.current_num_threads()).map(|_| Stage::new(device)).collect();
+    let mut stages: Vec<_> = found.map_or_else(fresh, Ok)?;
+
+    let chunks = Mutex::new(chunks.enumerate());
+    let work = |stage: &mut Stage| {
+        std::iter::from_fn(|| chunks.lock().next())
+            .try_for_each(|(number, chunk)| transfer(stage, number, chunk))
+    };
+    THREADS.install(|| stages.par_iter_mut().with_max_len(1).try_for_each(work))?;
+
+    let mut idle = IDLE.lock();
+    idle.push((device.clone(), stages));
+    let _oldest = (idle.len() > MAX_IDLE).then(|| idle.remove(0));
+    drop(idle);
+    Ok(())
 }
 
-impl Staging {
-    /// Lends a set to `transfer`. No lock is held meanwhile, so threads transfer side by side.
-    fn with(device: &Device, transfer: impl FnOnce(&mut [Stage]) -> Result<()>) -> Result<()> {
-        let mut idle = IDLE.lock();
-        let found = idle.iter().position(|set| set.device == *device).map(|at| idle.remove(at));
-        drop(idle);
-        let mut set = found.map_or_else(|| Self::new(device), Ok)?;
-        transfer(&mut set.stages)?;
-        let mut idle = IDLE.lock();
-        idle.push(set);
-        let _oldest = (idle.len() > MAX_IDLE).then(|| idle.remove(0));
-        drop(idle);
-        Ok(())
-    }
-
-    fn new(device: &Device) -> Result<Self> {
-        let queue = device.queue()?;
-        let stage = |_| {
-            let memory = create_pinned(queue, CHUNK)?;
-            let flags = ffi::CL_MAP_READ | ffi::CL_MAP_WRITE;
-            // SAFETY: the stage owns both, and drops the mapping first.
-            let mapping = unsafe { Mapping::new(queue, memory.raw(), 0..CHUNK, flags, true)? };
-            Ok(Stage { busy: None, mapping, _memory: memory })
-        };
-        Ok(Self { device: device.clone(), stages: (0..DEPTH).map(stage).collect::<Result<_>>()? })
-    }
-}
-
-/// Short transfers use short chunks, so that copying and the bus still overlap.
+/// Short transfers use short chunks, so that every thread has some.
 fn chunk_for(bytes: usize) -> usize {
-    (bytes / 4).next_power_of_two().clamp(2 << 20, CHUNK)
-}
-
-fn flush(queue: ffi::cl_command_queue) -> Result<()> {
-    // SAFETY: the queue is live.
-    check("clFlush", unsafe { ffi::clFlush(queue) })
+    (bytes / 16).next_power_of_two().clamp(CHUNK / 4, CHUNK)
 }
 
 /// Returns once `data` has been copied out; the last chunks may still be on their way.
 pub(super) fn upload(buffer: &Buffer, offset: usize, data: &[Byte]) -> Result<()> {
-    let (queue, size) = (buffer.device().queue()?.raw(), chunk_for(data.len()));
-    Staging::with(buffer.device(), |stages| {
-        for (number, chunk) in data.chunks(size).enumerate() {
-            let stage = &mut stages[number % DEPTH];
-            host_memory::copy(chunk, stage.ready(chunk.len())?);
-            let (at, from) = (offset + number * size, stage.mapping.start.cast());
-            // SAFETY: the stage is neither reused nor freed until this event has ended.
-            stage.busy = Some(unsafe {
-                Event::of("clEnqueueWriteBuffer", |event| {
-                    ffi::clEnqueueWriteBuffer(
-                        queue,
-                        buffer.raw(),
-                        0,
-                        at,
-                        chunk.len(),
-                        from,
-                        0,
-                        null(),
-                        event,
-                    )
-                })?
-            });
-            flush(queue)?;
-        }
-        Ok(())
+    let size = chunk_for(data.len());
+    deal(buffer.device(), data.chunks(size), |stage, number, chunk| {
+        stage.ready(chunk.len())?.copy_from_slice(chunk);
+        stage.start(true, buffer, offset + number * size, chunk.len())
     })
 }
 
 pub(super) fn download(buffer: &Buffer, offset: usize, data: &mut [Byte]) -> Result<()> {
-    let (queue, total) = (buffer.device().queue()?.raw(), data.len());
-    let size = chunk_for(total);
-    let request = |stage: &mut Stage, number: usize| {
-        let len = total.saturating_sub(number * size).min(size);
-        if len == 0 {
-            return Ok(());
-        }
-        let (at, to) = (offset + number * size, stage.ready(len)?.as_mut_ptr().cast());
-        // SAFETY: the stage is neither read nor freed until this event has ended.
-        stage.busy = Some(unsafe {
-            Event::of("clEnqueueReadBuffer", |event| {
-                ffi::clEnqueueReadBuffer(queue, buffer.raw(), 0, at, len, to, 0, null(), event)
-            })?
-        });
-        flush(queue)
-    };
-    Staging::with(buffer.device(), |stages| {
-        for (number, stage) in stages.iter_mut().enumerate() {
-            request(stage, number)?;
-        }
-        for (number, chunk) in data.chunks_mut(size).enumerate() {
-            let stage = &mut stages[number % DEPTH];
-            host_memory::copy(stage.ready(chunk.len())?, chunk);
-            request(stage, number + DEPTH)?;
-        }
+    // Otherwise every thread would spin while earlier kernels run.
+    buffer.device().finish()?;
+    let size = chunk_for(data.len());
+    deal(buffer.device(), data.chunks_mut(size), |stage, number, chunk| {
+        stage.start(false, buffer, offset + number * size, chunk.len())?;
+        chunk.copy_from_slice(stage.ready(chunk.len())?);
         Ok(())
     })
 }

@@ -12,7 +12,7 @@ use std::ptr::{null, null_mut};
 use std::slice;
 
 /// From this size on, several threads beat the driver's own copy.
-const LARGE: usize = 2 << 20;
+const LARGE: usize = 4 << 20;
 
 /// A type that is stored as its bytes. Only this crate can name it, which seals `Element`.
 ///

@@ -74,8 +74,8 @@ pub(super) fn device_for(
 
 /// A flattened matrix is cheaper to write as the matrix, into a destination that is reshaped.
 pub(super) fn unflattened(value: NodeRef) -> NodeRef {
-    match value.kind {
-        Kind::Compute(Operation::Flatten) => value.operands[0].clone(),
+    match &value.kind {
+        Kind::Compute(Operation::Flatten, below) => below[0].clone(),
         _ => value,
     }
 }

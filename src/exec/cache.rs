@@ -35,7 +35,7 @@ pub(super) struct Prepared {
 }
 
 pub(super) fn prepare(graph: &Graph, device: &Device) -> Result<Arc<Prepared>> {
-    static PLANS: Cache<Graph, Prepared> = LazyLock::new(|| bounded(MAX_PLANS));
+    static PLANS: Cache<Box<Graph>, Prepared> = LazyLock::new(|| bounded(MAX_PLANS));
     if let Some(prepared) = PLANS.lock().get(graph) {
         return Ok(prepared.clone());
     }
@@ -46,7 +46,7 @@ pub(super) fn prepare(graph: &Graph, device: &Device) -> Result<Arc<Prepared>> {
     let prepared = Arc::new(Prepared { plan, programs });
     if graph.items.len() <= MAX_CACHED_ITEMS {
         // Bound to a name, so that it is dropped after the lock.
-        let _evicted = PLANS.lock().push(graph.clone(), prepared.clone());
+        let _evicted = PLANS.lock().push(Box::new(graph.clone()), prepared.clone());
     }
     Ok(prepared)
 }

@@ -10,13 +10,13 @@ use std::sync::atomic::Ordering;
 pub(super) fn indices(nodes: &[&NodeRef], device: &Device) -> Result<()> {
     let largest = |node: &&NodeRef| {
         build::cast(
-            collective::fold(Reducer::Max, Along::All, node.operands[0].clone()),
+            collective::fold(Reducer::Max, Along::All, node.operands()[0].clone()),
             DType::U64,
         )
     };
     let largest: Values = nodes.iter().map(largest).collect();
     for (node, largest) in nodes.iter().zip(evaluate_with(largest, device, Checks::Skip)?) {
-        let Kind::Checked { operation, len, ref passed } = node.kind else { continue };
+        let Kind::Checked { operation, len, ref passed, .. } = node.kind else { continue };
         let index = largest.storage().buffer.read::<u64>(0, 1)?[0];
         if index >= len as u64 {
             return Err(Error::OutOfBounds { operation, what: format!("index {index}"), len });

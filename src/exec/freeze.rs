@@ -2,10 +2,10 @@
 
 use super::table::Table;
 use crate::ir::{
-    Affine, DType, Graph, Item, ItemKind, Keep, Kind, Layout, Leaf, Node, NodeRef, Operation,
-    Output, STORE_ALIGNMENT, Storage,
+    Affine, DType, Graph, INLINE_ITEMS, Item, ItemKind, Keep, Kind, Layout, Leaf, Node, NodeRef,
+    Operation, Output, STORE_ALIGNMENT, Storage,
 };
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
@@ -19,15 +19,13 @@ pub(super) type Held = elsa::FrozenVec<Box<NodeRef>>;
 pub(super) struct Frozen<'a> {
     pub graph: Graph,
     /// One for each item.
-    pub bound: SmallVec<[Bound<'a>; 16]>,
+    pub bound: SmallVec<[Bound<'a>; INLINE_ITEMS]>,
     /// Indices that are still to be checked, innermost first.
     pub unchecked: Vec<&'a NodeRef>,
     /// The cells that wait for a result, by item.
     pub cells: SmallVec<[(u32, &'a NodeRef); 4]>,
     /// One for each node, operands first.
-    visits: SmallVec<[Visit<'a>; 16]>,
-    /// The operands of each visit in turn.
-    edges: SmallVec<[u32; 32]>,
+    visits: SmallVec<[Visit<'a>; INLINE_ITEMS]>,
     shared: Table<*const Node>,
     buffers: Table<*const Storage>,
     views: Table<(u32, Layout)>,
@@ -36,7 +34,7 @@ pub(super) struct Frozen<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Bound<'a> {
     Nothing,
-    Constant(u128),
+    Constant(&'a [u8; 16]),
     Memory(&'a Storage, i64),
 }
 
@@ -45,7 +43,9 @@ struct Visit<'a> {
     item: u32,
     /// The references to the node that this evaluation accounts for.
     uses: u32,
-    operands: u32,
+    /// The first `arity` are visits.
+    operands: [u32; 4],
+    arity: u8,
     /// Whether the node will outlive the evaluation.
     exposed: bool,
     /// For a leaf, whether it was read at its first address.
@@ -58,6 +58,7 @@ struct Frame<'a> {
     /// Going down the deepest operand first keeps few values waiting when a kernel must be cut.
     deepest: usize,
     done: usize,
+    visits: [u32; 4],
 }
 
 impl<'a> Frozen<'a> {
@@ -82,98 +83,103 @@ impl<'a> Frozen<'a> {
     }
 
     fn walk(&mut self, root: &'a NodeRef, held: &'a Held) -> u32 {
-        let mut frames = SmallVec::<[Frame; 12]>::new();
-        let mut finished = SmallVec::<[u32; 32]>::new();
-        let mut next = Some(root);
-        loop {
-            if let Some(node) = next.take() {
-                let seen =
-                    (Arc::strong_count(node) > 1).then(|| self.shared.get(&Arc::as_ptr(node)));
-                match seen.flatten() {
-                    Some(visit) => finished.push(visit),
-                    None => frames.push(Frame::of(node, held)),
-                }
-            }
-            let Some(frame) = frames.last_mut() else { break };
-            if frame.done < frame.operands.len() {
-                let turn = if frame.done == 0 {
-                    frame.deepest
-                } else {
-                    frame.done - usize::from(frame.done <= frame.deepest)
-                };
-                next = Some(&frame.operands[turn]);
+        let mut frames = SmallVec::<[Frame; 24]>::new();
+        let mut finished = self.enter(root, held, &mut frames);
+        while let Some(frame) = frames.last_mut() {
+            if let Some(visit) = finished {
+                frame.visits[frame.turn()] = visit;
                 frame.done += 1;
-                continue;
             }
-            let start = finished.len() - frame.done;
-            if frame.deepest > 0 {
-                finished[start..=start + frame.deepest].rotate_left(1);
-            }
-            let visit = self.visit(frame.node, &finished[start..]);
-            finished.truncate(start);
-            finished.push(visit);
-            frames.pop();
+            finished = if frame.done < frame.operands.len() {
+                self.enter(&frame.operands[frame.turn()], held, &mut frames)
+            } else {
+                let visit = self.visit(frame.node, frame.visits, frame.done);
+                frames.truncate(frames.len() - 1);
+                Some(visit)
+            };
         }
-        let visit = &mut self.visits[finished[0] as usize];
+        let visit = &mut self.visits[finished.expect("the root is visited last") as usize];
         visit.uses += 1;
         visit.item
     }
 
-    fn visit(&mut self, node: &'a NodeRef, operands: &[u32]) -> u32 {
-        let mut items = SmallVec::new();
-        for &operand in operands {
+    /// A node's visit, or `None` if it got a frame because its operands must go first.
+    #[inline(always)]
+    fn enter(
+        &mut self,
+        node: &'a NodeRef,
+        held: &'a Held,
+        frames: &mut SmallVec<[Frame<'a>; 24]>,
+    ) -> Option<u32> {
+        if Arc::strong_count(node) > 1
+            && let Some(visit) = self.shared.get(&Arc::as_ptr(node))
+        {
+            return Some(visit);
+        }
+        if node.depth == 0 {
+            return Some(self.visit(node, [0; 4], 0));
+        }
+        frames.push(Frame::of(node, held));
+        None
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, node: &'a NodeRef, operands: [u32; 4], arity: usize) -> u32 {
+        let mut slots = [0; 4];
+        for (slot, &operand) in slots.iter_mut().zip(&operands[..arity]) {
             let visit = &mut self.visits[operand as usize];
             // What a cell holds is referred to by the cell and by `Held`.
             visit.uses += 1 + u32::from(matches!(node.kind, Kind::Kept { .. }));
-            items.push(visit.item);
-            self.edges.push(operand);
+            *slot = visit.item;
         }
         self.widen(node.shape.len() as i64);
-        let mut in_place = false;
+        let (arity, mut in_place) = (arity as u8, false);
         let item = match &node.kind {
             Kind::Leaf(leaf) => self.leaf(node, leaf, &mut in_place),
             Kind::Constant(bits) => {
-                self.push(node, ItemKind::Constant, items, Bound::Constant(*bits))
+                self.push(node, ItemKind::Constant, slots, 0, Bound::Constant(bits))
             }
-            Kind::Compute(operation) => self.push(
+            Kind::Compute(operation, _) => self.push(
                 node,
                 ItemKind::Compute(operation.clone(), Keep::No),
-                items,
+                slots,
+                arity,
                 Bound::Nothing,
             ),
             Kind::Kept { .. } => {
-                if matches!(self.graph.items[items[0] as usize].kind, ItemKind::Compute(..)) {
-                    self.cells.push((items[0], node));
+                if matches!(self.graph.items[slots[0] as usize].kind, ItemKind::Compute(..)) {
+                    self.cells.push((slots[0], node));
                 }
-                items[0]
+                slots[0]
             }
             Kind::Checked { passed, .. } => {
                 if !passed.load(Ordering::Relaxed) {
                     self.unchecked.push(node);
                 }
-                items[0]
+                slots[0]
             }
             Kind::Invalid(_) => {
                 unreachable!("an invalid node is only ever a root, and roots are checked")
             }
         };
         let number = self.visits.len() as u32;
-        let operands = operands.len() as u32;
-        self.visits.push(Visit { node, item, uses: 0, operands, exposed: false, in_place });
+        self.visits.push(Visit { node, item, uses: 0, operands, arity, exposed: false, in_place });
         if Arc::strong_count(node) > 1 {
             self.shared.insert(Arc::as_ptr(node), number);
         }
         number
     }
 
+    #[inline(always)]
     fn push(
         &mut self,
         node: &Node,
         kind: ItemKind,
-        operands: SmallVec<[u32; 4]>,
+        slots: [u32; 4],
+        arity: u8,
         bound: Bound<'a>,
     ) -> u32 {
-        self.graph.items.push(Item { dtype: node.dtype, shape: node.shape, kind, operands });
+        self.graph.items.push(Item { dtype: node.dtype, shape: node.shape, kind, slots, arity });
         self.bound.push(bound);
         (self.bound.len() - 1) as u32
     }
@@ -195,7 +201,8 @@ impl<'a> Frozen<'a> {
             self.push(
                 node,
                 ItemKind::Leaf { buffer, steps },
-                smallvec![],
+                [0; 4],
+                0,
                 Bound::Memory(storage, offset),
             );
         }
@@ -221,13 +228,12 @@ impl<'a> Frozen<'a> {
     /// Users are looked at first. Once one is seen to be ours alone, no thread can reach its
     /// operands through it, so their counts cannot rise unseen.
     fn find_exposed(&mut self) {
-        let mut end = self.edges.len();
         for number in (0..self.visits.len()).rev() {
             let visit = &mut self.visits[number];
             let is_held = Arc::strong_count(visit.node) > visit.uses as usize;
             fence(Ordering::Acquire);
             visit.exposed |= is_held;
-            let (exposed, start) = (visit.exposed, end - visit.operands as usize);
+            let Visit { exposed, operands, arity, .. } = *visit;
             if let (true, Kind::Kept { used_before, .. }) = (exposed, &visit.node.kind) {
                 decide_keep(
                     &mut self.graph,
@@ -236,10 +242,9 @@ impl<'a> Frozen<'a> {
                     used_before.load(Ordering::Relaxed),
                 );
             }
-            for &operand in &self.edges[start..end] {
+            for &operand in &operands[..arity.into()] {
                 self.visits[operand as usize].exposed |= exposed;
             }
-            end = start;
         }
     }
 
@@ -268,7 +273,7 @@ pub(super) fn is_shared(array: &NodeRef) -> bool {
 /// A temporary of a method call looks just like a stored expression. A reduction's result is small,
 /// so it is always kept; a scan's or a product's costs a pass, so it waits for a sign of reuse.
 fn decide_keep(graph: &mut Graph, item: u32, is_held: bool, used_before: bool) {
-    let Some(&operand) = graph.items[item as usize].operands.first() else { return };
+    let Some(&operand) = graph.items[item as usize].operands().first() else { return };
     let inner = graph.items[operand as usize].shape.cols;
     if let ItemKind::Compute(operation, keep) = &mut graph.items[item as usize].kind {
         let worthwhile = match operation {
@@ -281,14 +286,24 @@ fn decide_keep(graph: &mut Graph, item: u32, is_held: bool, used_before: bool) {
 }
 
 impl<'a> Frame<'a> {
+    /// The operand that is next.
+    fn turn(&self) -> usize {
+        if self.done == 0 {
+            self.deepest
+        } else {
+            self.done - usize::from(self.done <= self.deepest)
+        }
+    }
+
+    #[inline(always)]
     fn of(node: &'a NodeRef, held: &'a Held) -> Self {
         let operands = match &node.kind {
             Kind::Kept { value, .. } => {
                 std::slice::from_ref(held.push_get(Box::new(value.lock().clone())))
             }
-            _ => &node.operands[..],
+            _ => node.operands(),
         };
         let deepest = (0..operands.len()).rev().max_by_key(|&n| operands[n].depth).unwrap_or(0);
-        Self { node, operands, deepest, done: 0 }
+        Self { node, operands, deepest, done: 0, visits: [0; 4] }
     }
 }

@@ -74,6 +74,7 @@ fn temporaries(step: &Step) -> impl Iterator<Item = usize> {
 }
 
 impl Memory<'_, '_> {
+    #[inline(always)]
     fn locate(&self, slot: Slot) -> (&Buffer, i64) {
         match slot {
             Slot::Leaf(item) => match self.frozen.bound[item as usize] {
@@ -90,12 +91,13 @@ impl Memory<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn argument(&self, binding: Binding, step: &Step) -> Argument<'_> {
         match binding {
             Binding::Memory(slot) => Argument::Buffer(self.locate(slot).0),
             Binding::Null => Argument::Null,
             Binding::Constant(item) => match self.frozen.bound[item as usize] {
-                Bound::Constant(bits) => Argument::Value(bits),
+                Bound::Constant(bits) => Argument::Value(u128::from_le_bytes(*bits)),
                 _ => unreachable!("a constant is bound to its value"),
             },
             Binding::Number(bits) => Argument::Value(bits),

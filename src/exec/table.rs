@@ -33,6 +33,7 @@ impl<K: Copy + Eq + Hash> Table<K> {
         }
     }
 
+    #[inline(always)]
     pub fn get_or_insert(&mut self, key: K, value: u32) -> u32 {
         self.get(&key).unwrap_or_else(|| {
             self.insert(key, value);

@@ -18,7 +18,7 @@ fn call<const N: usize>(
         && let Kind::Constant(bits) = exponent.kind
         && exponent.shape.rank == 0
         && exponent.device.is_none()
-        && let Some(exponent) = power::small_exponent(exponent.dtype, bits)
+        && let Some(exponent) = power::small_exponent(exponent.dtype, u128::from_le_bytes(bits))
     {
         return power::integer(build::cast(base.clone(), common), exponent);
     }

@@ -11,7 +11,9 @@ fn constant<T: Element>(value: T) -> NodeRef {
 
 /// `len` copies of `value`.
 pub fn full<T: Element>(len: usize, value: T) -> VectorExpr<T> {
-    let filled = |shape| Node::source(T::DTYPE, shape, None, Kind::Constant(value.to_argument()));
+    let filled = |shape| {
+        Node::source(T::DTYPE, shape, None, Kind::Constant(value.to_argument().to_le_bytes()))
+    };
     Expr::new(build::deferred(T::DTYPE, || Shape::vector(len).checked().map(filled)))
 }
 

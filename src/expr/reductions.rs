@@ -126,6 +126,7 @@ function! {
     ///
     /// Views and elementwise operations on either side, and whatever is done to the result, join the
     /// product's kernel. Inner dimensions that differ are an error at evaluation.
+    #[allow(clippy::multiple_bound_locations, reason = "the macro declares `D`")]
     fn matmul[Y: IntoExpr](x, y: Y) -> Expr<Mixed<T, Y::Elem>, <D as Multiplies<Y::Rank>>::Output>
     where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number, D: Multiplies<Y::Rank>] {
         let [left, right] = [x, y.into_expr().node].map(|side| build::cast(side, Mixed::<T, Y::Elem>::DTYPE));

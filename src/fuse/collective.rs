@@ -46,7 +46,7 @@ impl Lowering<'_> {
     }
 
     fn operand_extents(&self, id: u32) -> [usize; 2] {
-        self.item(self.item(id).operands[0]).shape.extents()
+        self.item(self.item(id).operands()[0]).shape.extents()
     }
 
     fn accepts_more(&self, stage: &Stage) -> bool {
@@ -110,7 +110,7 @@ impl Lowering<'_> {
         };
         let site = Site { stage, body: 1, work: extents[0] as f64 * extents[1] as f64 };
         let operands = self.fold_operands(id, reducer, along, site, Map::identity(extents));
-        let dtype = self.item(item.operands[0]).dtype;
+        let dtype = self.item(item.operands()[0]).dtype;
         let divisor = self.divisor(id, stage, divisor);
 
         let anchor = &mut self.draft.stages[stage].anchor;
@@ -133,9 +133,9 @@ impl Lowering<'_> {
             work: len as f64 * inner as f64 * other.div_ceil(128) as f64,
         };
         let transposed = Map::to([Affine::COLUMN, Affine::ROW]);
-        let left = self.request(item.operands[0], site(1, rows, cols), transposed);
+        let left = self.request(item.operands()[0], site(1, rows, cols), transposed);
         let right =
-            self.request(item.operands[1], site(2, cols, rows), Map::identity([inner, cols]));
+            self.request(item.operands()[1], site(2, cols, rows), Map::identity([inner, cols]));
         self.draft.stages[stage].anchor = Anchor::Product { inner, sides: [left, right] };
         self.define(request.value, Definition::Collected(0), smallvec![]);
     }
@@ -146,14 +146,17 @@ impl Lowering<'_> {
         &mut self,
         id: u32,
         operation: &Operation,
-        Request { site, map, value }: Request,
+        Request { site, map, value, .. }: Request,
     ) -> bool {
         let Operation::Reduce { reducer, along, divisor } = *operation else { return false };
         let (stage, extents) = (&self.draft.stages[site.stage], self.operand_extents(id));
         let (len, flat) = (extents[0] * extents[1], along == Along::All);
         let stretched_back = match along {
             Along::All => stage.extents[0] * stage.extents[1] == len,
-            Along::Rows => stage.extents == extents && map == Map::to([Affine::ZERO, Affine::ROW]),
+            Along::Rows => {
+                stage.extents == extents
+                    && map == Map::to([Affine::ZERO, Map::identity(extents).source[0]])
+            }
             Along::Columns => false,
         };
         let is_free = match stage.anchor {
@@ -203,7 +206,7 @@ impl Lowering<'_> {
     }
 
     fn divisor(&mut self, id: u32, stage: usize, divisor: usize) -> ValueId {
-        let dtype = self.item(self.item(id).operands[0]).dtype.real();
+        let dtype = self.item(self.item(id).operands()[0]).dtype.real();
         self.draft.stages[stage].bytes += dtype.size();
         self.draft.number(dtype, dtype.encode(divisor as f64))
     }

@@ -1,9 +1,9 @@
 //! Where fusion stops.
 
-use super::lower::{Lowering, Request};
+use super::lower::{Lowering, Map, Request};
 use super::stage::{Draft, Stage};
 use crate::device::Form;
-use crate::ir::{Custom, Graph, Item, ItemKind, Operation};
+use crate::ir::{Affine, Custom, Graph, Item, ItemKind, Operation};
 
 pub(super) const POINTER_BYTES: usize = 8;
 
@@ -15,7 +15,7 @@ pub(super) const MAX_REQUESTS: usize = 32;
 const MAX_COST: usize = 4000;
 
 /// Argument bytes left for a skeleton's own parameters and scratch pointers, and for padding.
-const SKELETON_BYTES: usize = 256;
+const SKELETON_BYTES: usize = 224;
 
 /// Drivers that take more arguments than this are slow to compile and launch with them.
 const MAX_ARGUMENT_BYTES: usize = 4096;
@@ -39,7 +39,7 @@ impl Costs {
     pub fn of(graph: &Graph) -> Self {
         let (mut costs, mut everything) = (Vec::<Cost>::with_capacity(graph.items.len()), 0);
         for item in &graph.items {
-            let below = || item.operands.iter().map(|&operand| costs[operand as usize]);
+            let below = || item.operands().iter().map(|&operand| costs[operand as usize]);
             let own = own_cost(graph, item);
             let collective = matches!(&item.kind, ItemKind::Compute(op, _) if op.is_collective());
             // A sum over operands counts shared subtrees twice, so it is capped by the whole.
@@ -65,7 +65,7 @@ fn own_cost(graph: &Graph, item: &Item) -> usize {
     match &item.kind {
         ItemKind::Constant | ItemKind::Compute(Operation::View(_) | Operation::Flatten, _) => 0,
         ItemKind::Compute(Operation::Apply(function), _) => {
-            let last = item.operands.last().expect("functions have operands");
+            let last = item.operands().last().expect("functions have operands");
             function.cost(graph.items[*last as usize].dtype).max(1)
         }
         ItemKind::Compute(Operation::Custom(_), _) => Custom::COST,
@@ -73,15 +73,60 @@ fn own_cost(graph: &Graph, item: &Item) -> usize {
     }
 }
 
-/// The most argument bytes that serving one request from memory can take.
-pub(super) fn reserve(draft: &Draft) -> usize {
+/// The arguments of an address: its offset, and each stride that is not a class of its own.
+pub(super) fn address_bytes(draft: &Draft, address: Affine) -> usize {
+    let strides = address.steps.iter().filter(|step| step.unsigned_abs() > 1).count();
+    (1 + strides) * draft.index.size()
+}
+
+/// The most argument bytes of one read, which may have to divide a position into a row and column.
+fn worst_read(draft: &Draft) -> usize {
     POINTER_BYTES + 10 * draft.index.size()
 }
 
-/// Whether a stage can take on this many more requests.
-pub(super) fn has_room(draft: &Draft, stage: &Stage, requests: usize) -> bool {
+/// The argument bytes, beside a pointer, that reading an item from memory through `map` would take.
+pub(super) fn reserve(draft: &Draft, item: &Item, map: &Map) -> usize {
+    let through = |layout: Affine| address_bytes(draft, layout.through(map.source));
+    match item.kind {
+        ItemKind::Constant => item.dtype.size().max(4),
+        _ if map.flat => worst_read(draft),
+        ItemKind::Leaf { steps, .. } => through(Affine::new(0, steps)),
+        // A view is never stored, and what lies below it may have any strides.
+        ItemKind::Compute(Operation::View(_), _) => 3 * draft.index.size(),
+        ItemKind::Compute(Operation::Flatten, _) => worst_read(draft),
+        ItemKind::Compute(..) => through(Affine::dense(item.shape.extents())),
+    }
+}
+
+fn fits(draft: &Draft, stage: &Stage, bytes: usize) -> bool {
     let limit = draft.profile.argument_bytes.min(MAX_ARGUMENT_BYTES).saturating_sub(SKELETON_BYTES);
-    stage.cost < MAX_COST && stage.bytes + requests * reserve(draft) <= limit
+    stage.cost < MAX_COST && stage.bytes + bytes <= limit
+}
+
+/// Whether a stage can take on this many more reads of any kind.
+pub(super) fn has_room(draft: &Draft, stage: &Stage, reads: usize) -> bool {
+    fits(draft, stage, reads * worst_read(draft))
+}
+
+/// Whether one stage can expand its requests for an item.
+fn can_expand(lowering: &Lowering, item: &Item, requests: &[Request], stage: usize) -> bool {
+    let draft = &lowering.draft;
+    let here = || requests.iter().filter(|request| request.site.stage == stage);
+    if !matches!(item.kind, ItemKind::Compute(Operation::Apply(_) | Operation::Custom(_), _)) {
+        return has_room(draft, &draft.stages[stage], 3 * here().count());
+    }
+    let bytes = |&operand: &u32| {
+        let operand = lowering.item(operand);
+        let is_fixed = operand.kind == ItemKind::Constant || operand.shape.rank == 0;
+        let pointer = if operand.kind == ItemKind::Constant { 0 } else { POINTER_BYTES };
+        let maps = here().take(if is_fixed { 1 } else { usize::MAX });
+        pointer + maps.map(|request| reserve(draft, operand, &request.map)).sum::<usize>()
+    };
+    // One operation on leaves and scalars may use the slack, which saves a kernel of its own.
+    let is_source = |&operand: &u32| !matches!(lowering.item(operand).kind, ItemKind::Compute(..));
+    let needed: usize = item.operands().iter().map(bytes).sum();
+    let slack = if item.operands().iter().all(is_source) { 0 } else { worst_read(draft) };
+    fits(draft, &draft.stages[stage], needed + slack)
 }
 
 /// Why an elementwise item should go to a temporary, if it should.
@@ -93,23 +138,15 @@ pub(super) fn reason(
 ) -> Option<&'static str> {
     let (draft, item) = (&lowering.draft, lowering.item(id));
     // A plain view hands each request on as it is, and storing a stretched one would be waste.
-    let is_view = matches!(operation, Operation::View(_) | Operation::Flatten);
     let divides = requests.iter().any(|request| request.map.flat);
-    if is_view && !divides || *operation == Operation::Position {
+    let is_plain_view = matches!(operation, Operation::View(_)) && !divides;
+    if is_plain_view || matches!(operation, Operation::Flatten | Operation::Position) {
         return None;
     }
-    let growth = item.operands.len() + usize::from(divides || *operation == Operation::Take);
     if requests.len() > MAX_REQUESTS {
         return Some("it is read at too many different indices");
     }
-    let fits = |request: &Request| {
-        let here = requests.iter().filter(|other| other.site.stage == request.site.stage).count();
-        has_room(draft, &draft.stages[request.site.stage], here * growth)
-    };
-    // An operation on two leaves or scalars takes no more arguments than its own reserve.
-    let is_source = |&operand: &u32| !matches!(lowering.item(operand).kind, ItemKind::Compute(..));
-    let is_small = growth <= 2 && item.operands.iter().all(is_source);
-    if !is_small && !requests.iter().all(fits) {
+    if !requests.iter().all(|request| can_expand(lowering, item, requests, request.site.stage)) {
         return Some("the kernel is at its limit of arguments or operations");
     }
 

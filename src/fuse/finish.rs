@@ -110,14 +110,10 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
         schedule::choose(draft, &stage.anchor, &mut main, &mut feeds);
     let mut signature = Signature::default();
     let feeds = feeds.iter().map(|feed| signature.body(draft, feed)).collect();
-    let stored_bytes = main.len()
-        * stage.stores.iter().map(|&id| draft.values[id as usize].dtype.size()).sum::<usize>();
+    let streams = schedule::streams(draft, skeleton, &main);
     let main = signature.body(draft, &main);
     if draft.profile.form == Form::Cpu {
-        signature.add(
-            Parameter::Stream,
-            Binding::Stream(schedule::streams(draft.profile, stored_bytes)),
-        );
+        signature.add(Parameter::Stream, Binding::Stream(streams));
     }
     for bytes in scratch {
         let memory =

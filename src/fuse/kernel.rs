@@ -7,7 +7,7 @@ use crate::ir::{Custom, DType, Function, Reducer};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// The lanes of every value on a CPU. One width for all loops gives one result for one input.
+/// The lanes of a value on a CPU. Elementwise loops may have twice as many.
 pub(crate) const CPU_WIDTH: usize = 8;
 
 /// The levels of the tree in which long folds are merged; see `kernels/collectives.cl`.
@@ -41,8 +41,11 @@ pub(crate) enum Skeleton {
     Rows,
     /// Transposed operands pass through a tile of this many rows and columns.
     Tiled([usize; 2]),
-    /// A work-group, or on a CPU one item, has whole rows and may reduce them.
-    WholeRows,
+    /// A work-group, or on a CPU one item, has whole rows and may reduce them. With `across`, each
+    /// lane has a row of its own, which is then indexed by `j`.
+    WholeRows {
+        across: bool,
+    },
     /// A reduction or scan whose lanes run along the folded axis.
     Fold {
         scan: bool,
@@ -64,6 +67,8 @@ pub(crate) struct Tile {
     pub registers: [usize; 2],
     /// Copies of the operand tiles in local memory.
     pub buffers: usize,
+    /// Whether warps multiply with matrix instructions.
+    pub mma: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -52,6 +52,8 @@ pub(super) struct Request {
     pub map: Map,
     /// Reserved when the request is made, and defined in the item's turn.
     pub value: ValueId,
+    /// The argument bytes set aside in its stage until then.
+    pub reserve: usize,
 }
 
 pub(super) struct Lowering<'a> {
@@ -149,19 +151,21 @@ impl<'a> Lowering<'a> {
             return twin.value;
         }
         let value = self.draft.push(item.dtype, Definition::Alias, smallvec![]);
-        let request = Request { site, map, value };
+        let has_pointer =
+            self.requests[id as usize].last().is_some_and(|last| last.site.stage == site.stage);
+        let reserve = cut::reserve(&self.draft, item, &map);
+        let pointer = if has_pointer { 0 } else { cut::POINTER_BYTES };
+        let request = Request { site, map, value, reserve: reserve + pointer };
         self.requests[id as usize].push(request);
         match item.kind {
             ItemKind::Leaf { steps, .. } => {
                 self.load(id, request, Slot::Leaf(id), Affine::new(0, steps))
             }
             ItemKind::Constant => {
-                self.draft.stages[site.stage].bytes += item.dtype.size().max(4);
+                self.draft.stages[site.stage].bytes += reserve;
                 self.define_stored(value, Definition::Constant(id), smallvec![]);
             }
-            ItemKind::Compute(..) => {
-                self.draft.stages[site.stage].bytes += cut::reserve(&self.draft)
-            }
+            ItemKind::Compute(..) => self.draft.stages[site.stage].bytes += request.reserve,
         }
         value
     }
@@ -180,8 +184,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn charge_address(&mut self, stage: usize, address: Affine) {
-        let strides = address.steps.iter().filter(|step| step.unsigned_abs() > 1).count();
-        self.draft.stages[stage].bytes += (1 + strides) * self.draft.index.size();
+        self.draft.stages[stage].bytes += cut::address_bytes(&self.draft, address);
         self.draft.stages[stage].cost += 1;
     }
 
@@ -240,7 +243,7 @@ impl<'a> Lowering<'a> {
             return;
         }
         for request in &requests {
-            self.draft.stages[request.site.stage].bytes -= cut::reserve(&self.draft);
+            self.draft.stages[request.site.stage].bytes -= request.reserve;
         }
         if operation.is_collective() {
             return self.lower_collective(id, operation, *keep, &requests);
@@ -267,12 +270,20 @@ impl<'a> Lowering<'a> {
         }
         let value = self.draft.push(dtype, Definition::Alias, smallvec![]);
         self.store(stage, Definition::Store(slot, layout), smallvec![value]);
-        (Request { site: self.main_site(stage), map: Map::identity(shape.extents()), value }, slot)
+        (
+            Request {
+                site: self.main_site(stage),
+                map: Map::identity(shape.extents()),
+                value,
+                reserve: 0,
+            },
+            slot,
+        )
     }
 
     /// Defines a request's value from requests for the item's operands.
     fn expand(&mut self, id: u32, operation: &Operation, request: Request) {
-        let (item, Request { site, map, value }) = (self.item(id), request);
+        let (item, Request { site, map, value, .. }) = (self.item(id), request);
         self.draft.stages[site.stage].cost += self.costs.own(id);
         let same = match operation {
             Operation::Apply(function) => {
@@ -293,21 +304,21 @@ impl<'a> Lowering<'a> {
                 let steps = window.map(|coordinate| coordinate.flat_step(item.shape.extents()));
                 let (map, window) = match steps {
                     [Some(a), Some(b)] if map.flat => {
-                        let [row, column] = *window;
+                        let [row, column] = **window;
                         (map, [Affine::new(row.offset, [0, a]), Affine::new(column.offset, [0, b])])
                     }
-                    _ => (self.unflatten(site.stage, map, item.shape.cols), *window),
+                    _ => (self.unflatten(site.stage, map, item.shape.cols), **window),
                 };
                 let source = window.map(|coordinate| coordinate.through(map.source));
-                self.request(item.operands[0], site, Map { source, flat: false, ..map })
+                self.request(item.operands()[0], site, Map { source, flat: false, ..map })
             }
             Operation::Flatten => {
-                let flat = self.item(item.operands[0]).shape.rows > 1;
-                self.request(item.operands[0], site, Map { flat, ..map })
+                let flat = self.item(item.operands()[0]).shape.rows > 1;
+                self.request(item.operands()[0], site, Map { flat, ..map })
             }
             Operation::Take => {
                 let map = self.unflatten(site.stage, map, item.shape.cols);
-                let index = self.request(item.operands[1], site, map);
+                let index = self.request(item.operands()[1], site, map);
                 let index = self.draft.cast(index, self.draft.index);
                 let (other, source) = match item.shape.rank {
                     2 => {
@@ -316,7 +327,7 @@ impl<'a> Lowering<'a> {
                     _ => (index, [Affine::ZERO, Affine::ROW]),
                 };
                 self.request(
-                    item.operands[0],
+                    item.operands()[0],
                     site,
                     Map { base: Some([index, other]), ..Map::to(source) },
                 )
@@ -329,6 +340,6 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn request_all(&mut self, item: &Item, site: Site, map: Map) -> ValueIds {
-        item.operands.iter().map(|&operand| self.request(operand, site, map)).collect()
+        item.operands().iter().map(|&operand| self.request(operand, site, map)).collect()
     }
 }

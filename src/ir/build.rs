@@ -1,14 +1,12 @@
 //! Building nodes: the shape rules, and the errors that wait for evaluation.
 
 use super::window::{self, Window};
-use super::{Affine, DType, Function, Kind, Node, NodeRef, Operation};
+use super::{Affine, DType, Function, Kind, Node, NodeRef, Operands, Operation};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::shape::Shape;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 use std::sync::Arc;
-
-pub(crate) type Operands = SmallVec<[NodeRef; 3]>;
 
 const VECTOR_HINT: &str = "; a vector meets a matrix only if it has as many elements: \
                            use `as_row()` or `as_col()` to repeat it along an axis";
@@ -36,7 +34,7 @@ pub(crate) fn common_device(
 /// A node over operands whose shapes already fit.
 pub(crate) fn node(
     name: &'static str,
-    kind: Kind,
+    operation: Operation,
     dtype: DType,
     shape: Shape,
     operands: Operands,
@@ -47,12 +45,22 @@ pub(crate) fn node(
             device = common_device(name, device, operand.valid()?.device)?;
             depth = depth.max(operand.depth.saturating_add(1));
         }
-        Ok(Arc::new(Node { dtype, shape: shape.checked()?, device, depth, kind, operands }))
+        let kind = Kind::Compute(operation, operands);
+        Ok(Arc::new(Node { dtype, shape: shape.checked()?, device, depth, kind }))
     })
 }
 
+/// A node that stands for `inner`, with a cell of some kind beside it.
+pub(crate) fn wrapped(inner: NodeRef, kind: impl FnOnce(NodeRef) -> Kind) -> NodeRef {
+    let Node { dtype, shape, device, depth, .. } = *inner;
+    if inner.valid().is_err() {
+        return inner;
+    }
+    Arc::new(Node { dtype, shape, device, depth: depth.saturating_add(1), kind: kind(inner) })
+}
+
 pub(crate) fn constant(dtype: DType, bits: u128) -> NodeRef {
-    Node::source(dtype, Shape::SCALAR, None, Kind::Constant(bits))
+    Node::source(dtype, Shape::SCALAR, None, Kind::Constant(bits.to_le_bytes()))
 }
 
 pub(crate) fn number(dtype: DType, value: f64) -> NodeRef {
@@ -61,20 +69,48 @@ pub(crate) fn number(dtype: DType, value: f64) -> NodeRef {
 
 /// 0, 1, 2, … in the narrowest index type.
 pub(crate) fn positions(len: usize) -> NodeRef {
-    let kind = Kind::Compute(Operation::Position);
-    node("ramp", kind, DType::index_for(len), Shape::vector(len), smallvec![])
+    node("ramp", Operation::Position, DType::index_for(len), Shape::vector(len), smallvec![])
 }
 
 pub(crate) fn cast(operand: NodeRef, dtype: DType) -> NodeRef {
     if operand.dtype == dtype { operand } else { apply(Function::Cast, dtype, [operand]) }
 }
 
+/// Every operator comes through here, so operands that fit as they are take a short way.
 pub(crate) fn apply<const N: usize>(
     function: Function,
     dtype: DType,
     operands: [NodeRef; N],
 ) -> NodeRef {
-    elementwise(function.name(), Operation::Apply(function), dtype, operands.into_iter().collect())
+    let widest =
+        operands.iter().max_by_key(|operand| operand.shape.rank).expect("functions have operands");
+    let (shape, device) = (&widest.shape, operands.iter().find_map(|operand| operand.device));
+    let fits = |operand: &NodeRef| {
+        (operand.shape.rank == 0 || operand.shape == *shape)
+            && (operand.device.is_none() || operand.device == device)
+            && !matches!(operand.kind, Kind::Invalid(_))
+    };
+    if !operands.iter().all(fits) {
+        return elementwise(
+            function.name(),
+            Operation::Apply(function),
+            dtype,
+            operands.into_iter().collect(),
+        );
+    }
+    let (shape, depth) = (
+        *shape,
+        operands.iter().fold(0, |depth, operand| operand.depth.max(depth)).saturating_add(1),
+    );
+    let mut list = Operands::new();
+    operands.into_iter().for_each(|operand| list.push(operand));
+    Arc::new(Node {
+        dtype,
+        shape,
+        device,
+        depth,
+        kind: Kind::Compute(Operation::Apply(function), list),
+    })
 }
 
 /// Brings the operands to one shape, then applies `operation` to each element.
@@ -86,7 +122,7 @@ pub(crate) fn elementwise(
 ) -> NodeRef {
     deferred(dtype, || {
         let shape = conform(name, &mut operands)?;
-        Ok(node(name, Kind::Compute(operation), dtype, shape, operands))
+        Ok(node(name, operation, dtype, shape, operands))
     })
 }
 
@@ -139,18 +175,18 @@ pub(crate) fn fit(name: &'static str, operand: NodeRef, shape: Shape) -> Result<
 }
 
 pub(crate) fn view(mut operand: NodeRef, Window { shape, mut source }: Window) -> NodeRef {
-    if let Kind::Compute(Operation::View(inner)) = &operand.kind {
+    if let Kind::Compute(Operation::View(inner), below) = &operand.kind {
         source = inner.map(|coordinate| coordinate.through(source));
-        operand = operand.operands[0].clone();
+        operand = below[0].clone();
     }
     // A flattened matrix that gets its shape back is read without a division.
-    if matches!(operand.kind, Kind::Compute(Operation::Flatten))
-        && operand.operands[0].shape == shape
+    if let Kind::Compute(Operation::Flatten, below) = &operand.kind
+        && below[0].shape == shape
         && source[1] == Affine::dense(shape.extents())
     {
-        return operand.operands[0].clone();
+        return below[0].clone();
     }
-    node("view", Kind::Compute(Operation::View(source)), operand.dtype, shape, smallvec![operand])
+    node("view", Operation::View(source.into()), operand.dtype, shape, smallvec![operand])
 }
 
 pub(crate) fn flatten(operand: NodeRef) -> NodeRef {
@@ -158,7 +194,7 @@ pub(crate) fn flatten(operand: NodeRef) -> NodeRef {
         return operand;
     }
     let shape = Shape::vector(operand.shape.len());
-    node("flatten", Kind::Compute(Operation::Flatten), operand.dtype, shape, smallvec![operand])
+    node("flatten", Operation::Flatten, operand.dtype, shape, smallvec![operand])
 }
 
 /// One value throughout, on the device of operands that it does not read.
@@ -172,6 +208,11 @@ pub(crate) fn filled(
     deferred(dtype, || {
         let device =
             of.iter().try_fold(None, |device, x| common_device(name, device, x.valid()?.device))?;
-        Ok(Node::source(dtype, shape.checked()?, device, Kind::Constant(dtype.encode(value))))
+        Ok(Node::source(
+            dtype,
+            shape.checked()?,
+            device,
+            Kind::Constant(dtype.encode(value).to_le_bytes()),
+        ))
     })
 }

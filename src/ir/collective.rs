@@ -1,16 +1,15 @@
 //! Building reductions, scans and products.
 
 use super::build::{
-    Operands, apply, cast, common_device, conform, constant, deferred, filled, fit, flatten, node,
-    view,
+    apply, cast, common_device, conform, constant, deferred, filled, fit, flatten, node, view,
+    wrapped,
 };
 use super::window::Window;
-use super::{Affine, Along, DType, Function, Kind, Node, NodeRef, Operation, Reducer};
+use super::{Affine, Along, DType, Function, Kind, Node, NodeRef, Operands, Operation, Reducer};
 use crate::error::Error;
 use crate::shape::Shape;
 use parking_lot::Mutex;
 use smallvec::smallvec;
-use std::sync::Arc;
 
 /// A reduction, scan or product, in the cell that will remember its result.
 fn kept(
@@ -20,12 +19,12 @@ fn kept(
     shape: Shape,
     operands: Operands,
 ) -> NodeRef {
-    let inner = node(name, Kind::Compute(operation), dtype, shape, operands);
+    let inner = node(name, operation, dtype, shape, operands);
     // A result made of generators alone belongs to no device, and holds no memory to let go of.
-    let Some(device) = inner.device else { return inner };
-    let depth = inner.depth.saturating_add(1);
-    let kind = Kind::Kept { value: Mutex::new(inner), used_before: false.into() };
-    Arc::new(Node { dtype, shape, device: Some(device), depth, kind, operands: smallvec![] })
+    if inner.device.is_none() {
+        return inner;
+    }
+    wrapped(inner, |inner| Kind::Kept { value: Mutex::new(inner), used_before: false.into() })
 }
 
 /// How many elements fold into each result, and the shape of the results.

@@ -5,9 +5,13 @@
 use super::{DType, Operation};
 use crate::shape::Shape;
 use smallvec::SmallVec;
+use std::hash::{Hash, Hasher};
 
 /// Kernels line their stores up with multiples of this many elements.
 pub(crate) const STORE_ALIGNMENT: usize = 32;
+
+/// Graphs of up to this many items are frozen without allocating.
+pub(crate) const INLINE_ITEMS: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Graph {
@@ -15,16 +19,40 @@ pub(crate) struct Graph {
     /// Whether an address or position may need more than 32 bits.
     pub wide: bool,
     /// Operands come before their users.
-    pub items: SmallVec<[Item; 16]>,
+    pub items: SmallVec<[Item; INLINE_ITEMS]>,
     pub outputs: SmallVec<[Output; 2]>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Item {
     pub dtype: DType,
     pub shape: Shape,
     pub kind: ItemKind,
-    pub operands: SmallVec<[u32; 4]>,
+    /// The first `arity` are items; the others are 0.
+    pub slots: [u32; 4],
+    pub arity: u8,
+}
+
+impl Item {
+    pub fn operands(&self) -> &[u32] {
+        &self.slots[..self.arity.into()]
+    }
+}
+
+impl Hash for Item {
+    /// Hashing is on the path of every launch, and most items are told apart by one word.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [first, second, ..] = self.slots.map(u64::from);
+        match self.kind {
+            ItemKind::Constant => state.write_u8(self.dtype as u8),
+            ItemKind::Compute(Operation::Apply(function), _) => {
+                state.write_u64(
+                    function as u64 | (self.dtype as u64) << 8 | first << 16 | second << 40,
+                );
+            }
+            _ => (self.dtype, self.shape, &self.kind).hash(state),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -22,11 +22,13 @@ impl Affine {
     }
 
     /// The row-major position in a grid.
+    #[inline]
     pub fn dense([rows, cols]: [usize; 2]) -> Self {
         Self::new(0, [if rows == 1 { 0 } else { cols as i64 }, 1])
     }
 
     /// This function of a row and a column that are themselves affine.
+    #[inline]
     pub fn through(self, [row, column]: [Self; 2]) -> Self {
         let [a, b] = self.steps;
         let mix = |x: i64, y: i64| a.wrapping_mul(x).wrapping_add(b.wrapping_mul(y));
@@ -57,6 +59,7 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    #[inline]
     pub fn dense(shape: Shape) -> Self {
         Self { shape, address: Affine::dense(shape.extents()) }
     }

@@ -16,9 +16,9 @@ pub(crate) mod window;
 
 pub use dtype::DType;
 pub(crate) use functions::{Custom, Function, function_table, reciprocal};
-pub(crate) use graph::{Graph, Item, ItemKind, Keep, Output, STORE_ALIGNMENT};
+pub(crate) use graph::{Graph, INLINE_ITEMS, Item, ItemKind, Keep, Output, STORE_ALIGNMENT};
 pub(crate) use layout::{Affine, Layout};
-pub(crate) use node::{Kind, Leaf, Node, NodeRef, Operation};
+pub(crate) use node::{Kind, Leaf, Node, NodeRef, Operands, Operation};
 pub(crate) use overlap::may_overlap;
 pub(crate) use reducer::{Along, Reducer};
 pub(crate) use storage::Storage;

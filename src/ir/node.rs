@@ -12,6 +12,8 @@ use std::sync::{Arc, OnceLock};
 pub(crate) type NodeRef = Arc<Node>;
 
 /// An immutable value. Its few cells change where the value is kept, never what it is.
+///
+/// It is kept small enough for allocators' fastest size classes, since every operator makes one.
 pub(crate) struct Node {
     pub dtype: DType,
     pub shape: Shape,
@@ -20,21 +22,23 @@ pub(crate) struct Node {
     /// The longest path down from here.
     pub depth: u32,
     pub kind: Kind,
-    pub operands: SmallVec<[NodeRef; 3]>,
 }
+
+pub(crate) type Operands = SmallVec<[NodeRef; 3]>;
 
 pub(crate) enum Kind {
     Leaf(Leaf),
     /// One value from the host, in every element, as little-endian bits.
-    Constant(u128),
-    Compute(Operation),
+    Constant([u8; 16]),
+    Compute(Operation, Operands),
     /// Holds a reduction, scan or product until it is computed, and from then on its result.
     Kept {
         value: Mutex<NodeRef>,
         used_before: AtomicBool,
     },
-    /// Its operand, whose elements must be checked to lie below `len` before anything is written.
+    /// Indices that must be checked to lie below `len` before anything is written.
     Checked {
+        indices: NodeRef,
         operation: &'static str,
         len: usize,
         passed: AtomicBool,
@@ -58,7 +62,7 @@ pub(crate) enum Operation {
     /// The row-major position of each element.
     Position,
     /// The operand at this row and column.
-    View([Affine; 2]),
+    View(Arc<[Affine; 2]>),
     /// A matrix's elements in row-major order.
     Flatten,
     /// A vector's elements or a matrix's rows, at the second operand's indices, which are in range.
@@ -92,7 +96,7 @@ impl Node {
         device: Option<&'static Device>,
         kind: Kind,
     ) -> NodeRef {
-        Arc::new(Self { dtype, shape, device, depth: 0, kind, operands: SmallVec::new() })
+        Arc::new(Self { dtype, shape, device, depth: 0, kind })
     }
 
     pub fn invalid(dtype: DType, error: Error) -> NodeRef {
@@ -128,6 +132,16 @@ impl Node {
         }
     }
 
+    /// What lies below, except in a kept cell.
+    pub fn operands(&self) -> &[NodeRef] {
+        match &self.kind {
+            Kind::Compute(_, operands) => operands,
+            Kind::Checked { indices, .. } => std::slice::from_ref(indices),
+            _ => &[],
+        }
+    }
+
+    #[inline]
     pub fn valid(&self) -> Result<&Self> {
         match &self.kind {
             Kind::Invalid(error) => Err((**error).clone()),
@@ -136,10 +150,11 @@ impl Node {
     }
 
     fn release_into(&mut self, pending: &mut Vec<NodeRef>) {
-        pending.extend(self.operands.drain(..));
-        let emptied = Kind::Constant(0);
-        if let Kind::Kept { value, .. } = std::mem::replace(&mut self.kind, emptied) {
-            pending.push(value.into_inner());
+        match std::mem::replace(&mut self.kind, Kind::Constant([0; 16])) {
+            Kind::Compute(_, operands) => pending.extend(operands),
+            Kind::Kept { value, .. } => pending.push(value.into_inner()),
+            Kind::Checked { indices, .. } => pending.push(indices),
+            Kind::Leaf(_) | Kind::Constant(_) | Kind::Invalid(_) => {}
         }
     }
 }
@@ -159,3 +174,5 @@ impl Drop for Node {
         }
     }
 }
+
+const _: () = assert!(size_of::<Node>() <= 104);

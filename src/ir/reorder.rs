@@ -1,6 +1,6 @@
 //! Moving elements about. Each call is arithmetic on positions, and a `Take` at the results.
 
-use super::build::{apply, cast, constant, deferred, filled, node, positions, view};
+use super::build::{apply, cast, constant, deferred, filled, node, positions, view, wrapped};
 use super::window::Window;
 use super::{Affine, DType, Function, Kind, Node, NodeRef, Operation, reciprocal};
 use crate::error::Error;
@@ -33,7 +33,7 @@ fn take(name: &'static str, source: NodeRef, mut indices: NodeRef) -> NodeRef {
         shape = Shape::matrix(shape.cols, source.shape.cols);
         indices = view(indices, Window::new(shape, Affine::ZERO, Affine::ROW));
     }
-    node(name, Kind::Compute(Operation::Take), source.dtype, shape, smallvec![source, indices])
+    node(name, Operation::Take, source.dtype, shape, smallvec![source, indices])
 }
 
 pub(crate) fn rotate(source: NodeRef, by: isize) -> NodeRef {
@@ -86,8 +86,8 @@ pub(crate) fn concat(left: NodeRef, right: NodeRef) -> NodeRef {
 /// since the check itself may have to run an inner gather.
 pub(crate) fn checked(operation: &'static str, indices: NodeRef, len: usize) -> NodeRef {
     let (dtype, shape) = (indices.dtype, indices.shape);
-    let kind = Kind::Checked { operation, len, passed: (shape.len() == 0).into() };
-    let indices = node(operation, kind, dtype, shape, smallvec![indices]);
+    let passed = (shape.len() == 0).into();
+    let indices = wrapped(indices, |indices| Kind::Checked { indices, operation, len, passed });
     let last = len.saturating_sub(1).min(if dtype == DType::U32 { u32::MAX as usize } else { len });
     cast(with(Function::Minimum, &indices, last as i64), DType::index_for(len))
 }

@@ -24,6 +24,7 @@ impl Window {
         Self::new(shape, Affine::ZERO, Affine::new(offset as i64, steps))
     }
 
+    #[inline]
     pub fn apply(&self, layout: &Layout) -> Layout {
         Layout { shape: self.shape, address: layout.address.through(self.source) }
     }

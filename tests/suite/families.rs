@@ -57,6 +57,10 @@ fn thin_rows() -> Outcome {
         &m.sum_axis(Axis(1)).to_vec()?,
         &grid(1, 11_000, |_, i| x[3 * i..][..3].iter().sum()),
     );
+    let centred = grid(11_000, 3, |i, j| x[3 * i + j] - x[3 * i..][..3].iter().sum::<f32>());
+    assert_equal("centred", &(&m - m.sum_axis(Axis(1)).as_col()).to_vec()?, &centred);
+    let running = grid(11_000, 3, |i, j| x[3 * i..][..=j].iter().sum());
+    assert_equal("running", &m.cumsum_axis(Axis(1)).to_vec()?, &running);
     Ok(())
 }
 
@@ -117,7 +121,7 @@ fn scans() -> Outcome {
 
 #[test]
 fn products() -> Outcome {
-    for (rows, inner, cols) in [(67, 19, 5), (16, 15_700, 16)] {
+    for (rows, inner, cols) in [(67, 19, 65), (16, 15_700, 16)] {
         let (x, y) = (whole(rows * inner), whole(inner * cols));
         let got = (matrix(rows, inner, &x).matmul(matrix(inner, cols, &y)) + 1.0).to_vec()?;
         let want = grid(rows, cols, |i, j| {

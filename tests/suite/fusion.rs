@@ -99,6 +99,19 @@ fn kernels_are_cut_at_their_limits() -> Outcome {
 }
 
 #[test]
+fn a_wide_stencil_of_a_computed_matrix_is_one_launch() -> Outcome {
+    let (a, b) = (matrix(9, 9, &counting(81)), matrix(9, 9, &[2.0; 81]));
+    let product = &a * &b + 1.0;
+    let blurred: MatrixExpr<f32> =
+        (0..25).map(|n| product.block(n / 5..n / 5 + 5, n % 5..n % 5 + 5) * 0.5).sum();
+    assert_eq!(launches(|| blurred.eval()), 1);
+    let want: Vec<_> =
+        (0..25).map(|n| 12.5 * (2 * ((n / 5 + 2) * 9 + n % 5 + 2) + 1) as f32).collect();
+    assert_equal("blurred", &blurred.to_vec()?, &want);
+    Ok(())
+}
+
+#[test]
 fn a_dear_stretched_subtree_is_computed_once() -> Outcome {
     let (row, m) = (vector(&counting(4000)), ClMatrix::<f32>::zeros(4000, 4000)?);
     assert!((&m + row.gamma().as_row()).explain()?.contains("computing it again"));

@@ -38,7 +38,7 @@ macro_rules! arithmetic {
             check("pow", r.7, &host, |x, y| x.wrapping_pow((y & 15) as u32));
 
             let r = (a.abs(), a.sgn(), a.clamp(2, &b), if_else(a.le(&b), &a, 9), a.powi(21), a.powi(-3), a.gt(&b)).eval()?;
-            check("abs", r.0, &host, |x, _| i128::from(x).abs() as T);
+            check("abs", r.0, &host, |x, _| i128::from(x).unsigned_abs() as T);
             check("sgn", r.1, &host, |x, _| i128::from(x).signum() as T);
             check("clamp", r.2, &host, |x, y| x.max(2).min(y));
             check("if_else", r.3, &host, |x, y| if x <= y { x } else { 9 });

@@ -4,6 +4,7 @@ use crate::common::*;
 use clfuse::prelude::*;
 
 #[test]
+#[allow(clippy::op_ref, reason = "each form must compile")]
 fn operators_take_every_operand_on_either_side() -> Outcome {
     let (mut a, s) = (vector(&[1.0_f32, 2.0]), ClScalar::new(4.0_f32)?);
     let (e, v) = (&a + 0.0, a.view());

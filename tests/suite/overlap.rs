@@ -29,7 +29,8 @@ fn overlapping_assignments_act_as_if_computed_first() -> Outcome {
 
 #[test]
 fn expressions_keep_their_values_through_every_kind_of_write() -> Outcome {
-    let writes: [fn(&mut ClVector<f32>) -> clfuse::Result<()>; 8] = [
+    type Write = fn(&mut ClVector<f32>) -> clfuse::Result<()>;
+    let writes: [Write; 8] = [
         |b| b.assign(9.0).map(drop),
         |b| b.select_mut(1..3).assign(9.0).map(drop),
         |b| b.write_from(&[9.0; 64]).map(drop),

@@ -180,7 +180,9 @@ fn every_loop_for_large_arrays() -> Outcome {
 
 #[test]
 fn softmax_is_one_kernel_at_every_row_length_that_fits() -> Outcome {
-    for (rows, cols) in [(1, 2), (700, 3), (9, 257), (5, 1024), (3, 1025), (3, 4096), (2, 70_000)] {
+    for (rows, cols) in
+        [(1, 2), (700, 3), (20_001, 5), (9, 257), (5, 1024), (3, 1025), (3, 4096), (2, 70_000)]
+    {
         let data = noise::<f32>(rows * cols, 7);
         let m = matrix(rows, cols, &data);
         let e = exp(&m * 5.0 - (&m * 5.0).max_axis(Axis(1)).as_col());

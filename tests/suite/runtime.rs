@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 #[test]
 fn transfers_of_every_size_keep_every_byte() -> Outcome {
     let mut random = fastrand::Rng::with_seed(1);
-    for len in [0, 1, (2 << 20) - 1, 2 << 20, (9 << 20) + 3, (41 << 20) + 5] {
+    for len in [0, 1, (4 << 20) - 1, 4 << 20, (9 << 20) + 3, (41 << 20) + 5] {
         let mut data = vec![0_u8; len + 7];
         random.fill(&mut data);
         let mut x = vector(&data);

@@ -39,8 +39,11 @@ pub(super) fn schedule(
     }
     let ([rows, cols], down) = (feed.extents, prefers_columns(draft, feed));
     let is_large = feed.len() >= SMALL;
-    let across = draft.profile.form == Form::Cpu
-        && if down { !(is_large && rows < CPU_WIDTH) } else { is_large && cols < 3 * CPU_WIDTH };
+    let across = match (draft.profile.form, down) {
+        (Form::Cpu, true) => !(is_large && rows < CPU_WIDTH),
+        (Form::Cpu, false) => is_large && cols < 3 * CPU_WIDTH,
+        (Form::Gpu, _) => is_large && rows >= SMALL / 4 && cols <= if down { 32 } else { 8 },
+    };
     if across {
         transpose(draft, feed);
     }
@@ -51,10 +54,23 @@ pub(super) fn schedule(
     let states: Vec<_> =
         folds.iter().map(|f| f.reducer.state_bytes(f.dtype, draft.index)).collect();
     match draft.profile.form {
+        Form::Gpu if across => {
+            let (group, width) = (gpu_group(draft.profile), gpu_width(draft, feed, 16));
+            (feed.width, main.width) = (width, width);
+            let launches =
+                vec![(rows.div_ceil(group * width), vec![("rows", cols), ("cols", rows)])];
+            Schedule {
+                skeleton: Skeleton::FoldAcross { scan, strip: 1 },
+                group,
+                launches,
+                scratch: vec![],
+            }
+        }
         Form::Gpu => {
-            let loads =
-                memory_accesses(draft, feed).filter(|access| !access.2[1..].contains(&0)).count();
-            feed.width = gpu_width(draft, feed, if scan || loads > 1 { 16 } else { 32 }).min(8);
+            // A stretched operand comes from the cache, and keeps no memory in flight.
+            let streamed = |[down, along]: [u64; 2]| along != 0 && (down != 0 || rows == 1);
+            let loads = memory_accesses(draft, feed).filter(|access| streamed(access.2)).count();
+            feed.width = gpu_width(draft, feed, if scan || loads > 1 { 16 } else { 32 });
             main.width = if scan { feed.width } else { 1 };
             gpu(draft.profile, scan, [rows, cols], down, feed.width, &states)
         }
@@ -82,8 +98,8 @@ fn gpu(
         let widest = cols.div_ceil(steps).next_power_of_two().min(group);
         let filling = (group / rows.next_power_of_two()).max(1);
         match down {
-            true if scan => filling.min(widest),
-            true => filling.max(group / 64).min(widest),
+            true if scan && rows >= 4 * group => filling.min(widest),
+            true => filling.max(group / if scan { 32 } else { 64 }).min(widest),
             // With rows to spare, an item takes several steps for each merge across the group.
             false if rows >= 64 * profile.units => (widest / 4).max(widest.min(32)),
             false => widest,
@@ -92,9 +108,13 @@ fn gpu(
     let gap = gap_for(cols, width);
     let bands = rows.div_ceil(group / gap);
     // Enough groups for several waves, so that the last one's idle units matter little.
-    let wanted = if bands >= 6 * profile.units { 1 } else { 24 * profile.units / bands };
-    // In a scan every group merges all the splits before its own.
-    let most = if scan { (cols / 8).isqrt() } else { cols };
+    let wanted = if bands >= 6 * profile.units {
+        1
+    } else {
+        profile.units * if scan { 24 } else { 12 } / bands
+    };
+    // In a scan every group merges all the splits before its own, which must stay a small part of its work.
+    let most = if scan { (cols / 2).isqrt() } else { cols };
     let splits =
         if rows * cols < SMALL { 1 } else { wanted.min(most).min(cols / (4 * gap * width)).max(1) };
     let chunk = cols.div_ceil(splits).next_multiple_of(gap * width);
@@ -187,7 +207,7 @@ fn cpu_across(
     let stretch = if down { strip } else { strip.min(16) } * CPU_WIDTH;
 
     let tasks = cpu_tasks(profile, results * len);
-    let narrowest = if scan { 16 } else { stretch };
+    let narrowest = if scan { 256 } else { stretch };
     let shares = if scan && down { tasks.min(profile.units) } else { tasks };
     let width = results.div_ceil(shares).next_multiple_of(narrowest);
     let blocks = results.div_ceil(width);

@@ -4,8 +4,8 @@ use super::{
     Grid, SMALL, Schedule, cpu_tasks, gpu_group, gpu_width, log2, memory_accesses, runs_down,
 };
 use crate::device::{Form, Profile};
-use crate::fuse::finish::Loop;
-use crate::fuse::kernel::Skeleton;
+use crate::fuse::finish::{Loop, in_order};
+use crate::fuse::kernel::{CPU_WIDTH, Skeleton};
 use crate::fuse::plan::Slot;
 use crate::fuse::stage::{Definition, Draft};
 use crate::ir::STORE_ALIGNMENT;
@@ -27,18 +27,23 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
         body.transpose(draft);
     }
     let is_large = body.len() >= SMALL;
-    let is_thin = is_large && body.extents[1] < THIN;
-    if body.is_flat(draft) || is_thin && stores_are_flat(draft, body) {
+    let is_gpu = profile.form == Form::Gpu;
+    let is_strided =
+        |draft: &Draft, body: &Loop| memory_accesses(draft, body).any(|access| runs_down(access.2));
+    let thin = if is_gpu && !is_strided(draft, body) { gpu_group(profile) } else { THIN };
+    let is_thin = is_large && body.extents[1] < thin;
+    if body.is_flat(draft) || is_thin && (is_gpu || stores_are_flat(draft, body)) {
         body.flatten(draft);
     } else if is_thin {
         body.transpose(draft);
     }
-    if profile.form == Form::Gpu {
-        body.width = gpu_width(draft, body, 16);
-    }
+    body.width = match profile.form {
+        Form::Gpu => gpu_width(draft, body, 16),
+        Form::Cpu => cpu_width(draft, body),
+    };
 
     let [rows, cols] = body.extents;
-    let strided = memory_accesses(draft, body).any(|access| runs_down(access.2));
+    let strided = is_strided(draft, body);
     let tile = (strided && !(is_large && rows < THIN)).then(|| tile(draft, body)).flatten();
     let (skeleton, grid) = match (tile, profile.form) {
         (Some(tile), form) => {
@@ -53,13 +58,25 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
                 (groups, vec![("rows", rows), ("cols", cols), ("blocks", blocks)]),
             )
         }
-        (None, Form::Gpu) => gpu_grid(draft, body, strided),
+        (None, Form::Gpu) => gpu_grid(draft, body),
         (None, Form::Cpu) => cpu_grid(profile, body.extents, strided),
     };
     let with_phase = |phase| (grid.0, [&grid.1[..], &[("phase", phase)]].concat());
     let launches = if scratch.is_empty() { vec![grid] } else { vec![with_phase(0), with_phase(1)] };
     let group = if profile.form == Form::Gpu { gpu_group(profile) } else { 1 };
     Schedule { skeleton, group, launches, scratch }
+}
+
+/// Two registers per value give a core two chains of work to overlap. Wider types have that already,
+/// and strided lanes would only run out of address registers.
+fn cpu_width(draft: &Draft, body: &Loop) -> usize {
+    let is_narrow = |id: &u32| draft.values[*id as usize].dtype.real().size() <= 4;
+    let is_packed = memory_accesses(draft, body).all(|access| access.2[1] <= 1);
+    if is_packed && in_order(draft, &body.roots).iter().all(is_narrow) {
+        2 * CPU_WIDTH
+    } else {
+        CPU_WIDTH
+    }
 }
 
 fn stores_are_flat(draft: &Draft, body: &Loop) -> bool {
@@ -100,7 +117,8 @@ fn tile(draft: &Draft, body: &mut Loop) -> Option<[usize; 2]> {
 
 /// How far before a row's start its first aligned address can lie.
 fn largest_skew(draft: &Draft, body: &Loop) -> usize {
-    let Definition::Store(slot, address) = draft.values[body.roots[0] as usize].definition else {
+    let first = &draft.values[body.roots[0] as usize];
+    let (&Definition::Store(slot, address), 1) = (&first.definition, first.operands.len()) else {
         return 0;
     };
     match slot {
@@ -113,7 +131,7 @@ fn largest_skew(draft: &Draft, body: &Loop) -> usize {
     }
 }
 
-fn gpu_grid(draft: &Draft, body: &Loop, strided: bool) -> (Skeleton, Grid) {
+fn gpu_grid(draft: &Draft, body: &mut Loop) -> (Skeleton, Grid) {
     let (group, [rows, cols]) = (gpu_group(draft.profile), body.extents);
     let skew = largest_skew(draft, body);
     let is_flat = rows == 1 && memory_accesses(draft, body).all(|access| access.2[0] == 0);
@@ -123,8 +141,10 @@ fn gpu_grid(draft: &Draft, body: &Loop, strided: bool) -> (Skeleton, Grid) {
             ((cols + skew).div_ceil(group * body.width), vec![("cols", cols)]),
         );
     }
+    // Finding the row costs a division, which more lanes make up for.
+    body.width = gpu_width(draft, body, 32);
     // A group takes several rows, which share the cache lines of stencils and of strided operands.
-    let band = rows.next_power_of_two().min(if strided { 8 } else { 4 });
+    let band = rows.next_power_of_two().min(8);
     let gap = cols.div_ceil(body.width).next_power_of_two().min(group / band).max(1);
     let blocks = (cols + skew.min(gap - 1)).div_ceil(gap * body.width);
     let grid = vec![("rows", rows), ("cols", cols), ("shift", log2(gap)), ("blocks", blocks)];
@@ -162,6 +182,7 @@ pub(super) fn whole_rows(draft: &mut Draft, body: &mut Loop, flat: bool) -> Sche
         body.flatten(draft);
     }
     let (profile, [rows, cols]) = (draft.profile, body.extents);
+    let across = profile.form == Form::Cpu && body.len() >= SMALL && cols < THIN;
     let (group, groups, own) = match profile.form {
         Form::Gpu => {
             let usual = gpu_group(profile);
@@ -172,9 +193,12 @@ pub(super) fn whole_rows(draft: &mut Draft, body: &mut Loop, flat: bool) -> Sche
         }
         Form::Cpu => {
             let height = rows.div_ceil(cpu_tasks(profile, body.len()));
+            if across {
+                body.transpose(draft);
+            }
             (1, rows.div_ceil(height), ("height", height))
         }
     };
     let launches = vec![(groups, vec![("rows", rows), ("cols", cols), own])];
-    Schedule { skeleton: Skeleton::WholeRows, group, launches, scratch: vec![] }
+    Schedule { skeleton: Skeleton::WholeRows { across }, group, launches, scratch: vec![] }
 }

@@ -54,9 +54,18 @@ pub(super) fn choose(
     }
 }
 
-/// Whether an output would only push everything else out of the cache.
-pub(super) fn streams(profile: &Profile, bytes: usize) -> bool {
-    bytes >= (profile.cache_bytes / 2).clamp(1 << 20, 32 << 20)
+/// Whether a loop's stores should go round the cache: they would only push everything else out, and
+/// they fill whole lines. A line that is written both ways is very slow.
+pub(super) fn streams(draft: &Draft, skeleton: Skeleton, body: &Loop) -> bool {
+    let stores = || memory_accesses(draft, body).filter(|access| body.roots.contains(&access.0));
+    let bytes = body.len() * stores().map(|store| store.1.dtype.size()).sum::<usize>();
+    let in_long_runs =
+        matches!(skeleton, Skeleton::Rows | Skeleton::WholeRows { .. } | Skeleton::Fold { .. });
+    let in_whole_lines = |(_, value, [down, _]): (u32, &Value, [u64; 2])| {
+        [down as usize, body.extents[1]].iter().all(|len| len * value.dtype.size() % 64 == 0)
+    };
+    bytes >= (draft.profile.cache_bytes / 2).clamp(1 << 20, 32 << 20)
+        && (in_long_runs && body.extents[1] >= 1024 || stores().all(in_whole_lines))
 }
 
 fn gpu_group(profile: &Profile) -> usize {

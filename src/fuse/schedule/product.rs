@@ -26,10 +26,10 @@ pub(super) fn schedule(
         Form::Gpu => {
             let tile = gpu_tile(profile, dtype, main.extents, inner, is_small);
             [feeds[0].width, feeds[1].width] = tile.registers;
-            main.width = tile.registers[1].min(4);
+            main.width = tile.registers[1].min(if tile.mma { 2 } else { 4 });
             (tile, tile.block[2] * tile.block[2], profile.units, 128)
         }
-        Form::Cpu => (cpu_tile(dtype), 1, profile.units, 1024),
+        Form::Cpu => (cpu_tile(dtype, !is_small && cols <= 2 * CPU_WIDTH), 1, profile.units, 1024),
     };
     let [height, width, depth] = tile.block;
     let (bands, blocks) = (rows.div_ceil(height), cols.div_ceil(width));
@@ -85,6 +85,7 @@ fn gpu_tile(
         // The largest tile that is not mostly padding, and that leaves every unit some work.
         let most = if dtype.is_complex() { 4 } else { 8 };
         registers = extents.map(|len| len.div_ceil(side).next_power_of_two().min(most));
+
         if tiles(registers) * (inner / 1024).max(1) < 3 * profile.units / 2 {
             registers = registers.map(|count| count.min(4));
         }
@@ -93,15 +94,17 @@ fn gpu_tile(
         registers = registers.map(|count| count.div_ceil(2));
     }
     let buffers = if 2 * tile_bytes(registers) <= profile.local_bytes { 2 } else { 1 };
-    Tile { block: [side * registers[0], side * registers[1], side], registers, buffers }
+    let mma = profile.has_mma && dtype == DType::F64 && side == 16 && !registers.contains(&1);
+    Tile { block: [side * registers[0], side * registers[1], side], registers, buffers, mma }
 }
 
 /// Twelve or eight of sixteen vector registers accumulate, and the three blocks fit in 350 KiB.
-fn cpu_tile(dtype: DType) -> Tile {
+fn cpu_tile(dtype: DType, is_narrow: bool) -> Tile {
     let (block, registers) = match dtype.size() {
+        4 if is_narrow => ([128, 192, 192], [8, CPU_WIDTH]),
         4 => ([128, 192, 192], [4, 3 * CPU_WIDTH]),
         8 => ([96, 128, 128], [4, CPU_WIDTH]),
         _ => ([64, 96, 96], [2, CPU_WIDTH]),
     };
-    Tile { block, registers, buffers: 1 }
+    Tile { block, registers, buffers: 1, mma: false }
 }

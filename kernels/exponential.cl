@@ -1,5 +1,5 @@
-// Exponentials, logarithms and powers for a CPU, as inlined vector code. The drivers' own vector
-// builtins are calls, often made one lane at a time.
+// Exponentials, logarithms and powers as inlined vector code, mostly for a CPU, where the drivers' own
+// vector builtins are calls, often made one lane at a time.
 
 //: fabs cpu real = as_$V(as_$U($0) << 1 >> 1)
 //: copysign cpu real = as_$V(as_$U(@fabs($0)) | (as_$U($1) & as_$U(($V)(-0.0))))
@@ -112,7 +112,7 @@ INLINE $V $self($V x) {
   return sum == 1.0 ? x : value;
 }
 
-//: log2 cpu real
+//: log2 real
 INLINE $V $self($V x) {
   $V exponent;
   const @twofold part = @ln_parts(x, &exponent);
@@ -121,7 +121,7 @@ INLINE $V $self($V x) {
 }
 
 // The last step rounds once, so powers of ten give whole numbers.
-//: log10 cpu real
+//: log10 real
 INLINE $V $self($V x) {
   $V exponent;
   const @twofold part = @ln_parts(x, &exponent);
@@ -161,7 +161,7 @@ INLINE $V $self($V x, $V y) {
 }
 
 // A first guess from the logarithm, then one step of Newton's method.
-//: cbrt cpu real
+//: cbrt real
 INLINE $V $self($V x) {
   const $V a = @fabs(x), guess = @exp2(@log2(a) * @THIRD);
   const $V root = @fma(a / (guess * guess) - guess, ($V)(@THIRD), guess);
