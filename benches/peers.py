@@ -9,7 +9,6 @@ The sections are workloads, first-call, transfers, products and programs. It pri
 
 import math
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -114,7 +113,7 @@ def emit(section, name, size, who, value):
 
 
 def measure(peer, call):
-    """As benches/speed/timing.rs: warm, many calls and then one wait, the median of five rounds."""
+    """As benches/speed/timing.rs: warm, many calls and then one wait, the best of nine rounds."""
 
     def one_round(calls):
         started = time.perf_counter()
@@ -124,8 +123,8 @@ def measure(peer, call):
         return (time.perf_counter() - started) / calls
 
     one_round(2)
-    calls = int(min(max(0.02 / one_round(2), 1), 4000))
-    return statistics.median(one_round(calls) for _ in range(5)) * 1e6
+    calls = int(min(max(0.01 / one_round(2), 1), 4000))
+    return min(one_round(calls) for _ in range(9)) * 1e6
 
 
 def neighbours(m):

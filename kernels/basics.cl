@@ -7,6 +7,12 @@
 #endif
 #define INLINE static inline __attribute__((always_inline))
 #define RARE static __attribute__((noinline))
+#if $cpu
+// Compilers for a real CPU know builtins that simulators and portable back ends do not.
+#if defined(__SSE__) || defined(__aarch64__)
+#define NATIVE
+#endif
+#endif
 typedef $S idx;
 
 $definitions
@@ -22,7 +28,7 @@ __kernel __attribute__((reqd_work_group_size($GROUP, 1, 1))) void fused(
 //: any scalar = $0
 //: any cpu
 INLINE bool $self($M mask) {
-#if __has_builtin(__builtin_reduce_or)
+#if defined(NATIVE) && __has_builtin(__builtin_reduce_or)
   return __builtin_reduce_or(mask) < 0;
 #else
   return any(mask);

@@ -20,7 +20,7 @@ INLINE $T $self($M mask, $T a, $T b) { return @make(mask ? a.re : b.re, mask ? a
 //: norm_sqr complex = $0.re * $0.re + $0.im * $0.im
 //: abs complex = @real.hypot($0.re, $0.im)
 //: arg complex = @real.atan2($0.im, $0.re)
-//: largest_part = @real.larger(@real.fabs($0.re), @real.fabs($0.im))
+//: largest_part complex = @real.larger(@real.fabs($0.re), @real.fabs($0.im))
 
 //: finite complex = @real.finite($0.re) && @real.finite($0.im)
 //: infinite complex = @real.infinite($0.re) || @real.infinite($0.im)
@@ -35,7 +35,7 @@ INLINE $T $self($M mask, $T a, $T b) { return @make(mask ? a.re : b.re, mask ? a
 //: sub complex = @make($0.re - $1.re, $0.im - $1.im)
 //: add_real = @make($0.re + $1, $0.im)
 //: sub_real = @make($0.re - $1, $0.im)
-//: mul_real = @make($0.re * $1, $0.im * $1)
+//: mul_real complex = @make($0.re * $1, $0.im * $1)
 //: div_real = @make($0.re / $1, $0.im / $1)
 //: real_add = @make($0 + $1.re, $1.im)
 //: real_sub = @make($0 - $1.re, -$1.im)

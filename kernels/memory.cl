@@ -23,7 +23,7 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
   }
 #if $untiled
   // Behind a long body, the core cannot look far enough ahead by itself.
-#if defined(__SSE__) || defined(__aarch64__)
+#ifdef NATIVE
   for (int line = 0; line < $W * sizeof($E); line += 64) __builtin_prefetch((__$A const char *)((size_t)p + step * 768l + line));
 #endif
 #endif
@@ -42,8 +42,21 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
   return @from_elements(elements);
 }
 
+// The lanes as 16-byte words, which a GPU moves whole where lanes are neighbours.
+//: words
+typedef union { uint4 words[($W * sizeof($E) + 15) / 16]; $E elements[$W]; } $self;
+
+//: is_words = $W * sizeof($E) % 16 == 0 && $1 == 1 && $2 == $W && (size_t)$0 % 16 == 0
+
 //: load gpu
 INLINE $T $self(__$A const $E *p, idx step, int count) {
+#if $adjacent
+  if (@is_words(p, step, count)) {
+    @words whole;
+    for (int n = 0; n < sizeof(whole) / 16; n++) whole.words[n] = ((__$A const uint4 *)p)[n];
+    return @from_elements(whole.elements);
+  }
+#endif
   const $E elements[$W] = {$lanes{count > $l ? p[$l * step] : ($E)(1)}};
   return @from_elements(elements);
 }
@@ -102,6 +115,15 @@ INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
 #endif
     return;
   }
+#else
+#if $adjacent
+  if (@is_words(p, step, count)) {
+    @words whole;
+    @to_elements(x, whole.elements);
+    for (int n = 0; n < sizeof(whole) / 16; n++) ((__global uint4 *)p)[n] = whole.words[n];
+    return;
+  }
+#endif
 #endif
   $E elements[$W];
   @to_elements(x, elements);
@@ -130,5 +152,12 @@ INLINE void $self($T x, __global $E *p, $I at, __global uint *claims, $I index, 
 }
 
 // Any one claim may stand, so a CPU needs no lock for it.
-//: claim cpu = __atomic_store_n($0, $1, __ATOMIC_RELAXED)
+//: claim cpu
+INLINE void $self(__global uint *claim, uint position) {
+#ifdef NATIVE
+  __atomic_store_n(claim, position, __ATOMIC_RELAXED);
+#else
+  atomic_xchg(claim, position);
+#endif
+}
 //: claim = atomic_xchg($0, $1)

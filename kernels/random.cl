@@ -1,7 +1,8 @@
 // Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 //
-// Each element has a block of its own: the counter is its position and its stream, the key is the
-// seed. So a value depends on nothing else, whatever the device or the loop.
+// A block's counter is its number and its stream, and its key is the seed. It yields four `f32`s or two
+// `f64`s, for positions that lie 256 apart, as the lanes of a GPU's item do. So a value depends on
+// nothing but its position, whatever the device or the loop.
 
 //: block
 typedef struct { uint$N a, b, c, d; } $self;
@@ -29,26 +30,69 @@ INLINE @block $self(ulong$N position, ulong$N stream, ulong seed) {
   return x;
 }
 
-// The top 24 or 53 bits of two words, as a fraction in [0, 1).
+//: SHARE_BITS = $pick{2, 1}
+
+// The n-th fraction of a block, in [0, 1): the top 24 bits of a word, or the top 53 of two.
+// `spare` gets what the bits after those would add.
 //: fraction
-INLINE $V $self(uint$N high, uint$N low) {
+INLINE $V $self(@block x, uint$N n, $V *spare) {
 #if $single
-  return @to_real(high >> 8) * 0x1p-24;
+  const uint$N word = n < 2u ? n == 0u ? x.a : x.b : n == 2u ? x.c : x.d;
+  *spare = (@to_real(word & 255u) + 0.5) * 0x1p-32;
+  return @to_real(word >> 8) * 0x1p-24;
 #else
+  const uint$N high = n == 0u ? x.a : x.c, low = n == 0u ? x.b : x.d;
+  *spare = (@to_real(low & 2047u) + 0.5) * 0x1p-64;
   return @to_real(high >> 5) * 0x1p-27 + @to_real((high & 31u) << 21 | low >> 11) * 0x1p-53;
 #endif
 }
 
-//: uniform
-INLINE $V $self(ulong$N position, ulong$N stream, ulong$N seed) {
-  const @block x = @philox(position, stream, @first(seed));
-  return @fraction(x.a, x.b);
+//: of_uniform
+INLINE $V $self(@block x, uint$N n) {
+  $V spare;
+  return @fraction(x, n, &spare);
 }
 
-// Box and Muller's method. The radius uses more bits near 0, so the tails reach past 8 deviations.
-//: normal
-INLINE $V $self(ulong$N position, ulong$N stream, ulong$N seed) {
-  const @block x = @philox(position, stream, @first(seed));
-  const $V u = @fraction(x.a, x.b) + $pick{(@to_real(x.b >> 9) + 0.5) * 0x1p-47, 0x1p-54};
-  return @sqrt(-2.0 * @ln(u)) * @cos((@fraction(x.c, x.d) - 0.5) * (2.0 * @PI));
+// Box and Muller's method makes two values of each two fractions. With its spare bits, the radius
+// reaches 6.7 deviations in single precision and 9.4 in double.
+//: of_normal
+INLINE $V $self(@block x, uint$N n) {
+  $V spare;
+  const $C unit = @cis((@fraction(x, n | 1u, &spare) - 0.5) * (2.0 * @PI));
+  const $V coarse = @fraction(x, n & ~1u, &spare);
+  return @sqrt(-2.0 * @ln(coarse + spare)) * @if_else((n & 1u) == 0u, unit.re, unit.im);
+}
+
+//: block_number = $0 >> (8 + @SHARE_BITS) << 8 | ($0 & 255ul)
+//: place_in_block = @narrow($0 >> 8) & ((1u << @SHARE_BITS) - 1u)
+
+//: uniform = @uniform.draw($0, $1, @first($2))
+//: normal = @normal.draw($0, $1, @first($2))
+
+//: draw cpu
+INLINE $V $self(ulong$N position, ulong$N stream, ulong seed) {
+  return @with.of(@philox(@block_number(position), stream, seed), @place_in_block(position));
+}
+
+// Lanes that share a block compute it once.
+//: draw gpu
+INLINE $V $self(ulong$N position, ulong$N stream, ulong seed) {
+  const ulong$N numbers = @block_number(position);
+  const uint$N places = @place_in_block(position);
+  ulong known = ~0ul;
+  $S4 all;
+  $S values[$W];
+  $each{if (numbers$. != known) all = @one.with.whole_block(known = numbers$., stream$., seed);
+  values[$l] = places$. < 2u ? places$. == 0u ? all.x : all.y : places$. == 2u ? all.z : all.w;}
+  return @from_array(values);
+}
+
+//: whole_block
+RARE $S4 $self(ulong number, ulong stream, ulong seed) {
+  const @block x = @philox(number, stream, seed);
+#if $single
+  return ($S4)(@with.of(x, 0), @with.of(x, 1), @with.of(x, 2), @with.of(x, 3));
+#else
+  return ($S4)(@with.of(x, 0), @with.of(x, 1), 0, 0);
+#endif
 }

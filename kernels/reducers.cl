@@ -22,6 +22,31 @@ INLINE $R $self(void) {
 //: from_real plain = ($V)($0)
 //: from_real complex = @make($0, 0)
 
+// A floating product keeps its exponent apart, so that no order of the factors overflows on the way.
+
+//: with_exponent
+INLINE $R $self($T value, $M more) {
+  const $M exponent = @real.exponent_of(@largest_part(value)), top = ($M)(@BIAS - 1), far = ($M)(1 << 29);
+  const $M own = exponent > top ? top : exponent, sum = own + more;
+  const $R s = {@mul_real(value, @real.two_to(-own)), sum > far ? far : sum < -far ? -far : sum};
+  return s;
+}
+
+//: largest_part real = @fabs($0)
+//: mul_real real = $0 * $1
+
+//: product_merge floating
+INLINE $R $self($R a, $R b) { return @with.with_exponent(@mul(a.value, b.value), a.exponent + b.exponent); }
+
+//: product_add floating
+INLINE $R $self($R s, $T x) { return @with.merge(s, @with.with_exponent(x, ($M)(0))); }
+
+//: product_finish floating
+INLINE $T $self($R s, $V divisor) {
+  const $M limit = ($M)(2 * @BIAS + @BIAS / 2);
+  return @scaled(s.value, s.exponent > limit ? limit : s.exponent < -limit ? -limit : s.exponent);
+}
+
 // The reducers whose state is one value.
 
 //: sum_join,dot_join = @add($0, $1)
@@ -74,9 +99,11 @@ INLINE ulong$N $self($R s, $V divisor) { return convert_ulong$N(s.index); }
 //: SHRINK = $pick{0x1p-96, 0x1p-600}
 //: GROW = $pick{0x1p96, 0x1p600}
 
-// `x` at the small scale. A CPU skips the values that would become subnormal, which slow it down.
-//: shrunk cpu = (@fabs($0) <= @LARGE ? @zero : $0) * @SHRINK
-//: shrunk = $0 * @SHRINK
+// A value at the small scale, given its size at the usual one. A CPU skips the values that would
+// become subnormal, which slow it down.
+//: if_large cpu = @fabs($0) <= @LARGE ? @zero : $1
+//: if_large = $1
+//: shrunk = @if_large($0, $0 * @SHRINK)
 
 //: mean_add
 INLINE $R $self($R s, $T x) { s.value += x; s.large += @shrunk(x); return s; }
@@ -94,10 +121,10 @@ INLINE $T $self($R s, $V divisor) {
 
 // Adds `weight * x * y` at three scales. Those that overflow or underflow are passed over at the end.
 //: add_product
-INLINE $R $self($R s, $V x, $V y, $V weight) {
+INLINE $R $self($R s, $V x, $V y, $V large_x, $V large_y, $V weight) {
   s.small = @fma(x * @GROW * weight, y * @GROW, s.small);
   s.medium = @fma(x * weight, y, s.medium);
-  s.large = @fma(@shrunk(x) * weight, @shrunk(y), s.large);
+  s.large = @fma(large_x * weight, large_y, s.large);
   return s;
 }
 
@@ -111,7 +138,7 @@ INLINE $V $self($R s, $V *unit) {
 }
 
 //: norm_add
-INLINE $R $self($R s, $T x) { return @with.add_product(s, x, x, ($V)(1.0)); }
+INLINE $R $self($R s, $T x) { return @with.add_product(s, x, x, @shrunk(x), @shrunk(x), ($V)(1.0)); }
 
 //: norm_finish
 INLINE $T $self($R s, $V divisor) {
@@ -121,42 +148,66 @@ INLINE $T $self($R s, $V divisor) {
 }
 
 // Variance. The state sums deviations (`excess`) and their squares from a `centre` near the mean,
-// so a large offset cancels before anything is squared.
+// so a large offset cancels before anything is squared. Deviations are also summed at the small
+// scale, where they cannot overflow.
+
+//: large_difference = @if_large($0 - $1, @fma($0, ($V)(@SHRINK), -$1 * @SHRINK))
+
+// The first element could be an outlier, and a centre that far off would cost digits. An item that
+// folds its own lanes takes the median of three, and vectors move to the mean of their first four.
+//: var_seed,std_seed
+INLINE $R $self($R s, $T a, $T b, $T c) {
+  s.centre = s.count == @zero ? @larger(@smaller(a, b), @smaller(@larger(a, b), c)) : s.centre;
+  return s;
+}
 
 //: var_add,std_add
 INLINE $R $self($R s, $T x) {
+#if $seeded
+#else
   s.centre = s.count == @zero ? x : s.centre;
-  const $V deviation = x - s.centre;
+  if (__builtin_expect(@first(s.count) == 4.0, 0)) s = @with.merge(s, @with.start());
+#endif
+  const $V deviation = x - s.centre, large = @large_difference(x, s.centre);
   s.count += 1.0;
   s.excess += deviation;
-  return @with.add_product(s, deviation, deviation, ($V)(1.0));
+  s.large_excess += large;
+  return @with.add_product(s, deviation, deviation, large, large, ($V)(1.0));
 }
 
 // `share` is 1 / count. Working in shares of the count keeps every factor as small as the data.
 //: recentre
 INLINE $R $self($R s, $V centre, $V count, $V share) {
-  const $V move = s.count == @zero ? @zero : s.centre - centre, before = s.excess * share;
-  s.excess = @fma(s.count * share, move, before);
-  return @with.add_product(s, move, before + s.excess, count);
+  const $V old = s.count == @zero ? centre : s.centre, part = s.count * share;
+  const $V move = old - centre, large_move = @large_difference(old, centre);
+  const $V before = s.excess * share, large_before = s.large_excess * share;
+  s.excess = @fma(part, move, before);
+  s.large_excess = @fma(part, large_move, large_before);
+  return @with.add_product(s, move, before + s.excess, large_move, large_before + s.large_excess, count);
 }
 
 //: var_merge,std_merge
 INLINE $R $self($R a, $R b) {
-  const $V from = a.count == @zero ? b.centre : a.centre, count = a.count + b.count;
-  const $V share = 1.0 / (count == @zero ? ($V)(1.0) : count);
-  const $V apart = b.count == @zero ? @zero : b.centre - from;
-  const $V centre = from + @fma(b.count * share, apart, (a.excess + b.excess) * share);
+  const $V from = a.count == @zero ? b.centre : a.centre, to = b.count == @zero ? from : b.centre;
+  const $V count = a.count + b.count, share = 1.0 / (count == @zero ? ($V)(1.0) : count);
+  $V centre = from + @fma(b.count * share, to - from, (a.excess + b.excess) * share);
+  if (@any(!@finite(centre))) {
+    const $V shift = @fma(b.count * share, @large_difference(to, from), (a.large_excess + b.large_excess) * share);
+    centre = @finite(centre) ? centre : @fma(from, ($V)(@SHRINK), shift) * @GROW;
+  }
   a = @with.recentre(a, centre, count, share);
   b = @with.recentre(b, centre, count, share);
   $fields{a.$f += b.$f;}
   a.centre = centre;
   a.excess *= count;
+  a.large_excess *= count;
   return a;
 }
 
 //: spread_of
 INLINE $V $self($R s, $V divisor, $V *unit) {
-  return @with.squares(@with.add_product(s, s.excess, -s.excess / s.count, ($V)(1.0)), unit) / divisor;
+  s = @with.add_product(s, s.excess, s.excess, s.large_excess, s.large_excess, -1.0 / s.count);
+  return @with.squares(s, unit) / divisor;
 }
 
 //: var_finish

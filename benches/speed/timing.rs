@@ -5,9 +5,9 @@ use clfuse::prelude::*;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-/// Microseconds per call: warm, many calls and then one wait, the median of five such rounds.
+/// Microseconds per call: warm, many calls and then one wait, the best of nine such rounds.
 pub fn time(device: &Device, call: impl FnMut() -> Outcome) -> Outcome<f64> {
-    time_rounds(device, 5, Duration::from_millis(20), call)
+    time_rounds(device, 9, Duration::from_millis(10), call)
 }
 
 /// As [`time`], briefly, for sweeps of many cases.
@@ -29,9 +29,8 @@ fn time_rounds(
     };
     round(2)?;
     let calls = length.div_duration_f64(round(2)?).clamp(1.0, 4000.0) as u32;
-    let mut times = (0..rounds).map(|_| round(calls)).collect::<Outcome<Vec<_>>>()?;
-    times.sort();
-    Ok(times[rounds / 2].as_secs_f64() * 1e6)
+    let times = (0..rounds).map(|_| round(calls)).collect::<Outcome<Vec<_>>>()?;
+    Ok(times.into_iter().min().unwrap_or_default().as_secs_f64() * 1e6)
 }
 
 struct Row {

@@ -40,10 +40,10 @@ for (idx j = begin; j < end;) {
     $R own;
     {
       $feed
-      own.value = $x;
+      own = @with.add(@with.start(), $x);
     }
     own = @with.scan_lanes(@with.keep_live(own, @with.start(), count));
-    const $T collected = @with.merge(carry, @with.merge(part, own)).value;
+    const $T collected = @with.finish(@with.merge(carry, @with.merge(part, own)), 1);
     $main
     $fields{own.$f = ($V)(own.$f.s7);}
     part = @with.merge(part, own);
@@ -94,7 +94,7 @@ for (idx i = top; i < bottom; i++) {
     $step
   }
 #if $scan
-  $folds{const $T collected = @with.merge(carries[v], part0).value;}
+  $folds{const $T collected = @with.finish(@with.merge(carries[v], part0), 1);}
   $main
 #endif
 }

@@ -25,15 +25,15 @@ for (idx base = begin, steps = 1; base < end; base += span * $LANES, steps++) {
     $feed
     $unpack
   }
-  $R own = @with.start();
+  $R own = @with.start(), running[$LANES];
 #pragma unroll
   for (int lane = 0; lane < $LANES; lane++) {
     if (lane < count) own = @with.add(own, values[lane]);
-    values[lane] = own.value;
+    running[lane] = own;
   }
   const $R before = @with.merge(part, @with.merge_group(&own, shared0, stride, span));
 #pragma unroll
-  for (int lane = 0; lane < $LANES; lane++) values[lane] = @with.add(carry, @with.add(before, values[lane]).value).value;
+  for (int lane = 0; lane < $LANES; lane++) values[lane] = @with.finish(@with.merge(carry, @with.merge(before, running[lane])), 1);
   $pack
   $main
   part = @with.merge(part, own);
@@ -48,7 +48,7 @@ for (idx base = begin, steps = 1; base < end; base += span * $LANES, steps++) {
 $folds{__local $R shared$n[$GROUP];}
 if (rows == 0) return;
 const idx gap = (idx)1 << shift, span = gap, height = $GROUP >> shift, item = get_local_id(0);
-const idx member = down ? item >> (31 - clz($GROUP) - shift) : item & (gap - 1), stride = down ? height : 1;
+const idx member = down ? item >> ($GROUPBITS - shift) : item & (gap - 1), stride = down ? height : 1;
 // Phase 0 runs from the end, so that a pass that follows it finds the beginning in the cache.
 const idx group = phase ? get_group_id(0) : get_num_groups(0) - 1 - get_group_id(0);
 const idx split = (uint)group / (uint)bands, band = group - split * bands;
@@ -118,7 +118,7 @@ for (idx i = 0; i < rows; i++) {
     $step
   }
 #if $scan
-  $folds{const $T collected = part0.value;}
+  $folds{const $T collected = @with.finish(part0, 1);}
   $main
 #endif
 }

@@ -9,23 +9,24 @@ j -= $origin & (min(gap, (idx)32) - 1);
 const idx end = min(cols, j + gap * $W);
 if (j < 0) j += gap;
 if (j >= end) return;
+const int count = (uint)(end - j + gap - 1) / (uint)gap;
 
 //: flat_loop gpu
 const idx gap = $GROUP, i = 0;
 idx j = (idx)get_group_id(0) * (gap * $W) + (idx)get_local_id(0);
 $use{aligned_lanes}
-const int count = (uint)(end - j + gap - 1) / $GROUP;
 $main
 
-// A group has `$GROUP >> shift` rows, and there are `blocks` groups along each.
+// A run of `gap` items, a warp on NVIDIA, takes a stretch of one row. A group has `1 << shift` runs
+// along each of its rows, and there are `blocks` groups along the matrix.
 //: row_loop gpu
 if (rows == 0) return;
-const idx gap = (idx)1 << shift, item = get_local_id(0), group = get_group_id(0);
-const idx band = (uint)group / (uint)blocks, i = band * ($GROUP >> shift) + (item >> shift);
+const idx gap = $GROUP < 32 ? $GROUP : 32, run = get_local_id(0) / gap, group = get_group_id(0);
+const idx band = (uint)group / (uint)blocks, i = band * ($GROUP / gap >> shift) + (run >> shift);
 if (i >= rows) return;
-idx j = (group - band * blocks) * (gap * $W) + (item & (gap - 1));
+const idx stretch = ((group - band * blocks) << shift) + (run & ((1 << shift) - 1));
+idx j = stretch * (gap * $W) + (idx)(get_local_id(0) % gap);
 $use{aligned_lanes}
-const int count = (end - j + gap - 1) >> shift;
 $main
 
 // The odd row length spreads a tile's columns over all banks.
@@ -70,8 +71,9 @@ $accumulate
 // `gap` items hold a whole row in their registers. Idle items stay, for the barriers.
 //: whole_row_loop gpu
 $passes
-const idx gap = (idx)1 << shift, item = get_local_id(0);
-const idx row = (idx)get_group_id(0) * ($GROUP >> shift) + (item >> shift), column = item & (gap - 1);
-const int count = row < rows && column < cols ? (cols - column + gap - 1) >> shift : 0;
+// A long row has a group to itself, which makes these constants.
+const idx bits = $W == 16 ? $GROUPBITS : shift, gap = (idx)1 << bits, item = get_local_id(0);
+const idx row = (idx)get_group_id(0) * ($GROUP >> bits) + (item >> bits), column = item & (gap - 1);
+const int count = row < rows && column < cols ? (cols - column + gap - 1) >> bits : 0;
 const idx i = count ? row : 0, j = count ? column : 0;
 $main

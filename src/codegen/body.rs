@@ -292,6 +292,16 @@ impl Expander<'_> {
                 if is_across { added } else { format!("@with.keep_live({added}, {part}, count)") };
             return self.expand(&format!("{part} = {kept};"), &scope(body.width)) + "\n";
         }
+        let mut seed = String::new();
+        if matches!(reducer, Reducer::Var | Reducer::Std) {
+            let [a, b, c] = [0, 1, 2].map(|lane| {
+                format!("v{}{}", operands[0], types::component(body.width, lane % body.width))
+            });
+            let text = format!(
+                "{part} = @with.seed({part}, {a}, count > 1 ? {b} : {a}, count > 2 ? {c} : {a});"
+            );
+            seed = self.expand(&text, &scope(1)) + "\n";
+        }
         let step = |lane| {
             let operands =
                 operands.iter().map(|&x| self.lane(&name(x), dtype_of(x), body.width, lane));
@@ -301,7 +311,7 @@ impl Expander<'_> {
                 &scope(1),
             ) + "\n"
         };
-        (0..body.width).map(step).collect()
+        seed + &(0..body.width).map(step).collect::<String>()
     }
 
     /// On a GPU the fold happens here, across the group. A CPU has made a pass for it beforehand.

@@ -62,10 +62,12 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
     Some(match tag {
         "gpu" => kernel.form == Form::Gpu,
         "cpu" => kernel.form == Form::Cpu,
-        "nvidia" => kernel.nvidia,
+        "nvidia" => kernel.nvidia >= 5,
+        "ampere" => kernel.nvidia >= 8,
         "scalar" => width == 1,
         "sixteen" => width == 16,
         "real" => matches!(dtype, DType::F32 | DType::F64),
+        "floating" => dtype.is_float(),
         "complex" => dtype.is_complex(),
         "plain" => !dtype.is_complex(),
         "single" => dtype.real() == DType::F32,
@@ -74,6 +76,12 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "signed" => matches!(dtype, DType::I32 | DType::I64),
         "long" => matches!(dtype, DType::I64 | DType::U64),
         "byte" => dtype == DType::U8,
+        "seeded" => {
+            kernel.form == Form::Gpu && !matches!(kernel.skeleton, Skeleton::FoldAcross { .. })
+        }
+        "adjacent" => {
+            matches!(kernel.skeleton, Skeleton::Fold { scan: true } | Skeleton::Product(_))
+        }
         "untiled" => kernel.skeleton == Skeleton::Rows,
         "bool" => dtype == DType::Bool,
         _ => return None,

@@ -28,7 +28,8 @@ impl Expander<'_> {
     fn parameters(&mut self, scope: &Scope) -> String {
         let kernel = self.kernel;
         let mut folds = kernel.folds.iter().zip(0..);
-        let mut declare = |(number, &parameter): (u32, &Parameter)| {
+        let mut declare = |number: u32| {
+            let parameter = kernel.parameters[number as usize];
             let name = parameter_name(parameter, number);
             match (parameter, kernel.skeleton) {
                 (Parameter::Input(dtype), _) => {
@@ -54,7 +55,7 @@ impl Expander<'_> {
                 },
             }
         };
-        let mut list: Vec<_> = (0..).zip(&kernel.parameters).map(&mut declare).collect();
+        let mut list: Vec<_> = kernel.declared().map(&mut declare).collect();
         list.extend(kernel.grid.iter().map(|name| format!("idx {name}")));
         list.chunks(4).map(|line| line.join(", ")).collect::<Vec<_>>().join(",\n")
     }

@@ -21,7 +21,7 @@ pub(super) struct Scope {
 pub(super) enum Argument {
     None,
     Reducer(Reducer),
-    /// An address space or a type.
+    /// An address space, a type or a distribution.
     Word(String),
 }
 
@@ -236,7 +236,7 @@ impl<'a> Expander<'a> {
         out
     }
 
-    /// `name`, after any of `real.`, `complex.`, `index.`, `one.`, `global.` and `with.`.
+    /// `name`, after any prefixes that say what it is to be expanded for.
     fn reference(&mut self, path: &str, from: &Scope) -> String {
         let (prefixes, name) = path.rsplit_once('.').unwrap_or(("", path));
         let mut scope = Scope::new(from.dtype, from.width);
@@ -245,7 +245,7 @@ impl<'a> Expander<'a> {
                 "real" => scope.dtype = scope.dtype.real(),
                 "complex" => scope.dtype = scope.dtype.complex(),
                 "index" => scope.dtype = self.kernel.index,
-                "global" => scope.argument = Argument::Word(prefix.into()),
+                "global" | "uniform" | "normal" => scope.argument = Argument::Word(prefix.into()),
                 "one" => scope.width = 1,
                 "with" => scope.argument = from.argument.clone(),
                 _ => panic!("`@{path}` has an unknown prefix"),
@@ -329,6 +329,7 @@ impl<'a> Expander<'a> {
             ("R", _) => self.state_type(scope),
             ("A", Argument::Word(word)) => word.clone(),
             ("GROUP", _) => self.kernel.group.to_string(),
+            ("GROUPBITS", _) => self.kernel.group.ilog2().to_string(),
             ("DEPTH", _) => PILE_DEPTH.to_string(),
             _ => panic!("a template uses the unknown `${name}`"),
         }

@@ -3,7 +3,8 @@
 use super::source;
 use crate::device::{Form, Profile};
 use crate::exec::plan_for;
-use crate::ir::{Along, DType, Function, NodeRef, Reducer, build, collective};
+use crate::ir::{Along, DType, Function, NodeRef, Reducer, build, collective, window};
+use crate::shape::Shape;
 
 fn ramp(dtype: DType, len: usize) -> NodeRef {
     build::cast(build::positions(len), dtype)
@@ -69,4 +70,43 @@ fn only_huge_arrays_get_64_bit_indices() {
     let text = |len| sources(ramp(DType::F32, len), Form::Gpu).remove(0);
     assert_eq!(text(5), text(1 << 29));
     assert!(text(5).contains("typedef int idx") && text(1 << 31).contains("typedef long idx"));
+}
+
+#[test]
+fn kernels_stay_within_local_memory_and_argument_limits() {
+    let profile = Profile { max_group: 1024, ..Profile::minimal(Form::Gpu) };
+    let add = |a: NodeRef, b: NodeRef| build::apply(Function::Add, a.dtype, [a, b]);
+    let deviations = |len| {
+        (0..9).map(move |ddof| {
+            collective::spread(Reducer::Std, Along::All, ramp(DType::F64, len), ddof)
+        })
+    };
+    let transposed = |_| {
+        let matrix = build::view(
+            ramp(DType::F32, 20),
+            window::reshape(Shape::vector(20), Shape::matrix(4, 5)).unwrap(),
+        );
+        let flat =
+            build::flatten(build::view(matrix, window::transpose(Shape::matrix(4, 5)).unwrap()));
+        build::view(flat, window::step_by(Shape::vector(20), 2).unwrap())
+    };
+    let views: Vec<_> = (0..60).map(transposed).collect();
+    let values = [
+        deviations(1 << 20).reduce(add).unwrap(),
+        deviations(10_000).fold(ramp(DType::F64, 10_000), add),
+        deviations(1000).fold(ramp(DType::F64, 1000), add),
+        views.iter().chain(&views).cloned().reduce(add).unwrap(),
+    ];
+    for step in values.into_iter().flat_map(|value| plan_for(&[value], &profile).steps) {
+        let states = source(&step.kernel).matches("__local std_state_f64x1 shared").count();
+        assert!(
+            states * Reducer::Std.state_bytes(DType::F64, DType::I32) * step.kernel.group
+                <= profile.local_bytes
+        );
+        let sizes = step.kernel.parameter_sizes().map(|size| size.unwrap_or(8));
+        assert!(
+            sizes.fold(0, |end: usize, size| end.next_multiple_of(size) + size)
+                <= profile.argument_bytes
+        );
+    }
 }

@@ -22,10 +22,8 @@ pub(crate) enum Form {
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
     pub form: Form,
-    /// Whether kernels may hold inline PTX.
-    pub nvidia: bool,
-    /// Whether PTX has fast `f64` matrix instructions, as on Hopper.
-    pub has_mma: bool,
+    /// NVIDIA's major compute capability, which says what inline PTX kernels may hold; else 0.
+    pub nvidia: u32,
     pub has_f64: bool,
     pub units: usize,
     /// The largest work-group, rounded down to a power of two.
@@ -72,11 +70,12 @@ impl Facts {
 impl Profile {
     pub(super) fn read(id: ocl::Device, facts: &Facts, forced: Option<Form>) -> Result<Self> {
         let extensions = text(id, ffi::CL_DEVICE_EXTENSIONS)?;
-        let nvidia = extensions.contains("cl_nv_compiler_options");
+        let is_nvidia = ["cl_nv_compiler_options", "cl_nv_device_attribute_query"]
+            .iter()
+            .all(|name| extensions.contains(name));
         Ok(Self {
             form: forced.unwrap_or(if facts.is_gpu { Form::Gpu } else { Form::Cpu }),
-            nvidia,
-            has_mma: nvidia && number::<u32>(id, COMPUTE_CAPABILITY_MAJOR_NV) == Ok(9),
+            nvidia: if is_nvidia { number(id, COMPUTE_CAPABILITY_MAJOR_NV)? } else { 0 },
             has_f64: extensions.contains("cl_khr_fp64"),
             units: number::<u32>(id, ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
             max_group: 1 << number::<usize>(id, ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.max(1).ilog2(),
@@ -91,8 +90,7 @@ impl Profile {
     pub(crate) fn minimal(form: Form) -> Self {
         Self {
             form,
-            nvidia: false,
-            has_mma: false,
+            nvidia: 0,
             has_f64: false,
             units: 4,
             max_group: 64,

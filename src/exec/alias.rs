@@ -58,6 +58,9 @@ fn for_readers(target: &Target, is_whole: bool, private: &Table<*const Node>) ->
     if Arc::strong_count(array.storage()) == 1 {
         return Action::InPlace;
     }
+    if array.storage().searched() > array.shape.len() {
+        return leave;
+    }
     let readers: Vec<_> = array.storage().readers_of(&target.layout).filter(is_other).collect();
     // Each move is a launch, which costs about as much as copying this many elements.
     let cost: usize = readers.iter().map(|leaf| leaf.shape.len()).sum::<usize>()

@@ -72,19 +72,20 @@ pub(super) fn device_for(
     found.map_or_else(|| Ok(Device::best()?.leaked()), Ok)
 }
 
-/// A flattened matrix is cheaper to write as the matrix, into a destination that is reshaped.
-pub(super) fn unflattened(value: NodeRef) -> NodeRef {
+/// A flattened matrix is cheaper to write as the matrix, into a destination that is reshaped. In
+/// a tuple it stays a vector, to share a kernel with the other vectors.
+pub(super) fn unflattened(value: NodeRef, is_alone: bool) -> NodeRef {
     match &value.kind {
-        Kind::Compute(Operation::Flatten, below) => below[0].clone(),
+        Kind::Compute(Operation::Flatten, below) if is_alone => below[0].clone(),
         _ => value,
     }
 }
 
 /// Gives a value the type and shape of its target, or the target the shape of the value.
-fn fit(name: &'static str, target: &mut Target, value: NodeRef) -> Result<NodeRef> {
+fn fit(name: &'static str, target: &mut Target, value: NodeRef, is_alone: bool) -> Result<NodeRef> {
     let (mut value, shape) = (value, target.layout.shape);
     if shape.rank == 1 && value.shape.rank > 0 && value.shape.len() == shape.len() {
-        value = unflattened(value);
+        value = unflattened(value, is_alone);
         if value.shape.rank == 2 {
             target.layout = window::reshape(shape, value.shape)?.apply(&target.layout);
         }
@@ -104,10 +105,10 @@ fn assign_with(
     checks: Checks,
 ) -> Result<()> {
     let device = device_for(name, &values, Some(targets[0].device()))?;
-    let mut fitted = Values::new();
+    let (mut fitted, is_alone) = (Values::new(), values.len() == 1);
     for (target, value) in targets.iter_mut().zip(values) {
         build::common_device(name, Some(device), Some(target.device()))?;
-        fitted.push(fit(name, target, value)?);
+        fitted.push(fit(name, target, value, is_alone)?);
     }
     write(targets, fitted, None, checks)
 }
@@ -184,8 +185,12 @@ fn attempt(
     for (target, value) in targets.iter().zip(values) {
         frozen.add(value, &target.layout, indices, &held);
     }
-    if checks == Checks::Run && !frozen.unchecked.is_empty() {
-        return check::indices(&frozen.unchecked, device).map(|()| Attempt::Again);
+    if !frozen.unchecked.is_empty() {
+        if checks == Checks::Run {
+            return check::indices(&frozen.unchecked, device).map(|()| Attempt::Again);
+        }
+        // What is computed from unchecked indices must not be remembered.
+        frozen.cells.clear();
     }
     frozen.finish(targets.iter().map(|target| &*target.array));
     let prepared = cache::prepare(&frozen.graph, device)?;

@@ -11,7 +11,8 @@ use std::fmt::Write;
 
 /// The plan that evaluating valid `values` into new arrays would run.
 pub(crate) fn plan_for(values: &[NodeRef], profile: &Profile) -> Plan {
-    let values: Vec<_> = values.iter().cloned().map(unflattened).collect();
+    let values: Vec<_> =
+        values.iter().map(|value| unflattened(value.clone(), values.len() == 1)).collect();
     let (held, mut frozen) = (Held::new(), Frozen::default());
     for value in &values {
         frozen.add(value, &Layout::dense(value.shape), None, &held);

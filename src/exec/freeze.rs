@@ -271,7 +271,7 @@ pub(super) fn is_shared(array: &NodeRef) -> bool {
 }
 
 /// A temporary of a method call looks just like a stored expression. A reduction's result is small,
-/// so it is always kept; a scan's or a product's costs a pass, so it waits for a sign of reuse.
+/// so it is always kept; a scan's or a product's costs a pass and its memory, so it waits for a sign of reuse.
 fn decide_keep(graph: &mut Graph, item: u32, is_held: bool, used_before: bool) {
     let Some(&operand) = graph.items[item as usize].operands().first() else { return };
     let inner = graph.items[operand as usize].shape.cols;
@@ -281,7 +281,11 @@ fn decide_keep(graph: &mut Graph, item: u32, is_held: bool, used_before: bool) {
             Operation::Product => used_before || is_held && inner >= LONG_PRODUCT,
             _ => used_before,
         };
-        *keep = if worthwhile { Keep::Yes } else { Keep::IfStored };
+        *keep = match (worthwhile, is_held) {
+            (true, _) => Keep::Yes,
+            (false, true) => Keep::IfStored,
+            (false, false) => Keep::No,
+        };
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) fn run(
         } else {
             std::slice::from_ref(step)
         };
-        for temporary in upcoming.iter().flat_map(temporaries) {
+        for temporary in upcoming.iter().flat_map(Step::temporaries) {
             if memory.temporaries[temporary].is_none() {
                 memory.temporaries[temporary] =
                     Some(Buffer::new(device, plan.temporaries[temporary].bytes)?);
@@ -57,20 +57,13 @@ pub(super) fn run(
             let arguments = step.bindings.iter().map(|binding| memory.argument(*binding, step));
             launcher.launch(program, arguments.chain(grid), launch.groups)?;
         }
-        for temporary in temporaries(step).filter(|&n| plan.temporaries[n].last_use == number) {
+        for temporary in step.temporaries().filter(|&n| plan.temporaries[n].last_use == number) {
             memory.temporaries[temporary] = None;
         }
     }
     drop(launcher);
     memory.remember(&plan.kept);
     Ok(true)
-}
-
-fn temporaries(step: &Step) -> impl Iterator<Item = usize> {
-    step.bindings.iter().filter_map(|binding| match binding {
-        Binding::Memory(Slot::Temporary(temporary)) => Some(*temporary),
-        _ => None,
-    })
 }
 
 impl Memory<'_, '_> {

@@ -78,6 +78,11 @@ impl<T, D> Expr<T, D> {
         Ok(self.len()? == 0)
     }
 
+    /// The same expression. It lets code for arrays and views work on expressions too.
+    pub fn view(&self) -> Self {
+        self.clone()
+    }
+
     /// The device of its arrays; `None` if it is made only of generators and host scalars, or
     /// holds an error.
     pub fn device(&self) -> Option<&'static Device> {

@@ -49,8 +49,12 @@ impl<T: Element> IntoExpr for T {
 
 macro_rules! scalar_reference {
     ($($type:ty),*) => {$(
+        scalar_reference!(@one &$type, $type);
+        scalar_reference!(@one &&$type, $type);
+    )*};
+    (@one $reference:ty, $type:ty) => {
         #[diagnostic::do_not_recommend]
-        impl IntoExpr for &$type {
+        impl IntoExpr for $reference {
             type Elem = $type;
             type Rank = Rank0;
 
@@ -58,7 +62,7 @@ macro_rules! scalar_reference {
                 (*self).into_expr()
             }
         }
-    )*};
+    };
 }
 scalar_reference!(f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64, bool);
 
@@ -79,7 +83,7 @@ macro_rules! operand {
 
 operand!(Expr<T, D>, Array<T, D> => |owned| owned.node);
 operand!(
-    &Expr<T, D>, &&Expr<T, D>, &mut Expr<T, D>,
+    &Expr<T, D>, &&Expr<T, D>, &&&Expr<T, D>, &mut Expr<T, D>,
     &Array<T, D>, &&Array<T, D>, &&&Array<T, D>, &mut Array<T, D>, &&mut Array<T, D>
     => |borrowed| borrowed.node.clone()
 );

@@ -8,8 +8,9 @@ use crate::ir::{DType, Function, build};
 /// Each call gives a new vector. A vector is a value like any other expression: it holds the same
 /// numbers however often, and wherever, it is evaluated.
 ///
-/// Element `i` of the `k`-th vector comes from the Philox block whose counter is `i` and then `k`,
-/// and whose key is the seed, each as two 32-bit words with the low one first.
+/// Block `b` of the `k`-th vector has the counter `b`, `k` and the seed as its key, each as two 32-bit
+/// words with the low one first. It gives four `f32`s or two `f64`s, which lie 256 apart: with `s`
+/// values to a block, element `i` is value `i / 256 % s` of block `i / (256 * s) * 256 + i % 256`.
 ///
 /// ```
 /// use clfuse::prelude::*;
@@ -30,8 +31,8 @@ impl ClRng {
         Self { seed, stream: 0 }
     }
 
-    /// `len` values that are uniform in `[0, 1)`: the top 24 or 53 bits of each block, as a
-    /// fraction. They are the same on every device.
+    /// `len` values that are uniform in `[0, 1)`: the top 24 bits of a word, or the top 53 of
+    /// two, as a fraction. They are the same on every device.
     pub fn uniform<T: Real>(&mut self, len: usize) -> VectorExpr<T> {
         self.draw(Function::Uniform, len)
     }

@@ -7,8 +7,9 @@ use super::cut;
 use super::lower::{Lowering, Map, Request, Site};
 use super::plan::{Slot, Temporary};
 use super::schedule;
-use super::stage::{Anchor, Definition, Fold, Stage, ValueId, ValueIds};
-use crate::ir::{Affine, Along, Keep, Operation, Reducer};
+use super::stage::{Anchor, Definition, Fold, ValueId, ValueIds};
+use crate::device::Form;
+use crate::ir::{Affine, Along, ItemKind, Keep, Operation, Reducer};
 use smallvec::smallvec;
 
 /// The most reductions in one pass; each has its own registers and local memory.
@@ -27,7 +28,7 @@ impl Lowering<'_> {
     ) {
         if let [request] = *requests
             && request.site.body == 0
-            && self.accepts_more(&self.draft.stages[request.site.stage])
+            && self.accepts_more(id, request.site.stage)
         {
             if self.can_anchor(id, operation, request) {
                 self.anchor(id, operation, request);
@@ -49,7 +50,29 @@ impl Lowering<'_> {
         self.item(self.item(id).operands()[0]).shape.extents()
     }
 
-    fn accepts_more(&self, stage: &Stage) -> bool {
+    /// The local memory that a reduction or scan takes for each item of a group.
+    fn state_bytes(&self, id: u32) -> usize {
+        let item = self.item(id);
+        match item.kind {
+            ItemKind::Compute(
+                Operation::Reduce { reducer, .. } | Operation::Scan { reducer, .. },
+                _,
+            ) => reducer.state_bytes(self.item(item.operands()[0]).dtype, self.draft.index),
+            _ => 0,
+        }
+    }
+
+    /// Drivers keep a little local memory for themselves.
+    fn fits_locally(&self, id: u32, stage: usize, group: usize) -> bool {
+        let bytes = (self.draft.stages[stage].state_bytes + self.state_bytes(id)) * group;
+        self.draft.profile.form == Form::Cpu || bytes + 256 <= self.draft.profile.local_bytes
+    }
+
+    fn accepts_more(&self, id: u32, stage: usize) -> bool {
+        if !self.fits_locally(id, stage, schedule::gpu_group(self.draft.profile)) {
+            return false;
+        }
+        let stage = &self.draft.stages[stage];
         let scatters = |&store: &ValueId| {
             matches!(self.draft.values[store as usize].definition, Definition::Scatter(..))
         };
@@ -65,12 +88,12 @@ impl Lowering<'_> {
         let (extents, level) = (self.item(id).shape.extents(), self.costs.level(id));
         let reason = Some("a reduction, scan or product must be complete before it is read there");
         let Operation::Reduce { along, .. } = operation else {
-            return self.new_stage(extents, (level, 0), reason);
+            return self.new_stage(extents, reason);
         };
         let key = (level, self.operand_extents(id), *along);
         let shared = self.passes.get(&key).copied();
-        let shared = shared.filter(|&stage| self.accepts_more(&self.draft.stages[stage]));
-        let stage = shared.unwrap_or_else(|| self.new_stage(extents, (level, 0), reason));
+        let shared = shared.filter(|&stage| self.accepts_more(id, stage));
+        let stage = shared.unwrap_or_else(|| self.new_stage(extents, reason));
         self.passes.insert(key, stage);
         stage
     }
@@ -108,7 +131,8 @@ impl Lowering<'_> {
             Operation::Scan { reducer, along } => (true, reducer, along, 1),
             _ => return self.anchor_product(id, request),
         };
-        let site = Site { stage, body: 1, work: extents[0] as f64 * extents[1] as f64 };
+        let site =
+            Site { stage, body: 1, cols: extents[1], work: extents[0] as f64 * extents[1] as f64 };
         let operands = self.fold_operands(id, reducer, along, site, Map::identity(extents));
         let dtype = self.item(item.operands()[0]).dtype;
         let divisor = self.divisor(id, stage, divisor);
@@ -130,6 +154,7 @@ impl Lowering<'_> {
         let site = |body, len: usize, other: usize| Site {
             stage,
             body,
+            cols: len,
             work: len as f64 * inner as f64 * other.div_ceil(128) as f64,
         };
         let transposed = Map::to([Affine::COLUMN, Affine::ROW]);
@@ -165,7 +190,11 @@ impl Lowering<'_> {
             _ => false,
         };
         let rows = if flat { [1, len] } else { extents };
-        if !(stretched_back && is_free && schedule::fits_on_chip(self.draft.profile, rows)) {
+        let group = schedule::row_group(self.draft.profile, rows);
+        if !(stretched_back
+            && is_free
+            && group.is_some_and(|group| self.fits_locally(id, site.stage, group)))
+        {
             return false;
         }
         let own = match stage.extents == extents {
@@ -193,6 +222,7 @@ impl Lowering<'_> {
         site: Site,
         map: Map,
     ) -> ValueIds {
+        self.draft.stages[site.stage].state_bytes += self.state_bytes(id);
         let mut operands = self.request_all(self.item(id), site, map);
         if reducer.finds_position() {
             let position = match along {

@@ -20,6 +20,9 @@ const SKELETON_BYTES: usize = 224;
 /// Drivers that take more arguments than this are slow to compile and launch with them.
 const MAX_ARGUMENT_BYTES: usize = 4096;
 
+/// A long sum of scans or products is cut after this many, so that their temporaries take turns.
+const MAX_LARGE_READS: usize = 4;
+
 /// The cost of reading a value that a cache probably holds.
 const LOAD_COST: usize = 4;
 
@@ -86,16 +89,26 @@ fn worst_read(draft: &Draft) -> usize {
 
 /// The argument bytes, beside a pointer, that reading an item from memory through `map` would take.
 pub(super) fn reserve(draft: &Draft, item: &Item, map: &Map) -> usize {
+    let is_flatten = |item: &Item| matches!(item.kind, ItemKind::Compute(Operation::Flatten, _));
     let through = |layout: Affine| address_bytes(draft, layout.through(map.source));
     match item.kind {
         ItemKind::Constant => item.dtype.size().max(4),
         _ if map.flat => worst_read(draft),
         ItemKind::Leaf { steps, .. } => through(Affine::new(0, steps)),
         // A view is never stored, and what lies below it may have any strides.
-        ItemKind::Compute(Operation::View(_), _) => 3 * draft.index.size(),
-        ItemKind::Compute(Operation::Flatten, _) => worst_read(draft),
+        ItemKind::Compute(Operation::View(_), _)
+            if !is_flatten(&draft.graph.items[item.slots[0] as usize]) =>
+        {
+            3 * draft.index.size()
+        }
+        ItemKind::Compute(Operation::View(_) | Operation::Flatten, _) => worst_read(draft),
         ItemKind::Compute(..) => through(Affine::dense(item.shape.extents())),
     }
+}
+
+pub(super) fn is_large_result(item: &Item) -> bool {
+    matches!(&item.kind, ItemKind::Compute(operation, _) if operation.is_collective())
+        && item.shape.len() >= 1 << 16
 }
 
 fn fits(draft: &Draft, stage: &Stage, bytes: usize) -> bool {
@@ -126,7 +139,9 @@ fn can_expand(lowering: &Lowering, item: &Item, requests: &[Request], stage: usi
     let is_source = |&operand: &u32| !matches!(lowering.item(operand).kind, ItemKind::Compute(..));
     let needed: usize = item.operands().iter().map(bytes).sum();
     let slack = if item.operands().iter().all(is_source) { 0 } else { worst_read(draft) };
-    fits(draft, &draft.stages[stage], needed + slack)
+    let is_crowded = draft.stages[stage].large_reads >= MAX_LARGE_READS
+        && item.operands().iter().any(|&operand| is_large_result(lowering.item(operand)));
+    !is_crowded && fits(draft, &draft.stages[stage], needed + slack)
 }
 
 /// Why an elementwise item should go to a temporary, if it should.
@@ -147,7 +162,7 @@ pub(super) fn reason(
         return Some("it is read at too many different indices");
     }
     if !requests.iter().all(|request| can_expand(lowering, item, requests, request.site.stage)) {
-        return Some("the kernel is at its limit of arguments or operations");
+        return Some("the kernel is at its limit of arguments, operations or temporaries");
     }
 
     // All in the time of one instruction on one element. A kernel that waits for memory hides some

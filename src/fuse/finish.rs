@@ -5,7 +5,7 @@ use super::plan::{Binding, Launch, Read, Slot, Step, Temporary, Write};
 use super::schedule::{self, Schedule};
 use super::stage::{Anchor, Definition, Draft, Stage, Value, ValueId};
 use crate::device::Form;
-use crate::ir::{Affine, ItemKind, Layout};
+use crate::ir::{Affine, Layout};
 use crate::shape::Shape;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -144,7 +144,8 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
             grid: grid.into_iter().map(|named| named.1).collect(),
         })
         .collect();
-    Step { kernel, bindings: signature.bindings, launches, reason: stage.reason, reads, writes }
+    let bindings = kernel.declared().map(|number| signature.bindings[number as usize]).collect();
+    Step { kernel, bindings, launches, reason: stage.reason, reads, writes }
 }
 
 fn footprints(
@@ -158,17 +159,10 @@ fn footprints(
     for id in in_order(draft, &body.roots) {
         let value = &draft.values[id as usize];
         match value.definition {
-            Definition::Load(Slot::Leaf(leaf), address) if value.operands.is_empty() => {
-                reads.push(Read { leaf, footprint: grid(address), in_step });
-            }
-            // A computed index may reach all of the leaf.
-            Definition::Load(Slot::Leaf(leaf), _) => {
-                let item = &draft.graph.items[leaf as usize];
-                let ItemKind::Leaf { steps, .. } = item.kind else {
-                    unreachable!("slots name leaves")
-                };
-                let footprint = Layout { shape: item.shape, address: Affine::new(0, steps) };
-                reads.push(Read { leaf, footprint, in_step: false });
+            Definition::Load { slot: Slot::Leaf(leaf), address, reach } => {
+                let [rows, cols] = reach.unwrap_or(body.extents);
+                let footprint = Layout { shape: Shape::matrix(rows, cols), address };
+                reads.push(Read { leaf, footprint, in_step: in_step && reach.is_none() });
             }
             Definition::Store(Slot::Output(output), address) => {
                 writes.push(Write { output, footprint: grid(address), in_step: true });
@@ -226,7 +220,7 @@ impl Signature {
         let mut order = in_order(draft, &body.roots);
         let is_plain_load = |id: &ValueId| {
             let value = &draft.values[*id as usize];
-            matches!(value.definition, Definition::Load(..)) && value.operands.is_empty()
+            matches!(value.definition, Definition::Load { .. }) && value.operands.is_empty()
         };
         // Compilers do not move loads above a function's branches, so a few go first, to be in
         // flight together. Stores go last, where they cannot change what is loaded.
@@ -266,7 +260,7 @@ impl Signature {
             Definition::Index(address) => Instruction::Index(
                 self.address(Binding::Number(address.offset as u128), address.steps),
             ),
-            Definition::Load(slot, address) => {
+            Definition::Load { slot, address, .. } => {
                 let (pointer, address) =
                     self.access(draft, Parameter::Input(value.dtype), slot, address);
                 Instruction::Load { pointer, address, tiled }

@@ -16,7 +16,7 @@ pub(crate) const PILE_DEPTH: usize = 16;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Kernel {
     pub form: Form,
-    pub nvidia: bool,
+    pub nvidia: u32,
     /// The type of addresses and loop counters.
     pub index: DType,
     pub skeleton: Skeleton,
@@ -148,14 +148,26 @@ pub(crate) enum Stride {
 }
 
 impl Kernel {
-    /// The size of each value parameter and `None` for each pointer, in order.
-    pub fn parameter_sizes(&self) -> impl Iterator<Item = Option<usize>> {
-        let size = |parameter: &Parameter| match parameter {
+    /// `None` for a pointer.
+    fn size_of(&self, parameter: u32) -> Option<usize> {
+        match self.parameters[parameter as usize] {
             Parameter::Input(_) | Parameter::Output(_) | Parameter::Scratch => None,
             Parameter::Scalar(dtype) => Some(dtype.size()),
             Parameter::Offset | Parameter::Stride | Parameter::Stream => Some(self.index.size()),
-        };
-        self.parameters.iter().map(size).chain(self.grid.iter().map(|_| Some(self.index.size())))
+        }
+    }
+
+    /// The parameters in the order of the signature: widest first, which leaves no padding.
+    pub fn declared(&self) -> impl Iterator<Item = u32> + use<> {
+        let mut numbers: Vec<_> = (0..self.parameters.len() as u32).collect();
+        numbers.sort_by_key(|&number| std::cmp::Reverse(self.size_of(number).unwrap_or(8)));
+        numbers.into_iter()
+    }
+
+    /// The size of each value in the signature, and `None` for each pointer.
+    pub fn parameter_sizes(&self) -> impl Iterator<Item = Option<usize>> {
+        let grid = self.grid.iter().map(|_| Some(self.index.size()));
+        self.declared().map(|number| self.size_of(number)).chain(grid)
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {

@@ -8,13 +8,21 @@ use super::plan::{Slot, Temporary};
 use super::stage::{Anchor, Definition, Draft, Stage, ValueId, ValueIds};
 use crate::device::Profile;
 use crate::ir::{Affine, DType, Graph, Item, ItemKind, Operation};
+use crate::shape::Shape;
 use smallvec::{SmallVec, smallvec};
+
+/// Computed indices that stand in for the loop's row and column.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Base {
+    values: [ValueId; 2],
+    /// Each value lies below its extent.
+    extents: [usize; 2],
+}
 
 /// From a kernel's indices to an item's row and column.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Map {
-    /// Computed indices that stand in for the loop's row and column.
-    pub base: Option<[ValueId; 2]>,
+    pub base: Option<Base>,
     pub source: [Affine; 2],
     /// Whether the column runs over all of a matrix's elements, in row-major order.
     pub flat: bool,
@@ -32,7 +40,7 @@ impl Map {
     }
 
     fn operands(&self) -> ValueIds {
-        self.base.iter().flatten().copied().collect()
+        self.base.iter().flat_map(|base| base.values).collect()
     }
 }
 
@@ -42,6 +50,8 @@ pub(super) struct Site {
     pub stage: usize,
     /// 0 for the main body, then the feeds.
     pub body: u8,
+    /// The length of the body's rows.
+    pub cols: usize,
     /// How many times the body runs, in elements.
     pub work: f64,
 }
@@ -97,7 +107,7 @@ impl<'a> Lowering<'a> {
         let shares =
             |stage: &Stage| stage.extents == extents && cut::has_room(&self.draft, stage, 2);
         let stage = self.draft.stages.iter().position(shares);
-        let stage = stage.unwrap_or_else(|| self.new_stage(extents, (u32::MAX, 0), None));
+        let stage = stage.unwrap_or_else(|| self.new_stage(extents, None));
         let (site, map) = (self.main_site(stage), Map::identity(extents));
         let (slot, address) = (Slot::Output(number), Affine::new(0, output.steps));
         let value = self.request(output.item, site, map);
@@ -110,22 +120,27 @@ impl<'a> Lowering<'a> {
         self.store(stage, Definition::Scatter(slot, address), smallvec![value, index, position]);
     }
 
-    pub fn new_stage(
-        &mut self,
-        extents: [usize; 2],
-        order: (u32, u32),
-        reason: Option<&'static str>,
-    ) -> usize {
+    pub fn new_stage(&mut self, extents: [usize; 2], reason: Option<&'static str>) -> usize {
         let (stores, buffers) = Default::default();
         let anchor = Anchor::None;
-        let stage = Stage { extents, stores, anchor, order, reason, cost: 0, bytes: 0, buffers };
+        let stage = Stage {
+            extents,
+            stores,
+            anchor,
+            reason,
+            cost: 0,
+            bytes: 0,
+            state_bytes: 0,
+            large_reads: 0,
+            buffers,
+        };
         self.draft.stages.push(stage);
         self.draft.stages.len() - 1
     }
 
     pub fn main_site(&self, stage: usize) -> Site {
         let [rows, cols] = self.draft.stages[stage].extents;
-        Site { stage, body: 0, work: rows as f64 * cols as f64 }
+        Site { stage, body: 0, cols, work: rows as f64 * cols as f64 }
     }
 
     /// The first operand is the value.
@@ -157,6 +172,8 @@ impl<'a> Lowering<'a> {
         let pointer = if has_pointer { 0 } else { cut::POINTER_BYTES };
         let request = Request { site, map, value, reserve: reserve + pointer };
         self.requests[id as usize].push(request);
+        self.draft.stages[site.stage].large_reads +=
+            usize::from(!has_pointer && cut::is_large_result(item));
         match item.kind {
             ItemKind::Leaf { steps, .. } => {
                 self.load(id, request, Slot::Leaf(id), Affine::new(0, steps))
@@ -194,17 +211,23 @@ impl<'a> Lowering<'a> {
         self.draft.push(self.draft.index, Definition::Index(address), map.operands())
     }
 
-    /// Gives a flat map a true row and column, at the price of a division.
-    fn unflatten(&mut self, stage: usize, map: Map, cols: usize) -> Map {
+    /// Gives a flat map a true row and column, by a division unless the loop's rows are the matrix's.
+    fn unflatten(&mut self, site: Site, map: Map, shape: Shape) -> Map {
+        let (Affine { offset, steps }, cols) = (map.source[1], shape.cols as i64);
         if !map.flat {
             return map;
         }
-        let position = self.index(stage, map, map.source[1]);
-        self.draft.stages[stage].bytes += 4 * self.draft.index.size();
-        Map {
-            base: Some(self.draft.split(position, cols)),
-            ..Map::to([Affine::ROW, Affine::COLUMN])
+        if map.base.is_none() && steps == [cols, 1] && offset % cols + site.cols as i64 <= cols {
+            return Map::to([
+                Affine::new(offset / cols, [1, 0]),
+                Affine::new(offset % cols, [0, 1]),
+            ]);
         }
+        let position = self.index(site.stage, map, map.source[1]);
+        self.draft.stages[site.stage].bytes += 4 * self.draft.index.size();
+        let base =
+            Base { values: self.draft.split(position, shape.cols), extents: shape.extents() };
+        Map { base: Some(base), ..Map::to([Affine::ROW, Affine::COLUMN]) }
     }
 
     /// The address that a request reads, in an item whose elements lie at `layout`.
@@ -218,7 +241,7 @@ impl<'a> Lowering<'a> {
         match layout.flat_step(shape.extents()) {
             Some(step) if map.flat => (map, Affine::new(0, [0, step]).through(map.source)),
             _ => {
-                let map = self.unflatten(site.stage, map, shape.cols);
+                let map = self.unflatten(site, map, shape);
                 (map, layout.through(map.source))
             }
         }
@@ -233,7 +256,8 @@ impl<'a> Lowering<'a> {
             stage.buffers.push(buffer);
             stage.bytes += cut::POINTER_BYTES;
         }
-        self.define_stored(request.value, Definition::Load(slot, address), map.operands());
+        let load = Definition::Load { slot, address, reach: map.base.map(|base| base.extents) };
+        self.define_stored(request.value, load, map.operands());
     }
 
     fn lower_item(&mut self, id: u32) {
@@ -249,8 +273,7 @@ impl<'a> Lowering<'a> {
             return self.lower_collective(id, operation, *keep, &requests);
         }
         if let Some(reason) = cut::reason(self, id, operation, &requests) {
-            let order = (self.costs.level(id), id + 1);
-            let stage = self.new_stage(self.item(id).shape.extents(), order, Some(reason));
+            let stage = self.new_stage(self.item(id).shape.extents(), Some(reason));
             let (request, _) = self.materialize(id, stage, &requests);
             return self.expand(id, operation, request);
         }
@@ -307,7 +330,7 @@ impl<'a> Lowering<'a> {
                         let [row, column] = **window;
                         (map, [Affine::new(row.offset, [0, a]), Affine::new(column.offset, [0, b])])
                     }
-                    _ => (self.unflatten(site.stage, map, item.shape.cols), **window),
+                    _ => (self.unflatten(site, map, item.shape), **window),
                 };
                 let source = window.map(|coordinate| coordinate.through(map.source));
                 self.request(item.operands()[0], site, Map { source, flat: false, ..map })
@@ -316,21 +339,24 @@ impl<'a> Lowering<'a> {
                 let flat = self.item(item.operands()[0]).shape.rows > 1;
                 self.request(item.operands()[0], site, Map { flat, ..map })
             }
-            Operation::Take => {
-                let map = self.unflatten(site.stage, map, item.shape.cols);
+            Operation::Take { repeats } => {
+                let map = self.unflatten(site, map, item.shape);
                 let index = self.request(item.operands()[1], site, map);
                 let index = self.draft.cast(index, self.draft.index);
-                let (other, source) = match item.shape.rank {
-                    2 => {
-                        (self.index(site.stage, map, map.source[1]), [Affine::ROW, Affine::COLUMN])
-                    }
-                    _ => (index, [Affine::ZERO, Affine::ROW]),
+                let shape = self.item(item.operands()[0]).shape;
+                let (other, extents, source) = match shape.rank {
+                    2 => (
+                        self.index(site.stage, map, map.source[1]),
+                        shape.extents(),
+                        [Affine::ROW, Affine::COLUMN],
+                    ),
+                    _ => (index, [shape.cols, 1], [Affine::ZERO, Affine::ROW]),
                 };
-                self.request(
-                    item.operands()[0],
-                    site,
-                    Map { base: Some([index, other]), ..Map::to(source) },
-                )
+                // Shifting and joining read each element once, which never calls for a temporary.
+                let work = if *repeats { site.work } else { site.work.min(shape.len() as f64) };
+                let map =
+                    Map { base: Some(Base { values: [index, other], extents }), ..Map::to(source) };
+                self.request(item.operands()[0], Site { work, ..site }, map)
             }
             Operation::Reduce { .. } | Operation::Scan { .. } | Operation::Product => {
                 unreachable!("collective operations anchor a stage")

@@ -1,6 +1,6 @@
 //! A plan: kernels in order, with the source of every argument.
 
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Parameter};
 use super::{finish, lower};
 use crate::device::Profile;
 use crate::ir::{Graph, Layout};
@@ -17,7 +17,7 @@ pub(crate) struct Plan {
 
 pub(crate) struct Step {
     pub kernel: Kernel,
-    /// One for each of the kernel's parameters.
+    /// One for each of the kernel's parameters, in their declared order.
     pub bindings: Vec<Binding>,
     pub launches: Vec<Launch>,
     /// Why this step's result goes to a temporary, if it does.
@@ -77,6 +77,16 @@ pub(crate) struct Write {
     pub in_step: bool,
 }
 
+impl Step {
+    /// The temporaries that it reads or writes.
+    pub fn temporaries(&self) -> impl Iterator<Item = usize> {
+        self.bindings.iter().filter_map(|binding| match binding {
+            Binding::Memory(Slot::Temporary(temporary)) => Some(*temporary),
+            _ => None,
+        })
+    }
+}
+
 impl Temporary {
     pub(super) fn add(list: &mut Vec<Self>, shape: Shape, element_bytes: usize) -> Slot {
         list.push(Self { bytes: shape.len() as u64 * element_bytes as u64, last_use: 0 });
@@ -87,18 +97,14 @@ impl Temporary {
 /// Takes time and memory linear in the graph.
 pub(crate) fn plan(graph: &Graph, profile: &Profile) -> Plan {
     let mut draft = lower::lower(graph, profile);
-    let mut stages = std::mem::take(&mut draft.stages);
-    stages.sort_by_key(|stage| stage.order);
+    let stages = std::mem::take(&mut draft.stages);
     let first_final = stages.iter().filter(|stage| stage.reason.is_some()).count();
-    let steps: Vec<_> = stages.into_iter().map(|stage| finish::step(&mut draft, stage)).collect();
+    let steps = stages.into_iter().map(|stage| finish::step(&mut draft, stage)).collect();
+    let steps = in_dependency_order(steps, draft.temporaries.len());
 
     let (mut temporaries, kept) = (draft.temporaries, draft.kept);
     for (number, step) in steps.iter().enumerate() {
-        for binding in &step.bindings {
-            if let Binding::Memory(Slot::Temporary(temporary)) = binding {
-                temporaries[*temporary].last_use = number;
-            }
-        }
+        step.temporaries().for_each(|temporary| temporaries[temporary].last_use = number);
     }
     for (_, slot) in &kept {
         if let Slot::Temporary(temporary) = slot {
@@ -106,4 +112,39 @@ pub(crate) fn plan(graph: &Graph, profile: &Profile) -> Plan {
         }
     }
     Plan { steps, first_final, temporaries, kept }
+}
+
+/// Puts each step just before the first that needs it, so that temporaries are short-lived, and the
+/// steps that write outputs last.
+fn in_dependency_order(steps: Vec<Step>, temporaries: usize) -> Vec<Step> {
+    let mut writers = vec![None; temporaries];
+    for (number, step) in steps.iter().enumerate() {
+        for (parameter, binding) in step.kernel.declared().zip(&step.bindings) {
+            if let (Parameter::Output(_), Binding::Memory(Slot::Temporary(temporary))) =
+                (step.kernel.parameters[parameter as usize], binding)
+            {
+                writers[*temporary] = Some(number);
+            }
+        }
+    }
+    let finals = || (0..steps.len()).filter(|&number| steps[number].reason.is_none());
+    let mut pending: Vec<_> = finals().map(|number| (number, false)).collect();
+    let (mut seen, mut order) = (vec![false; steps.len()], Vec::new());
+    while let Some((number, is_ready)) = pending.pop() {
+        if is_ready {
+            order.extend(steps[number].reason.map(|_| number));
+        } else if !std::mem::replace(&mut seen[number], true) {
+            pending.push((number, true));
+            // Later stages lie deeper in the graph. They go first, while nothing else is held.
+            let first = pending.len();
+            pending.extend(steps[number].temporaries().filter_map(|n| Some((writers[n]?, false))));
+            pending[first..].sort_unstable();
+        }
+    }
+    order.extend(finals());
+    let mut steps: Vec<_> = steps.into_iter().map(Some).collect();
+    order
+        .into_iter()
+        .map(|number| steps[number].take().expect("each step is placed once"))
+        .collect()
 }

@@ -36,7 +36,12 @@ pub(super) enum Definition {
     Constant(u32),
     Number(u128),
     Index(Affine),
-    Load(Slot, Affine),
+    /// `reach` bounds the computed indices, if there are any.
+    Load {
+        slot: Slot,
+        address: Affine,
+        reach: Option<[usize; 2]>,
+    },
     Apply(Function),
     Custom(Arc<Custom>),
     Collected(usize),
@@ -50,7 +55,7 @@ impl Value {
     /// The address, if it depends on the loop's own row and column.
     pub fn grid_address(&mut self) -> Option<&mut Affine> {
         match &mut self.definition {
-            Definition::Index(address) | Definition::Load(_, address)
+            Definition::Index(address) | Definition::Load { address, .. }
                 if self.operands.is_empty() =>
             {
                 Some(address)
@@ -66,14 +71,16 @@ pub(super) struct Stage {
     pub extents: [usize; 2],
     pub stores: Vec<ValueId>,
     pub anchor: Anchor,
-    /// Sorting by this runs every stage after those that it reads.
-    pub order: (u32, u32),
     /// Why it writes temporaries; `None` if it writes outputs.
     pub reason: Option<&'static str>,
     /// Its instructions so far, by cost.
     pub cost: usize,
     /// Its argument bytes so far, with a reserve for each value that is not yet lowered.
     pub bytes: usize,
+    /// The local memory that its folds take for each item of a group.
+    pub state_bytes: usize,
+    /// The large results of reductions, scans and products that it reads, which all exist at once.
+    pub large_reads: usize,
     /// The buffers that already have a pointer argument.
     pub buffers: Vec<Slot>,
 }

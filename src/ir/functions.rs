@@ -174,7 +174,7 @@ macro_rules! define_function {
             $($name $cost)*
             // Operators, and the steps that other calls are made of.
             add 1 sub 1 mul 1 div 8 rem 30 neg 1 bitand 1 bitor 1 bitxor 1 not 1
-            if_else 1 cast 1 quotient 4 uniform 50 normal 110
+            if_else 1 cast 1 quotient 4 uniform 20 normal 50
         }
     };
     ($($name:ident $cost:literal)*) => {

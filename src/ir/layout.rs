@@ -77,7 +77,9 @@ impl Layout {
     /// The step and the last index of each axis that moves.
     pub fn moving_axes(&self) -> impl Iterator<Item = (i64, i64)> + use<> {
         let axes = self.address.steps.into_iter().zip(self.shape.extents());
-        axes.filter(|&(step, len)| step != 0 && len > 1).map(|(step, len)| (step, len as i64 - 1))
+        let is_empty = self.shape.len() == 0;
+        axes.filter(move |&(step, len)| step != 0 && len > 1 && !is_empty)
+            .map(|(step, len)| (step, len as i64 - 1))
     }
 
     /// The lowest and the highest address.

@@ -66,7 +66,10 @@ pub(crate) enum Operation {
     /// A matrix's elements in row-major order.
     Flatten,
     /// A vector's elements or a matrix's rows, at the second operand's indices, which are in range.
-    Take,
+    /// With `repeats` they are a user's, and may name each element any number of times.
+    Take {
+        repeats: bool,
+    },
     /// `divisor` is what a mean, norm or variance is divided by.
     Reduce {
         reducer: Reducer,

@@ -54,11 +54,17 @@ impl Reducer {
     /// The fields of the running state, for elements of type `element` and positions of `index`.
     pub fn fields(self, element: DType, index: DType) -> Vec<(&'static str, DType)> {
         let names: &[&str] = match self {
+            Self::Product if element.is_float() => {
+                let exponent = if element.real() == DType::F32 { DType::I32 } else { DType::I64 };
+                return vec![("value", element), ("exponent", exponent)];
+            }
             Self::Sum | Self::Product | Self::Dot | Self::Min | Self::Max => &["value"],
             Self::ArgMin | Self::ArgMax => return vec![("value", element), ("index", index)],
             Self::Mean => &["value", "large"],
             Self::Norm => &["small", "medium", "large"],
-            Self::Var | Self::Std => &["count", "centre", "excess", "small", "medium", "large"],
+            Self::Var | Self::Std => {
+                &["count", "centre", "excess", "large_excess", "small", "medium", "large"]
+            }
         };
         names.iter().map(|&name| (name, element)).collect()
     }

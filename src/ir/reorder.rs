@@ -27,13 +27,17 @@ fn choose(
 }
 
 /// A vector's elements, or a matrix's rows, at indices that are all in range.
-fn take(name: &'static str, source: NodeRef, mut indices: NodeRef) -> NodeRef {
+fn take(name: &'static str, source: NodeRef, indices: NodeRef) -> NodeRef {
+    take_with(name, false, source, indices)
+}
+
+fn take_with(name: &'static str, repeats: bool, source: NodeRef, mut indices: NodeRef) -> NodeRef {
     let mut shape = indices.shape;
     if source.shape.rank == 2 {
         shape = Shape::matrix(shape.cols, source.shape.cols);
         indices = view(indices, Window::new(shape, Affine::ZERO, Affine::ROW));
     }
-    node(name, Operation::Take, source.dtype, shape, smallvec![source, indices])
+    node(name, Operation::Take { repeats }, source.dtype, shape, smallvec![source, indices])
 }
 
 pub(crate) fn rotate(source: NodeRef, by: isize) -> NodeRef {
@@ -100,7 +104,7 @@ pub(crate) fn gather(name: &'static str, source: NodeRef, indices: NodeRef) -> N
     }
     let indices = checked(name, indices, len);
     if len > 0 {
-        return take(name, source, indices);
+        return take_with(name, true, source, indices);
     }
     // No index can pass, but each is reported by value, and meanwhile something must be there to read.
     let shape = if rank == 2 { Shape::matrix(1, cols) } else { Shape::vector(1) };

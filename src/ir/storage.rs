@@ -5,6 +5,7 @@ use crate::device::{Buffer, Device};
 use crate::error::Result;
 use crate::shape::Shape;
 use parking_lot::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 pub(crate) struct Storage {
@@ -12,7 +13,12 @@ pub(crate) struct Storage {
     /// Every leaf over this storage except the owning array's own. A write consults them, so that
     /// each keeps the values it was made with.
     readers: Mutex<Vec<Reader>>,
+    /// The work spent on searching a crowd of readers, in elements that could have been copied.
+    searched: AtomicUsize,
 }
+
+/// More readers than this make searching them cost more than a launch.
+const CROWD: usize = 1024;
 
 struct Reader {
     /// Kept here so that most readers are ruled out without touching their nodes.
@@ -22,7 +28,7 @@ struct Reader {
 
 impl Storage {
     pub fn new(buffer: Buffer) -> Arc<Self> {
-        Arc::new(Self { buffer, readers: Mutex::default() })
+        Arc::new(Self { buffer, readers: Mutex::default(), searched: AtomicUsize::new(0) })
     }
 
     pub fn allocate(device: &Device, dtype: DType, shape: Shape) -> Result<Arc<Self>> {
@@ -45,10 +51,14 @@ impl Storage {
     pub fn readers_of(&self, region: &Layout) -> impl Iterator<Item = NodeRef> + use<> {
         let [low, high] = region.span();
         let mut found = smallvec::SmallVec::<[NodeRef; 4]>::new();
-        self.readers.lock().retain(|reader| {
+        let mut readers = self.readers.lock();
+        let (is_crowd, mut work) = (readers.len() > CROWD, 0);
+        readers.retain(|reader| {
             if reader.span[0] > high || reader.span[1] < low {
-                return true;
+                work += 1;
+                return !is_crowd || reader.leaf.strong_count() > 0;
             }
+            work += 256;
             let Some(node) = reader.leaf.upgrade() else { return false };
             let Kind::Leaf(leaf) = &node.kind else { return false };
             let stays = leaf.moved.get().is_none();
@@ -57,6 +67,14 @@ impl Storage {
             }
             stays
         });
+        if is_crowd {
+            self.searched.fetch_add(work, Ordering::Relaxed);
+        }
         found.into_iter()
+    }
+
+    /// Once this passes an array's length, leaving the readers behind with a copy is the cheaper.
+    pub fn searched(&self) -> usize {
+        self.searched.load(Ordering::Relaxed)
     }
 }

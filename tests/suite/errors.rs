@@ -97,6 +97,11 @@ fn a_bad_index_is_named_and_nothing_is_written() -> Outcome {
     let (good, bad) = (vector(&[4_u64, 0, 1]), vector(&[1_u64, u64::MAX, 2]));
     assert_error(y.assign(x.gather(&bad)), &["gather", "18446744073709551615", "length 5"]);
     assert_error(y.assign(x.gather(good.gather(&good))), &["index 4", "length 3"]);
+    let stored = good.gather(&bad).sum();
+    let indirect = x.gather(full(2, 0) + &stored);
+    for result in [indirect.eval().map(drop), indirect.eval().map(drop), stored.eval().map(drop)] {
+        assert_error(result, &["18446744073709551615", "length 3"]);
+    }
     assert_error(y.scatter(&good, 1.0), &["scatter", "index 4", "length 3"]);
     assert_error(y.scatter(&good % 3, &x), &["scatter", "vector[3]", "vector[5]"]);
     assert_error(x.as_col().gather_rows(&good + 1).eval(), &["gather_rows", "index 5"]);
@@ -121,6 +126,10 @@ fn sizes_that_overflow_or_exceed_the_device_fail_at_once() {
     assert_error(long().upsample(usize::MAX).eval(), &["too large"]);
     assert_error(eye::<f32>(usize::MAX).eval(), &["too large"]);
     assert_error(linspace(0.0_f32, 1.0, usize::MAX).rotate(1).eval(), &["too large"]);
+    let nothing =
+        ClVector::<f32>::zeros(1 << 17).unwrap().step_by(1 << 16).select(..0).reshape(0, 1 << 48)
+            * 2.0;
+    assert_eq!(nothing.to_vec(), Ok(vec![]));
     assert_error(long().to_vec(), &["too large"]);
 }
 

@@ -93,7 +93,8 @@ fn kernels_are_cut_at_their_limits() -> Outcome {
         x = (x.select(2..) + x.select(..host.len() - 2)) * 0.5 - x.select(1..host.len() - 1);
         host = host.windows(3).map(|w| (w[2] + w[0]) * 0.5 - w[1]).collect();
     }
-    assert!(launches(|| x.eval()) <= 4);
+    let count = launches(|| x.eval());
+    assert!(count <= 10, "{count} kernels: the least argument space holds three levels");
     assert_bits("nested stencils", &x.to_vec()?, &host);
     Ok(())
 }
@@ -108,6 +109,29 @@ fn a_wide_stencil_of_a_computed_matrix_is_one_launch() -> Outcome {
     let want: Vec<_> =
         (0..25).map(|n| 12.5 * (2 * ((n / 5 + 2) * 9 + n % 5 + 2) + 1) as f32).collect();
     assert_equal("blurred", &blurred.to_vec()?, &want);
+    Ok(())
+}
+
+#[test]
+fn large_joins_and_flattened_results_are_one_kernel() -> Outcome {
+    let (a, m) = (ClVector::<f32>::zeros(1 << 22)?, matrix(4, 4, &counting(16)));
+    let texts = [
+        a.concat(&a + 1.0).concat(a.rev()).concat(&a * 2.0).explain()?,
+        a.sin().concat(a.cos()).explain()?,
+        a.select(..4).rotate(1).concat(a.gamma().upsample(3)).explain()?,
+        ((&m * 2.0).flatten(), a.select(..16) * 2.0).explain()?,
+    ];
+    assert!(texts.iter().all(|text| text.contains("1 kernel(s)")));
+    Ok(())
+}
+
+#[test]
+fn a_long_sum_of_scans_needs_few_temporaries() -> Outcome {
+    let (device, len) = (private_device(), 1 << 18);
+    let x = ClVector::<i32>::zeros_on(&device, len)?;
+    device.set_memory_limit(10 * 4 * len as u64);
+    let got = (0..40).map(|k| (&x + k).cumsum()).sum::<VectorExpr<i32>>().to_vec()?;
+    assert_each("sum", &got, &got, |n, got, _| *got == 780 * (n as i32 + 1));
     Ok(())
 }
 

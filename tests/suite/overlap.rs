@@ -65,11 +65,14 @@ fn the_same_or_other_elements_are_read_in_place() -> Outcome {
         (m.block(..9, 20..) + 1.0).assign_to(m.block_mut(..9, ..20))?;
         (m.select(1..99).step_by(2) + 1.0).assign_to(m.select_mut(..98).step_by(2))?;
         (m.diag().select(..9) + 1.0).assign_to(m.col_mut(0).select(1..10))?;
+        (m.block(1..5, 1..5).flatten() * 2.0).assign_to(m.block_mut(1..5, 1..5))?;
+        let rotated = (m.select(..16) * 2.0).select(..8).rotate(1);
+        rotated.assign_to(m.select_mut(8..16))?;
         drop(bystander);
         m.assign(&m * 2.0)?.sqrt_mut()?;
         Ok(())
     });
-    assert_eq!((trace.launches, trace.copies, trace.allocations), (7, 0, 0));
+    assert_eq!((trace.launches, trace.copies, trace.allocations), (9, 0, 0));
     result
 }
 
@@ -86,6 +89,18 @@ fn updating_rows_costs_by_the_row() -> Outcome {
     assert!(trace.copies == 0 && trace.launches <= 3 * side, "{trace:?}");
     assert_each("rows", &m.to_vec()?, &counting(side * side), |_, got, old| *got == 2.0 * old);
     assert_eq!(old_rows[7].at(3).get()?, (14 * side + 3) as f32 + 0.5);
+    Ok(())
+}
+
+#[test]
+fn a_crowd_of_readers_is_left_behind_once() -> Outcome {
+    let mut m = matrix(4, 4000, &counting(16_000));
+    let crowd: Vec<_> = (0..2000).map(|j| m.col(j).expr()).collect();
+    let (result, trace) =
+        trace(|| (2000..2100).try_for_each(|j| m.col_mut(j).assign(0.0).map(drop)));
+    assert_eq!((result, trace.copies, trace.launches), (Ok(()), 1, 100));
+    m.assign(0.0)?;
+    assert_eq!(crowd[1].to_vec()?, [1.0, 4001.0, 8001.0, 12_001.0]);
     Ok(())
 }
 

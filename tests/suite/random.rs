@@ -17,13 +17,15 @@ fn philox(mut x: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
     x
 }
 
-/// The first two words of a block.
-fn bits(seed: u64, stream: u32, position: u64) -> u64 {
+/// The word at which an element starts and the word after it, with `share` elements to a block.
+fn bits(seed: u64, stream: u32, position: u64, share: u64) -> u64 {
+    let (number, word) =
+        (position / (256 * share) * 256 + position % 256, position / 256 % share * 4 / share);
     let block = philox(
-        [position as u32, (position >> 32) as u32, stream, 0],
+        [number as u32, (number >> 32) as u32, stream, 0],
         [seed as u32, (seed >> 32) as u32],
     );
-    u64::from(block[0]) << 32 | u64::from(block[1])
+    u64::from(block[word as usize]) << 32 | u64::from(block[(word as usize + 1) % 4])
 }
 
 /// The known answers for Philox4x32-10 that come with Random123.
@@ -49,7 +51,7 @@ fn uniform_values_are_the_hosts_on_every_device_and_in_every_loop() -> Outcome {
         let mut rng = ClRng::new(seed);
         let (single, double) = (rng.uniform::<f32>(len), rng.uniform::<f64>(1 << 40));
         let want: Vec<_> =
-            (0..len as u64).map(|n| (bits(seed, 0, n) >> 40) as f32 / 2_f32.powi(24)).collect();
+            (0..len as u64).map(|n| (bits(seed, 0, n, 4) >> 40) as f32 / 2_f32.powi(24)).collect();
         assert_equal("flat", &single.eval_on(&device)?.to_vec()?, &want);
         let transposed = single.reshape(30, 100).t().eval_on(&device)?.to_vec()?;
         assert_each("transposed", &transposed, &want, |n, got, _| {
@@ -57,10 +59,10 @@ fn uniform_values_are_the_hosts_on_every_device_and_in_every_loop() -> Outcome {
         });
 
         let far = 5 << 32;
-        let want: Vec<_> = (far..far + 9)
-            .map(|n| (bits(seed, 1, n as u64) >> 11) as f64 / 2_f64.powi(53))
+        let want: Vec<_> = (far..far + 900)
+            .map(|n| (bits(seed, 1, n as u64, 2) >> 11) as f64 / 2_f64.powi(53))
             .collect();
-        assert_equal("far", &double.select(far..far + 9).eval_on(&device)?.to_vec()?, &want);
+        assert_equal("far", &double.select(far..far + 900).eval_on(&device)?.to_vec()?, &want);
     }
     Ok(())
 }
@@ -70,7 +72,31 @@ fn normal_values_have_the_normal_distribution() -> Outcome {
     fn check<T: Real>() -> Outcome {
         let len = 200_000;
         let mut values: Vec<f64> =
-            ClRng::new(5).normal::<T>(len).to_vec()?.into_iter().map(T::into).collect();
+            ClRng::new(1).normal::<T>(len).to_vec()?.into_iter().map(T::into).collect();
+        let share = (16 / size_of::<T>()) as u64;
+        let fraction = |n: u64| {
+            (bits(1, 0, n, share) >> (64 - 128 / share)) as f64 / 2_f64.powi(128 / share as i32)
+        };
+        let box_muller = |n: u64| {
+            let unit = Complex64::cis((fraction(n | 256) - 0.5) * std::f64::consts::TAU);
+            (-2.0 * fraction(n & !256).ln()).sqrt() * if n & 256 == 0 { unit.re } else { unit.im }
+        };
+        // A radius near 0 magnifies the rounding of a fraction near 1.
+        let want: Vec<_> = (0..len as u64).map(box_muller).collect();
+        assert_each("value", &values, &want, |_, got, want| {
+            (got - want).abs() < T::epsilon().into().sqrt() / 8.0
+        });
+        // Values from one block must be independent, in size as well as in sign.
+        for apart in [256, 512] {
+            let mean = |f: fn(f64, f64) -> f64| {
+                values.iter().zip(&values[apart..]).map(|(&x, &y)| f(x, y)).sum::<f64>()
+                    / len as f64
+            };
+            assert!(
+                mean(|x, y| x * y).abs() < 0.01
+                    && mean(|x, y| (x * x - 1.0) * (y * y - 1.0)).abs() < 0.02
+            );
+        }
         values.sort_by(f64::total_cmp);
         // Kolmogorov and Smirnov's bound at the 0.1% level.
         let bound = 1.95 / (len as f64).sqrt();

@@ -277,6 +277,24 @@ fn nothing_overflows_or_cancels_inside() -> Outcome {
             }
         }
     }
+    assert!(relative(vector(&[3e38_f32, -3e38]).std(0).get()?, 3e38) < 1e-6);
+    assert!(
+        relative(
+            full(1, 1e38_f32).concat(full(255, 0.0)).std(0).get()?,
+            1e38 * 255_f64.sqrt() / 256.0
+        ) < 2e-6
+    );
+    let swinging: Vec<_> = (0..3200).map(|n| 2_f32.powi([70, -70][n % 2])).collect();
+    assert_eq!(
+        (vector(&swinging).product().get()?, (Complex32::I * vector(&swinging)).product().get()?),
+        (1.0, Complex32::ONE)
+    );
+    assert_eq!(vector(&[0.0_f32, 1.0, 1e30, 1e30]).cumprod().to_vec()?, [0.0; 4]);
+    let (up, down) = (2_f32.powi(100), 2_f32.powi(-70));
+    assert_eq!(
+        vector(&[up, up, down, down * down]).cumprod().to_vec()?,
+        [up, f32::INFINITY, f32::INFINITY, 2_f32.powi(-10)]
+    );
     let offset = ramp(1_000_000, 0_u32, 1) % 2;
     assert!(relative((offset.cast::<f32>() + 1e7).var(0).get()?, 0.25) < 1e-5);
     assert_eq!(vector(&[f32::INFINITY, 1.0]).norm_l2().get()?, f32::INFINITY);

@@ -70,7 +70,8 @@ pub(super) fn schedule(
             // A stretched operand comes from the cache, and keeps no memory in flight.
             let streamed = |[down, along]: [u64; 2]| along != 0 && (down != 0 || rows == 1);
             let loads = memory_accesses(draft, feed).filter(|access| streamed(access.2)).count();
-            feed.width = gpu_width(draft, feed, if scan || loads > 1 { 16 } else { 32 });
+            feed.width =
+                gpu_width(draft, feed, if scan { 16 } else { (128 / loads.max(2)).max(16) });
             main.width = if scan { feed.width } else { 1 };
             gpu(draft.profile, scan, [rows, cols], down, feed.width, &states)
         }
@@ -101,17 +102,17 @@ fn gpu(
             true if scan && rows >= 4 * group => filling.min(widest),
             true => filling.max(group / if scan { 32 } else { 64 }).min(widest),
             // With rows to spare, an item takes several steps for each merge across the group.
-            false if rows >= 64 * profile.units => (widest / 4).max(widest.min(32)),
+            false if rows >= 64 * profile.units => (widest / 4).max(widest.min(8)),
             false => widest,
         }
     };
     let gap = gap_for(cols, width);
     let bands = rows.div_ceil(group / gap);
-    // Enough groups for several waves, so that the last one's idle units matter little.
+    // A reduction's groups all run at once, with few merges. A scan's wait at barriers, so it needs more.
     let wanted = if bands >= 6 * profile.units {
         1
     } else {
-        profile.units * if scan { 24 } else { 12 } / bands
+        profile.units * if scan { 24 } else { 4 } / bands
     };
     // In a scan every group merges all the splits before its own, which must stay a small part of its work.
     let most = if scan { (cols / 2).isqrt() } else { cols };

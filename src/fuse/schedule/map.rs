@@ -91,7 +91,7 @@ fn tile(draft: &Draft, body: &mut Loop) -> Option<[usize; 2]> {
     let profile = draft.profile;
     let transposed: Vec<_> = memory_accesses(draft, body)
         .filter(|(_, value, steps)| {
-            matches!(value.definition, Definition::Load(..)) && runs_down(*steps)
+            matches!(value.definition, Definition::Load { .. }) && runs_down(*steps)
         })
         .map(|(id, value, _)| (id, value.dtype.size()))
         .collect();
@@ -144,11 +144,12 @@ fn gpu_grid(draft: &Draft, body: &mut Loop) -> (Skeleton, Grid) {
     // Finding the row costs a division, which more lanes make up for.
     body.width = gpu_width(draft, body, 32);
     // A group takes several rows, which share the cache lines of stencils and of strided operands.
-    let band = rows.next_power_of_two().min(8);
-    let gap = cols.div_ceil(body.width).next_power_of_two().min(group / band).max(1);
-    let blocks = (cols + skew.min(gap - 1)).div_ceil(gap * body.width);
-    let grid = vec![("rows", rows), ("cols", cols), ("shift", log2(gap)), ("blocks", blocks)];
-    (Skeleton::Rows, (rows.div_ceil(group / gap) * blocks, grid))
+    let gap = group.min(32);
+    let band = rows.next_power_of_two().min(group / gap);
+    let runs = group / gap / band;
+    let blocks = (cols + skew.min(gap - 1)).div_ceil(runs * gap * body.width);
+    let grid = vec![("rows", rows), ("cols", cols), ("shift", log2(runs)), ("blocks", blocks)];
+    (Skeleton::Rows, (rows.div_ceil(band) * blocks, grid))
 }
 
 fn cpu_grid(profile: &Profile, [rows, cols]: [usize; 2], strided: bool) -> (Skeleton, Grid) {
@@ -169,11 +170,14 @@ fn cpu_grid(profile: &Profile, [rows, cols]: [usize; 2], strided: bool) -> (Skel
     (Skeleton::Rows, (rows.div_ceil(height) * blocks, grid))
 }
 
-/// Whether one group can hold a row: in registers on a GPU, in a core's cache on a CPU.
-pub(in crate::fuse) fn fits_on_chip(profile: &Profile, [rows, cols]: [usize; 2]) -> bool {
+/// The size of the group that holds a row, in registers on a GPU and in a core's cache on a CPU, if
+/// a row fits there.
+pub(in crate::fuse) fn row_group(profile: &Profile, [rows, cols]: [usize; 2]) -> Option<usize> {
+    let (usual, longer) = (gpu_group(profile), cols.div_ceil(16).next_power_of_two());
     match profile.form {
-        Form::Gpu => cols <= 16 * profile.max_group.min(1024),
-        Form::Cpu => cols <= 1 << 16 && (rows > 1 || cols <= super::CPU_TASK),
+        Form::Gpu if cols <= 4 * usual => Some(usual),
+        Form::Gpu => (longer <= profile.max_group.min(1024)).then_some(longer),
+        Form::Cpu => (cols <= 1 << 16 && (rows > 1 || cols <= super::CPU_TASK)).then_some(1),
     }
 }
 
@@ -183,20 +187,19 @@ pub(super) fn whole_rows(draft: &mut Draft, body: &mut Loop, flat: bool) -> Sche
     }
     let (profile, [rows, cols]) = (draft.profile, body.extents);
     let across = profile.form == Form::Cpu && body.len() >= SMALL && cols < THIN;
-    let (group, groups, own) = match profile.form {
+    let group = row_group(profile, body.extents).expect("the row was found to fit");
+    let (groups, own) = match profile.form {
         Form::Gpu => {
-            let usual = gpu_group(profile);
-            body.width = if cols <= 4 * usual { 4 } else { 16 };
+            body.width = if cols <= 4 * gpu_group(profile) { 4 } else { 16 };
             let gap = cols.div_ceil(body.width).next_power_of_two();
-            let group = gap.max(usual);
-            (group, rows.div_ceil(group / gap), ("shift", log2(gap)))
+            (rows.div_ceil(group / gap), ("shift", log2(gap)))
         }
         Form::Cpu => {
             let height = rows.div_ceil(cpu_tasks(profile, body.len()));
             if across {
                 body.transpose(draft);
             }
-            (1, rows.div_ceil(height), ("height", height))
+            (rows.div_ceil(height), ("height", height))
         }
     };
     let launches = vec![(groups, vec![("rows", rows), ("cols", cols), own])];

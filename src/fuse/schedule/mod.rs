@@ -7,7 +7,7 @@ mod fold;
 mod map;
 mod product;
 
-pub(super) use map::fits_on_chip;
+pub(super) use map::row_group;
 
 use super::finish::{Loop, in_order};
 use super::kernel::{CPU_WIDTH, Skeleton};
@@ -68,7 +68,7 @@ pub(super) fn streams(draft: &Draft, skeleton: Skeleton, body: &Loop) -> bool {
         && (in_long_runs && body.extents[1] >= 1024 || stores().all(in_whole_lines))
 }
 
-fn gpu_group(profile: &Profile) -> usize {
+pub(super) fn gpu_group(profile: &Profile) -> usize {
     profile.max_group.min(256)
 }
 
@@ -88,7 +88,7 @@ fn memory_accesses<'a>(
 ) -> impl Iterator<Item = (u32, &'a Value, [u64; 2])> {
     body.accesses.iter().filter_map(|&id| {
         let value = &draft.values[id as usize];
-        let (Definition::Load(_, address) | Definition::Store(_, address)) = value.definition
+        let (Definition::Load { address, .. } | Definition::Store(_, address)) = value.definition
         else {
             return None;
         };
@@ -120,7 +120,9 @@ fn gpu_width(draft: &Draft, body: &Loop, bytes: usize) -> usize {
     for id in in_order(draft, &body.roots) {
         let value = &draft.values[id as usize];
         match value.definition {
-            Definition::Load(..) | Definition::Store(..) => widest = widest.max(value.dtype.size()),
+            Definition::Load { .. } | Definition::Store(..) => {
+                widest = widest.max(value.dtype.size())
+            }
             Definition::Apply(function) => cost += function.cost(value.dtype),
             _ => cost += 1,
         }

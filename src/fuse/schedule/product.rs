@@ -10,7 +10,7 @@ use crate::fuse::kernel::{CPU_WIDTH, Skeleton, Tile};
 use crate::fuse::stage::Draft;
 use crate::ir::DType;
 
-/// Products with fewer multiplications all use one kernel and one launch.
+/// Products with fewer multiplications all use one kernel.
 const SMALL_PRODUCT: f64 = 4e6;
 
 pub(super) fn schedule(
@@ -27,17 +27,18 @@ pub(super) fn schedule(
             let tile = gpu_tile(profile, dtype, main.extents, inner, is_small);
             [feeds[0].width, feeds[1].width] = tile.registers;
             main.width = tile.registers[1].min(if tile.mma { 2 } else { 4 });
-            (tile, tile.block[2] * tile.block[2], profile.units, 128)
+            (tile, tile.block[2] * tile.block[2], profile.units, 64)
         }
         Form::Cpu => (cpu_tile(dtype, !is_small && cols <= 2 * CPU_WIDTH), 1, profile.units, 1024),
     };
     let [height, width, depth] = tile.block;
     let (bands, blocks) = (rows.div_ceil(height), cols.div_ceil(width));
     let tiles = bands * blocks;
-    let splits = if is_small || tiles >= enough {
-        1
-    } else {
+    let is_long = inner >= 1024 && inner >= 4 * rows.min(cols);
+    let splits = if is_long && tiles < enough {
         (4 * enough / tiles).min(inner / shortest).clamp(1, 512)
+    } else {
+        1
     };
     let chunk = inner.div_ceil(splits).next_multiple_of(depth);
     let splits = inner.div_ceil(chunk);
@@ -86,7 +87,10 @@ fn gpu_tile(
         let most = if dtype.is_complex() { 4 } else { 8 };
         registers = extents.map(|len| len.div_ceil(side).next_power_of_two().min(most));
 
-        if tiles(registers) * (inner / 1024).max(1) < 3 * profile.units / 2 {
+        if tiles(registers)
+            * (inner / 1024).min(inner / (4 * extents[0].min(extents[1])).max(1)).max(1)
+            < 3 * profile.units / 2
+        {
             registers = registers.map(|count| count.min(4));
         }
     }
@@ -94,7 +98,8 @@ fn gpu_tile(
         registers = registers.map(|count| count.div_ceil(2));
     }
     let buffers = if 2 * tile_bytes(registers) <= profile.local_bytes { 2 } else { 1 };
-    let mma = profile.has_mma && dtype == DType::F64 && side == 16 && !registers.contains(&1);
+    // Of the generations with these instructions, only Hopper has been measured to gain.
+    let mma = profile.nvidia == 9 && dtype == DType::F64 && side == 16 && !registers.contains(&1);
     Tile { block: [side * registers[0], side * registers[1], side], registers, buffers, mma }
 }
 

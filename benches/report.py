@@ -1,0 +1,204 @@
+#!/usr/bin/env python3
+"""Measures everything on one device, and rewrites the tables in docs/performance.md and the chart.
+
+    benches/report.py gpu | cpu [--binary PATH]    measure, save benches/results/, rewrite
+    benches/report.py                              rewrite from the saved results
+
+The GPU run needs PyTorch and JAX, and the chart needs matplotlib. `--binary` names a benchmark that
+is already built, for a machine without cargo.
+"""
+
+import argparse
+import csv
+import os
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+from statistics import geometric_mean
+
+ROOT = Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "benches" / "results"
+SHARED = ["first-call", "workloads", "transfers", "products", "programs"]
+COMPILED = ["torch.compile", "jax"]
+PEERS = ["torch", *COMPILED]
+
+
+def measure(device, binary):
+    path = RESULTS / f"{device}.csv"
+    partial = path.with_suffix(".partial")
+    RESULTS.mkdir(exist_ok=True)
+    partial.unlink(missing_ok=True)
+    command = [binary] if binary else ["cargo", "bench", "--"]
+    settings = os.environ | {"CLFUSE_DEVICE": device}
+    subprocess.run([*command, *SHARED, "functions", "sweep", "--csv", partial], cwd=ROOT, env=settings, check=True)
+    if device == "gpu":
+        with partial.open("a") as file:
+            subprocess.run([sys.executable, ROOT / "benches" / "peers.py", *SHARED], stdout=file, check=True)
+    partial.replace(path)
+
+
+class Results:
+    """Microseconds, by section, then by name and size, then by who took them."""
+
+    def __init__(self, device):
+        self.sections, self.about = defaultdict(lambda: defaultdict(dict)), {}
+        with (RESULTS / f"{device}.csv").open() as file:
+            for section, name, size, who, value in csv.reader(file):
+                if section == "about":
+                    self.about[name] = " ".join(value.split())
+                else:
+                    self.sections[section][name, size][who] = float(value)
+
+    def rows(self, section, size=None):
+        found = self.sections[section].items()
+        return [(name, own, row) for (name, own), row in found if size in (None, own)]
+
+
+def number(value):
+    return "" if value is None else f"{value:,.0f}" if value >= 99.95 else f"{value:.1f}" if value >= 0.995 else f"{value:.2f}"
+
+
+def table(header, rows):
+    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def best(row, peers):
+    return min(row[peer] for peer in peers)
+
+
+def gain(rows, peers):
+    """The geometric mean of the best peer's time over clfuse's."""
+    return f"{geometric_mean(best(row, peers) / row['clfuse'] for *_, row in rows if peers[0] in row):.1f}x"
+
+
+def over_floor(row):
+    return row["clfuse"] / max(row["floor"], row.get("launch", 0))
+
+
+def times(rows, columns, derived=(), unit=1, sized=False):
+    """A table of the named columns, then of `derived`, which are pairs of a title and a function."""
+    header = ["", *["size"] * sized, *columns, *(title for title, _ in derived)]
+    cells = lambda row: [number(row[who] / unit if who in row else None) for who in columns] + [f(row) for _, f in derived]
+    return table(header, [[name, *[size] * sized, *cells(row)] for name, size, row in rows])
+
+
+def ratio(title, peers):
+    return title, lambda row: f"{best(row, peers) / row['clfuse']:.2f}"
+
+
+FLOOR = "over floor", lambda row: f"{over_floor(row):.2f}" if "floor" in row else ""
+
+
+def sweep(results, section, shown=12):
+    """The worst of the cases whose floor is well above a launch."""
+    rows = [row for row in results.rows(section) if row[2]["floor"] > 5 * row[2]["launch"]]
+    rows.sort(key=lambda row: -over_floor(row[2]))
+    within = sum(over_floor(row) <= 1.5 for *_, row in rows)
+    worst = times(rows[:shown], ["clfuse", "floor"], [FLOOR], sized=True)
+    return f"{within} of {len(rows)} large cases are within 1.5x of their floor. The worst:\n\n{worst}"
+
+
+def products(results, peer):
+    def speed(size, row):
+        rows, inner, cols = map(int, size.split("x"))
+        return row | {"flops": 2 * rows * inner * cols / row["clfuse"] / 1e3}
+
+    rows = [(name, size, speed(size, row)) for name, size, row in results.rows("products")]
+    derived = [("GFLOP/s", lambda row: number(row["flops"])), ratio(f"{peer} / clfuse", [peer]), FLOOR]
+    return times(rows, ["clfuse", peer], derived, sized=True)
+
+
+def check_answers(rows):
+    for name, size, row in rows:
+        # The peers draw other random numbers, and k-means magnifies rounding.
+        tolerance = {"monte carlo": 2e-2, "k-means": 2e-3}.get(name, 1e-3)
+        for peer in PEERS:
+            if abs(row[f"answer {peer}"] / row["answer"] - 1) > tolerance:
+                sys.exit(f"{name} at {size}: {peer} gives {row[f'answer {peer}']}, clfuse {row['answer']}")
+
+
+def gpu_blocks(gpu):
+    large, middle, small = (gpu.rows("workloads", str(size)) for size in (2**26, 2**19, 1024))
+    first, programs = gpu.rows("first-call"), gpu.rows("programs")
+    check_answers(programs)
+    excess = "less launch", lambda row: f"{row['clfuse'] - row['launch']:+.1f}"
+    return {
+        "gpu": f"{gpu.about['device']}. {gpu.about['peers']}.",
+        "gpu-large": times(large, ["clfuse", "floor", "plain", *PEERS], [FLOOR, ratio("best peer / clfuse", PEERS)])
+        + f"\n\nGeometric means: {gain(large, ['torch'])} eager PyTorch, {gain(large, ['plain'])} the plain kernel, "
+        + f"{gain(large, PEERS)} the best peer.",
+        "gpu-small": times(small, ["clfuse", "launch", *PEERS], [excess])
+        + f"\n\nGeometric mean: {gain(small, PEERS)} the best peer. At 2¹⁹ elements it is {gain(middle, PEERS)}.",
+        "gpu-first": times(first, ["clfuse", "cached", *COMPILED], unit=1e3)
+        + f"\n\nGeometric mean: {gain(first, ['torch.compile'])} sooner than torch.compile.",
+        "gpu-transfers": times(gpu.rows("transfers"), ["clfuse", "driver", "torch"], [ratio("torch / clfuse", ["torch"])], sized=True),
+        "gpu-products": products(gpu, "torch"),
+        "gpu-programs": times(programs, ["clfuse", *PEERS], [ratio("best peer / clfuse", PEERS)], unit=1e3, sized=True)
+        + f"\n\nGeometric means: {gain(programs, ['torch'])} eager PyTorch, {gain(programs, COMPILED)} the best compiled peer.",
+        "gpu-sweep": sweep(gpu, "sweep"),
+        "gpu-functions": sweep(gpu, "functions", 6),
+    }
+
+
+def cpu_blocks(cpu):
+    large, middle, small = (cpu.rows("workloads", str(size)) for size in (2**24, 2**19, 1024))
+    first = cpu.rows("first-call")
+    typical = lambda who: number(geometric_mean(row[who] for *_, row in first) / 1e3)
+    return {
+        "cpu": f"{cpu.about['device']}.",
+        "cpu-large": times(large, ["clfuse", "floor", "plain", "ndarray"], [ratio("ndarray / clfuse", ["ndarray"])], unit=1e3)
+        + f"\n\nGeometric mean: {gain(large, ['ndarray'])} ndarray with rayon. At 2¹⁹ elements it is "
+        + f"{gain(middle, ['ndarray'])}, and at 1,024 it is {gain(small, ['ndarray'])}. A first call takes "
+        + f"{typical('clfuse')} ms, and {typical('cached')} ms in a second process.",
+        "cpu-products": products(cpu, "ndarray"),
+        "cpu-sweep": sweep(cpu, "sweep"),
+        "cpu-functions": sweep(cpu, "functions", 6),
+    }
+
+
+def chart(gpu, cpu):
+    import matplotlib.pyplot as plt
+
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "clfuse", "font.size": 9})
+    card = gpu.about["device"].split(";")[0]
+    panels = [
+        (f"{card}, 2²⁶ elements", gpu.rows("workloads", str(2**26)), {"eager PyTorch": ["torch"], "best of PyTorch and JAX": PEERS}),
+        (f"{card}, 1,024 elements", gpu.rows("workloads", "1024"), {"eager PyTorch": ["torch"], "best of PyTorch and JAX": PEERS}),
+        ("Two CPU cores, 2²⁴ elements", cpu.rows("workloads", str(2**24)), {"ndarray Zip with rayon": ["ndarray"]}),
+    ]
+    figure, axes = plt.subplots(1, 3, figsize=(11, 4.4), sharey=True, layout="constrained")
+    colours = {"eager PyTorch": "#9db8d2", "best of PyTorch and JAX": "#1f5c99", "ndarray Zip with rayon": "#c9722b"}
+    for axis, (title, rows, rivals) in zip(axes, panels):
+        height = 0.8 / len(rivals)
+        for n, (label, peers) in enumerate(rivals.items()):
+            places = [at + (n + 0.5) * height - 0.4 for at in range(len(rows))]
+            bars = axis.barh(places, [best(row, peers) / row["clfuse"] for *_, row in rows], height, label=label, color=colours[label])
+            axis.bar_label(bars, fmt="%.1f", fontsize=7, padding=2)
+        axis.axvline(1, color="black", linewidth=0.8)
+        axis.set(title=title, yticks=range(len(rows)), yticklabels=[name for name, *_ in rows], xlabel="their time / clfuse's time")
+        axis.margins(x=0.1)
+        axis.legend(loc="lower right", frameon=False, fontsize=8)
+        axis.spines[["top", "right"]].set_visible(False)
+    axes[0].invert_yaxis()
+    figure.savefig(ROOT / "docs" / "speed.svg", metadata={"Date": None, "Creator": None})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("device", nargs="?", choices=["gpu", "cpu"])
+    parser.add_argument("--binary")
+    arguments = parser.parse_args()
+    if arguments.device:
+        measure(arguments.device, arguments.binary)
+    gpu, cpu = Results("gpu"), Results("cpu")
+    blocks, page = gpu_blocks(gpu) | cpu_blocks(cpu), ROOT / "docs" / "performance.md"
+    fill = lambda match: f"<!-- {match[1]} -->\n{blocks[match[1]]}\n<!-- end -->"
+    page.write_text(re.sub(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", fill, page.read_text(), flags=re.S))
+    chart(gpu, cpu)
+
+
+if __name__ == "__main__":
+    main()
