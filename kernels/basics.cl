@@ -61,6 +61,16 @@ INLINE $V $self($A$N x) {
 //: from_bool = convert_$M($0)
 
 //: choose plain = $0 ? $1 : $2
+//: if_else byte = @from_bool($0) ? $1 : $2
+// LLVM 16 miscompiles some choices between the results of bit operators for AVX-512, where it joins
+// them into one instruction. The empty statement keeps them apart.
+//: if_else cpu integer
+INLINE $V $self($B mask, $V a, $V b) {
+#ifdef __AVX512VL__
+  __asm__("" : "+v"(a), "+v"(b));
+#endif
+  return @from_bool(mask) ? a : b;
+}
 //: if_else plain = @from_bool($0) ? $1 : $2
 
 // True is -1 in a vector, so `bool`s are not compared as numbers.

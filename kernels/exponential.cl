@@ -2,7 +2,8 @@
 // vector builtins are calls, often made one lane at a time.
 
 //: fabs cpu real = as_$V(as_$U($0) << 1 >> 1)
-//: copysign cpu real = as_$V(as_$U(@fabs($0)) | (as_$U($1) & as_$U(($V)(-0.0))))
+// Not a merge of bits by a constant mask: under a further choice, LLVM 16 miscompiles that for AVX-512.
+//: copysign cpu real = @signbit($1) ? -@fabs($0) : @fabs($0)
 //: rsqrt cpu real = 1.0 / @sqrt($0)
 
 // e^r - 1, for |r| up to ln 2 / 2.

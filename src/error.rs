@@ -8,7 +8,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Everything that can go wrong.
 ///
 /// An error of shape, index, build or allocation leaves the destination as it was.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
@@ -62,6 +62,13 @@ pub enum Error {
     /// An OpenCL call failed.
     #[error("{call} failed: {status}")]
     Driver { call: &'static str, status: String },
+}
+
+/// The message, since this is what `unwrap` and a `main` that returns an error print.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }
 
 impl Error {

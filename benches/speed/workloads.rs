@@ -258,17 +258,18 @@ pub fn run(device: &Device, report: &mut Report) -> Outcome {
                 continue;
             }
             arrays.my.assign(0.0)?;
-            let mut row = vec![(
-                "clfuse",
-                time(device, || Ok((workload.call)(&mut arrays, false).map(drop)?))?,
-            )];
-            row.push(("floor", workload.passes * 4.0 * len as f64 * per_byte));
-            if len < large {
-                row.push((
-                    "launch",
-                    baselines::bare_launch(device, &(workload.call)(&mut arrays, true)?)?,
-                ));
+            // At small sizes the two take turns, so that a busy spell of the host hits both.
+            let (mut own, mut bare) = (f64::MAX, f64::MAX);
+            for _ in 0..if len < large { 4 } else { 1 } {
+                own = own.min(time(device, || Ok((workload.call)(&mut arrays, false).map(drop)?))?);
+                if len < large {
+                    bare = bare
+                        .min(baselines::bare_launch(device, &(workload.call)(&mut arrays, true)?)?);
+                }
             }
+            let mut row = vec![("clfuse", own)];
+            row.push(("floor", workload.passes * 4.0 * len as f64 * per_byte));
+            row.extend((len < large).then_some(("launch", bare)));
             let (got, count) = match workload.results {
                 Results::Vector(count) => {
                     (arrays.y.select(..count(len, side)).to_vec()?, count(len, side))

@@ -2,7 +2,7 @@
 
 use super::{Array, View, ViewMut};
 use crate::error::Result;
-use crate::expr::{Element, Rank, Rank2};
+use crate::expr::{Element, Expr, Rank, Rank2};
 use crate::ir::window::{self, Window};
 use crate::ir::{Affine, Layout};
 use crate::shape::Shape;
@@ -104,6 +104,16 @@ macro_rules! printed {
     )*};
 }
 printed!(Array<T, D>, View<'_, T, D>, ViewMut<'_, T, D>);
+
+/// Evaluates the expression, and prints it as an array.
+impl<T: Element, D: Rank> Display for Expr<T, D> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.eval() {
+            Ok(array) => Display::fmt(&array, f),
+            Err(error) => write!(f, "<{error}>"),
+        }
+    }
+}
 
 struct Abbreviated<'a, T, D>(View<'a, T, D>);
 

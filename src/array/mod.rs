@@ -130,6 +130,11 @@ stored_methods! {
         self.view().layout.shape.rows
     }
 
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows(), self.cols())
+    }
+
     /// The number of columns.
     pub fn cols(&self) -> usize {
         self.view().layout.shape.cols

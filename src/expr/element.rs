@@ -122,7 +122,7 @@ pub trait Real:
 /// Element types that may meet in one operation: equal ones, or real and complex of one precision.
 #[diagnostic::on_unimplemented(
     message = "cannot mix `{Self}` and `{Other}` elements",
-    label = "convert one side with `.cast::<T>()`, or give a literal the array's type"
+    label = "convert an array with `.cast::<T>()` and a host number with `as`; a `Result` needs a `?`"
 )]
 pub trait Mix<Other> {
     /// The type of the result.
@@ -170,10 +170,12 @@ macro_rules! element {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl Mix<$type> for $type {
             type Output = $type;
         }
 
+        #[diagnostic::do_not_recommend]
         impl Accepts<$type> for $type {}
     )*};
 }
@@ -228,14 +230,17 @@ macro_rules! floating {
 
         impl Real for $real {}
 
+        #[diagnostic::do_not_recommend]
         impl Mix<Complex<$real>> for $real {
             type Output = Complex<$real>;
         }
 
+        #[diagnostic::do_not_recommend]
         impl Mix<$real> for Complex<$real> {
             type Output = Self;
         }
 
+        #[diagnostic::do_not_recommend]
         impl Accepts<$real> for Complex<$real> {}
     )*};
 }

@@ -14,7 +14,11 @@ use crate::ir::{Along, Node, NodeRef, Reducer, build, collective};
 pub struct Axis(pub usize);
 
 impl Axis {
-    fn fold<U: Element>(self, name: &'static str, fold: impl FnOnce(Along) -> NodeRef) -> NodeRef {
+    pub(super) fn fold<U: Element>(
+        self,
+        name: &'static str,
+        fold: impl FnOnce(Along) -> NodeRef,
+    ) -> NodeRef {
         match self.0 {
             0 => fold(Along::Columns),
             1 => fold(Along::Rows),

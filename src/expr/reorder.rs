@@ -1,15 +1,27 @@
 //! Functions that move elements about. All of them fuse.
 
+use super::reductions::Axis;
 use super::{
     Accepts, Element, IndexElement, IntoExpr, MatrixExpr, Mix, Mixed, Number, Rank0, Rank1, Rank2,
     VectorExpr,
 };
-use crate::ir::{Function, build, reorder, window};
+use crate::ir::{Along, Function, build, reorder, window};
 
 function! {
     /// Moves each element `by` places toward higher indices, wrapping around. `by` may be negative.
     fn rotate[](x of Rank1, by: isize) -> VectorExpr<T> where [] {
         reorder::rotate(x, by)
+    }
+}
+
+function! {
+    /// [`rotate`](crate::rotate()) of each column or row: `Axis(0)` moves the rows down, and `Axis(1)`
+    /// moves the columns to the right.
+    fn rotate_axis[](x of Rank2, axis: Axis, by: isize) -> MatrixExpr<T> where [] {
+        axis.fold::<T>("rotate_axis", |along| match along {
+            Along::Columns => reorder::rotate(x, by),
+            _ => MatrixExpr::<T>::new(reorder::rotate(MatrixExpr::<T>::new(x).t().node, by)).t().node,
+        })
     }
 }
 

@@ -40,9 +40,13 @@ fn take_with(name: &'static str, repeats: bool, source: NodeRef, mut indices: No
     node(name, Operation::Take { repeats }, source.dtype, shape, smallvec![source, indices])
 }
 
+/// What `take` chooses among: a vector's elements, or a matrix's rows.
+fn choices(source: &Node) -> usize {
+    if source.shape.rank == 2 { source.shape.rows } else { source.shape.cols }
+}
+
 pub(crate) fn rotate(source: NodeRef, by: isize) -> NodeRef {
-    let len = source.shape.cols as i64;
-    let at = positions(source.shape.cols);
+    let (at, len) = (positions(choices(&source)), choices(&source) as i64);
     let from = with(Function::Sub, &at, (by as i64).rem_euclid(len.max(1)));
     let wrapped = with(Function::Add, &from, len);
     take("rotate", source, choose(Function::Lt, &from, integer(&from, 0), wrapped, from.clone()))
@@ -97,8 +101,7 @@ pub(crate) fn checked(operation: &'static str, indices: NodeRef, len: usize) -> 
 }
 
 pub(crate) fn gather(name: &'static str, source: NodeRef, indices: NodeRef) -> NodeRef {
-    let Shape { rank, rows, cols } = source.shape;
-    let len = if rank == 2 { rows } else { cols };
+    let (Shape { rank, cols, .. }, len) = (source.shape, choices(&source));
     if let Err(error) = source.valid() {
         return Node::invalid(source.dtype, error);
     }

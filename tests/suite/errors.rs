@@ -38,6 +38,10 @@ fn shape_errors_name_the_operation_and_both_shapes() -> Outcome {
     assert_error(a.write_from(&[0.0; 2]), &["write_from", "vector[3]", "vector[2]"]);
     assert_error(m.read_into(&mut [0.0; 7]), &["read_into", "matrix[2x3]", "vector[7]"]);
     assert_error(ClMatrix::from_slice(2, 2, &[0.0_f32; 5]), &["matrix[2x2]", "vector[5]"]);
+    assert!(
+        format!("{:?} {}", (&a + &b).eval(), &a + &b).matches("shape mismatch in `add`").count()
+            == 2
+    );
     assert_error(a.upsample(0).eval(), &["upsample", "0"]);
     assert_panics(|| a *= &b, &["`mul`", "vector[3]", "vector[4]"]);
     assert_eq!((a.to_vec()?, m.to_vec()?), (counting(3), counting(6)));
@@ -59,6 +63,7 @@ fn an_error_survives_every_call() {
         bad().gather(&indices),
         a.gather(bad().cast::<u32>()),
         bad().as_row().gather_rows(&indices).flatten(),
+        bad().as_row().rotate_axis(Axis(1), 1).flatten(),
         bad().cumsum(),
         bad().powi(0),
         bad().reshape(5, 5).t().matmul(&a),

@@ -165,6 +165,12 @@ fn generators_and_reordering() -> Outcome {
         [[9, 1, 2], [4, 1, 1], [9; 3]]
     );
     assert_eq!((x.diff().to_vec()?, x.upsample(2).to_vec()?), (vec![1, 2], vec![1, 0, 2, 0, 4, 0]));
+    let m = matrix(2, 3, &counting(6));
+    assert_eq!(
+        m.rotate_axis(Axis(0), 1).rotate_axis(Axis(1), -1).to_string(),
+        "[[4, 5, 3],\n [1, 2, 0]]"
+    );
+    assert_eq!((m.t().shape(), format!("{:.1}", m.sum())), ((3, 2), "15.0".into()));
     let none = x.select(..0);
     assert_eq!(
         none.diff()

@@ -178,6 +178,11 @@ fn exact<T: Sample + Real>() -> Outcome {
     check("sqrt", r.4, &|x, _| x.sqrt())?;
     check("no contraction", r.5, &|x, y| x * y + x)?;
     check("div", r.6, &|x, y| x / y)?;
+    check(
+        "copysign, chosen",
+        if_else(a.gt(T::from_f64(1.0 / T::EPSILON)), &b, a.copysign(&b)).eval()?,
+        &|x, y| if x.into() > 1.0 / T::EPSILON { y } else { x.copysign(y) },
+    )?;
     check("arg", r.7, &|x, _| T::zero().atan2(x))
 }
 
