@@ -1,5 +1,5 @@
-// Circular functions for a CPU, as inlined vector code. PoCL's vector builtins are slow, and wrong in
-// small lanes beside a large one.
+// Circular functions as inlined vector code. PoCL's vector builtins are slow, and wrong in small lanes
+// beside a large one. NVIDIA's repeat their reduction of large angles in every lane, and compile slowly.
 
 // Up to here, three terms of pi / 2 reduce an angle exactly enough.
 //: REDUCIBLE = $pick{0x1p17, 0x1p31}
@@ -40,7 +40,7 @@ RARE $C $self($V x, $C quick) {
 
 //: has_large = __builtin_expect(@any(@fabs($0) > @REDUCIBLE), 0)
 
-//: cis cpu real
+//: cis real
 INLINE $C $self($V x) {
   $U quadrant;
   const $C unit = @cis_reduced(x, &quadrant);
@@ -48,7 +48,7 @@ INLINE $C $self($V x) {
   return @has_large(x) ? @cis_large(x, quick) : quick;
 }
 
-//: sin cpu real
+//: sin real
 INLINE $V $self($V x) {
   $U quadrant;
   const $C unit = @cis_reduced(x, &quadrant);
@@ -56,7 +56,7 @@ INLINE $V $self($V x) {
   return @has_large(x) ? @cis_large(x, @complex.make(quick, quick)).im : quick;
 }
 
-//: cos cpu real
+//: cos real
 INLINE $V $self($V x) {
   $U quadrant;
   const $C unit = @cis_reduced(x, &quadrant);
@@ -64,7 +64,7 @@ INLINE $V $self($V x) {
   return @has_large(x) ? @cis_large(x, @complex.make(quick, quick)).re : quick;
 }
 
-//: tan cpu real
+//: tan real
 INLINE $V $self($V x) {
   const $C unit = @cis(x);
   return unit.im / unit.re;
@@ -100,13 +100,13 @@ INLINE $V $self($V a) {
   return @fma(s * z, @asin_tail(z), s);
 }
 
-//: asin cpu real
+//: asin real
 INLINE $V $self($V x) {
   const $V a = @fabs(x), angle = @asin_folded(a);
   return @copysign(a > 0.5 ? @HALF_PI - (2.0 * angle - @HALF_PI_2) : angle, x);
 }
 
-//: acos cpu real
+//: acos real
 INLINE $V $self($V x) {
   const $V a = @fabs(x), angle = @asin_folded(a);
   const $V steep = x < @zero ? @PI - (2.0 * angle - @PI_2) : 2.0 * angle;

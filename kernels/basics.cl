@@ -17,8 +17,13 @@ typedef $S idx;
 
 $definitions
 
+typedef struct {
+  $members
+} given_values;
+
 __kernel __attribute__((reqd_work_group_size($GROUP, 1, 1))) void fused(
-    $parameters) {
+    $pointers, const given_values given) {
+  $unpacking
   $statements
 }
 

@@ -10,6 +10,7 @@ typedef struct { uint count; $R levels[$DEPTH]; } $self;
 INLINE void $self(@with.pile *pile, $R part) {
   int level = 0;
   uint count = pile->count++;
+#pragma unroll 1
   for (; (count & 1) && level < $DEPTH - 1; count >>= 1) part = @with.merge(pile->levels[level++], part);
   pile->levels[level] = level == $DEPTH - 1 && count ? @with.merge(pile->levels[level], part) : part;
 }
@@ -18,6 +19,7 @@ INLINE void $self(@with.pile *pile, $R part) {
 //: total
 INLINE $R $self(const @with.pile *pile, $R last) {
   uint count = pile->count;
+#pragma unroll 1
   for (int level = 0; count && level < $DEPTH; level++, count >>= 1) {
     if ((count & 1) || level == $DEPTH - 1) last = @with.merge(pile->levels[level], last);
   }

@@ -90,7 +90,7 @@ RARE $V $self($V x, $V y) { return ($V)($lanes{fmod(x$., y$.)}); }
 
 // A GPU calls its builtins one lane at a time, as its hardware does anyway. A value then never
 // depends on the width of the loop or on its neighbours.
-//: exp,exp2,exp10,expm1,log1p,rsqrt,erf,erfc,sin,cos,tan,asin,acos,atan,sinh,cosh,tanh,asinh,acosh,atanh gpu real
+//: exp,exp2,exp10,expm1,log1p,rsqrt,erf,erfc,asin,acos,atan,sinh,cosh,tanh,asinh,acosh,atanh gpu real
 INLINE $V $self($V x) { return ($V)($lanes{$name(x$.)}); }
 
 //: pow,atan2 gpu real
@@ -101,13 +101,6 @@ INLINE $V $self($V x) { return ($V)($lanes{log(x$.)}); }
 
 //: ln_1p gpu real = @log1p($0)
 //: exp_m1 gpu real = @expm1($0)
-
-//: cis gpu real
-INLINE $C $self($V x) {
-  $S cosines[$W];
-  const $V sines = ($V)($lanes{sincos(x$., cosines + $l)});
-  return @complex.make(@from_array(cosines), sines);
-}
 
 //: from_polar real
 INLINE $C $self($V r, $V theta) {

@@ -51,27 +51,25 @@ fn launch(
     }?)
 }
 
-/// A launch of an empty kernel that sets as many pointers and numbers as the explained one takes.
+/// A launch of an empty kernel that sets the same arguments as the explained one: its pointers, and a
+/// struct of its values, which all take four bytes here.
 pub fn bare_launch(device: &Device, explanation: &str) -> Outcome<f64> {
-    let list = explanation
-        .rsplit("void fused(")
-        .next()
-        .and_then(|rest| rest.split(')').next())
-        .ok_or("no kernel")?;
-    let pointers: Vec<_> = list.split(',').map(|parameter| parameter.contains('*')).collect();
-    let declared = pointers
-        .iter()
-        .enumerate()
-        .map(|(n, &is)| format!("{} p{n}", if is { "__global float *" } else { "int" }));
+    let text = explanation.rsplit("void fused(").next().ok_or("no kernel")?;
+    let (pointers, values) = (
+        text.split(')').next().unwrap_or_default().matches('*').count(),
+        text.matches("= given.").count(),
+    );
+    let declared: String = (0..pointers).map(|n| format!("__global float *p{n}, ")).collect();
     let kernel = kernel(
         device,
-        &format!("__kernel void run({}) {{}}", declared.collect::<Vec<_>>().join(", ")),
+        &format!(
+            "typedef struct {{ int v[{values}]; }} s; __kernel void run({declared}s given) {{}}"
+        ),
     )?;
-    let memory = buffer(device, &[0.0; 1024])?;
-    let arguments: Vec<_> = pointers
-        .iter()
-        .map(|&is| if is { ArgVal::mem(&memory) } else { ArgVal::scalar(&1_i32) })
-        .collect();
+    let (memory, given) = (buffer(device, &[0.0; 1024])?, vec![1_i32; values]);
+    let mut arguments = vec![ArgVal::mem(&memory); pointers];
+    // SAFETY: `given` is that long, and outlives the launches.
+    arguments.push(unsafe { ArgVal::from_raw(4 * values, given.as_ptr().cast(), false) });
     let group = if device.is_gpu() { 256 } else { 1 };
     time(device, || launch(device, &kernel, &arguments, [group, group]))
 }

@@ -4,6 +4,7 @@ use crate::Outcome;
 use crate::timing::Report;
 use crate::workloads::{Arrays, WORKLOADS, host_inputs};
 use clfuse::prelude::*;
+use std::ffi::OsString;
 use std::time::Instant;
 
 /// Prints each workload's time. Another expression goes first, to leave out the device's start-up.
@@ -19,7 +20,7 @@ pub fn child() -> Outcome {
     Ok(())
 }
 
-pub fn run(report: &mut Report) -> Outcome {
+pub fn run(device: &Device, environment: &[(OsString, OsString)], report: &mut Report) -> Outcome {
     let folder = tempfile::tempdir()?;
     let times = || -> Outcome<Vec<f64>> {
         // The drivers' own caches start empty too.
@@ -27,7 +28,9 @@ pub fn run(report: &mut Report) -> Outcome {
             .map(|name| (name, folder.path().join(name)));
         let output = std::process::Command::new(std::env::current_exe()?)
             .arg("--first-call-child")
+            .envs(environment.iter().cloned())
             .envs(caches)
+            .env("CLFUSE_DEVICE", device.name())
             .output()?;
         if !output.status.success() {
             return Err(String::from_utf8_lossy(&output.stderr).into());

@@ -34,6 +34,8 @@ fn main() -> Outcome {
     if sections.is_empty() {
         sections.push("workloads".into());
     }
+    // Taken first: some OpenCL loaders cut their variables short in place, which hides devices from children.
+    let environment: Vec<_> = std::env::vars_os().collect();
     let device = Device::best()?;
     println!("{}; {}", device.name(), device.driver());
     for section in sections {
@@ -42,7 +44,7 @@ fn main() -> Outcome {
             "workloads" => workloads::run(&device, &mut report)?,
             "products" => products::run(&device, &mut report)?,
             "transfers" => transfers::run(&device, &mut report)?,
-            "first-call" => first_call::run(&mut report)?,
+            "first-call" => first_call::run(&device, &environment, &mut report)?,
             "programs" => programs::run(&device, &mut report)?,
             "functions" => sweep::functions(&device, &mut report)?,
             "sweep" => sweep::operations(&device, &mut report)?,

@@ -62,15 +62,16 @@ if (row < rows && phase == 0) {
   for (idx j = begin + member, runs = 1; j < end; runs++) {
     $folds{part$n = @with.start();}
     const idx stop = min(end, j + 32 * gap);
-#if $cheap
+#if $unrolls
+#pragma unroll 1
     for (const int count = $LANES; j + ($LANES - 1) * gap < stop; j += gap * $LANES) {
       $step
     }
 #endif
 #pragma unroll 1
-    for (; j < stop; j += gap * $LANES) {
-      const int count = min((stop - j + gap - 1) >> shift, (idx)$LANES);
-      $step
+    for (; j < stop; j += gap * $FEWER) {
+      const int count = min((stop - j + gap - 1) >> shift, (idx)$FEWER);
+      $short
     }
     $folds{middle$n = @with.merge(middle$n, part$n);}
     if (runs % 16 == 0) {

@@ -15,17 +15,30 @@ pub(crate) fn source(kernel: &Kernel) -> String {
     let mut expander = Expander::new(kernel);
     let (name, scope) = expander.skeleton();
     let statements = expander.fragment(name, &scope);
-    let parameters = expander.parameters(&scope);
+    let (pointers, values): (Vec<_>, Vec<_>) =
+        expander.parameters(&scope).into_iter().partition(|text| text.contains('*'));
+    let unpack = |value: &String| {
+        format!("const {value} = given.{};", value.rsplit(' ').next().unwrap_or_default())
+    };
+    let lines = |items: &[String], each, joint: &str| {
+        items
+            .chunks(each)
+            .map(|line| line.join(&format!("{joint} ")))
+            .collect::<Vec<_>>()
+            .join(&format!("{joint}\n"))
+    };
     let scope = Scope::new(kernel.index, 1)
         .with("doubles", kernel.uses_f64())
         .with("definitions", std::mem::take(&mut expander.definitions))
-        .with("parameters", parameters)
+        .with("pointers", lines(&pointers, 3, ","))
+        .with("members", lines(&values, 5, ";") + ";")
+        .with("unpacking", lines(&values.iter().map(unpack).collect::<Vec<_>>(), 2, ""))
         .with("statements", statements);
     expander.fragment("program", &scope) + "\n"
 }
 
 impl Expander<'_> {
-    fn parameters(&mut self, scope: &Scope) -> String {
+    fn parameters(&mut self, scope: &Scope) -> Vec<String> {
         let kernel = self.kernel;
         let mut folds = kernel.folds.iter().zip(0..);
         let mut declare = |number: u32| {
@@ -57,7 +70,7 @@ impl Expander<'_> {
         };
         let mut list: Vec<_> = kernel.declared().map(&mut declare).collect();
         list.extend(kernel.grid.iter().map(|name| format!("idx {name}")));
-        list.chunks(4).map(|line| line.join(", ")).collect::<Vec<_>>().join(",\n")
+        list
     }
 
     fn whole(&mut self, body: &Body) -> String {
@@ -167,10 +180,9 @@ impl Expander<'_> {
         text
     }
 
-    fn fold(&mut self, scan: bool, scope: Scope) -> Scope {
-        let feed = &self.kernel.feeds[0];
-        let values = self.whole(feed);
-        let (mut step, mut operands) = (values.clone(), &feed.results[..]);
+    /// Statements that fold a feed's values into the states `part0`, `part1`, …
+    fn fold_step(&mut self, feed: &Body) -> String {
+        let (mut step, mut operands) = (self.whole(feed), &feed.results[..]);
         for (n, &(reducer, _)) in self.kernel.folds.iter().enumerate() {
             let own = operands
                 .split_off(..1 + usize::from(reducer == Reducer::Dot || reducer.finds_position()));
@@ -180,6 +192,21 @@ impl Expander<'_> {
                 own.expect("a feed has each fold's operands"),
                 &format!("part{n}"),
             );
+        }
+        step
+    }
+
+    fn fold(&mut self, scan: bool, mut scope: Scope) -> Scope {
+        let feed = &self.kernel.feeds[0];
+        let (values, step) = (self.whole(feed), self.fold_step(feed));
+        if self.kernel.form == Form::Gpu {
+            // The ends of rows take narrower steps, which are quicker to compile.
+            let short = Body { width: feed.width.min(4), ..feed.clone() };
+            let unrolls = feed.width > short.width || feed.cost() <= CHEAP;
+            scope = scope
+                .with("short", self.fold_step(&short))
+                .with("FEWER", short.width)
+                .with("unrolls", unrolls);
         }
         // A scan has one fold, whose lanes its loop takes apart and puts together itself.
         let lanes =

@@ -1,6 +1,6 @@
 //! Device memory: allocation, with recovery when the device is full.
 
-use super::handle::{Handle, check, failed};
+use super::handle::{Handle, driver_error, failed};
 use super::pool::size_class;
 use super::{Device, host_memory, queue};
 use crate::error::{Error, Result};
@@ -120,7 +120,7 @@ impl Device {
                 | ffi::CL_OUT_OF_RESOURCES
                 | ffi::CL_OUT_OF_HOST_MEMORY,
             ) => Ok(None),
-            Err(code) => check("clCreateBuffer", code).map(|()| None),
+            Err(code) => Err(driver_error("clCreateBuffer", code)),
         }
     }
 

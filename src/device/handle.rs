@@ -8,15 +8,18 @@ use ocl::enums::Status;
 use ocl::ffi::{self, cl_int};
 use std::ffi::c_void;
 
+#[inline]
 pub(super) fn check(call: &'static str, code: cl_int) -> Result<()> {
-    if code == ffi::CL_SUCCESS {
-        return Ok(());
-    }
+    if code == ffi::CL_SUCCESS { Ok(()) } else { Err(driver_error(call, code)) }
+}
+
+#[cold]
+pub(super) fn driver_error(call: &'static str, code: cl_int) -> Error {
     let status = match <Status as num_traits::FromPrimitive>::from_i32(code) {
         Some(name) => format!("{name:?} ({code})"),
         None => format!("status {code}"),
     };
-    Err(Error::Driver { call, status })
+    Error::Driver { call, status }
 }
 
 pub(super) fn ocl_error<E: ToString>(call: &'static str) -> impl FnOnce(E) -> Error {
@@ -65,7 +68,7 @@ impl Drop for Handle {
 
 /// Names the call behind a failed [`Handle::create`].
 pub(super) fn failed(call: &'static str) -> impl FnOnce(cl_int) -> Error {
-    move |code| check(call, code).expect_err("only failures are passed on")
+    move |code| driver_error(call, code)
 }
 
 /// The end of one enqueued command.

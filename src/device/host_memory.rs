@@ -1,6 +1,6 @@
 //! Host-side memory work: mapping buffers, large copies and huge pages.
 
-use super::handle::{check, failed};
+use super::handle::{check, driver_error};
 use super::queue::Queue;
 use crate::error::Result;
 use ocl::ffi;
@@ -55,7 +55,7 @@ impl Mapping {
         };
         match status {
             ffi::CL_SUCCESS => Ok(Self { queue, memory, start: start.cast() }),
-            code => Err(failed("clEnqueueMapBuffer")(code)),
+            code => Err(driver_error("clEnqueueMapBuffer", code)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod arguments;
 mod buffer;
 mod discover;
 mod disk_cache;
@@ -15,11 +16,11 @@ mod raw;
 mod staging;
 mod transfer;
 
+pub(crate) use arguments::Argument;
 pub(crate) use buffer::Buffer;
 pub use pool::Memory;
 pub(crate) use profile::{Form, Profile};
 pub(crate) use program::Program;
-pub(crate) use queue::Argument;
 pub use transfer::Plain;
 
 use crate::error::Result;

@@ -1,5 +1,6 @@
-//! Building a kernel, from source or from the disk cache, and setting its arguments.
+//! Building a kernel, from source or from the disk cache, and enqueueing it.
 
+use super::arguments::Arguments;
 use super::disk_cache::Entry;
 use super::handle::{Handle, check, failed, ocl_error};
 use super::{Argument, Device};
@@ -17,20 +18,14 @@ pub(crate) struct Program {
     kernel: Handle,
     group: usize,
     /// Held from setting the arguments through the enqueue.
-    parameters: Mutex<Vec<Parameter>>,
-}
-
-struct Parameter {
-    /// The size of a value; `None` for a pointer.
-    bytes: Option<usize>,
-    /// The value or buffer serial that the driver holds, which need not be set again.
-    current: Option<u128>,
+    arguments: Mutex<Arguments>,
 }
 
 impl Program {
     /// Builds the kernel `fused` in `source`. It must do nothing when every argument is zero.
     ///
-    /// `sizes` has the size of each value parameter, and `None` for each pointer.
+    /// `sizes` has `None` for each of its pointers and the size of each value. The values are the
+    /// fields of a struct, which is its last parameter.
     pub fn build(
         device: &Device,
         source: &str,
@@ -45,8 +40,7 @@ impl Program {
         let is_cached = cached.is_some();
         let (program, kernel) = cached.map_or_else(|| builder.compile(source), Ok)?;
 
-        let parameters = sizes.map(|bytes| Parameter { bytes, current: None }).collect();
-        let built = Self { kernel, group, parameters: Mutex::new(parameters) };
+        let built = Self { kernel, group, arguments: Mutex::new(Arguments::new(sizes)) };
         if is_cached {
             log::debug!(
                 "loaded a kernel for {device} from the disk cache in {:.1?}",
@@ -69,9 +63,8 @@ impl Program {
     fn warm_up(&self, device: &Device) -> Result<()> {
         let side = ocl::Queue::new(&device.queue()?.context, device.0.id, None);
         let side = side.map_err(ocl_error("clCreateCommandQueue"))?;
-        let zero = |p: &Parameter| p.bytes.map_or(Argument::Null, |_| Argument::Value(0));
-        let zeros: Vec<_> = self.parameters.lock().iter().map(zero).collect();
-        self.enqueue(side.as_core().as_ptr(), zeros.into_iter(), 1)?;
+        let count = self.arguments.lock().len();
+        self.enqueue(side.as_core().as_ptr(), std::iter::repeat_n(Argument::Value(0), count), 1)?;
         side.finish().map_err(ocl_error("clFinish"))
     }
 
@@ -81,23 +74,8 @@ impl Program {
         arguments: impl Iterator<Item = Argument<'a>>,
         groups: usize,
     ) -> Result<()> {
-        let (kernel, mut parameters) = (self.kernel.raw(), self.parameters.lock());
-        for ((index, parameter), argument) in (0..).zip(parameters.iter_mut()).zip(arguments) {
-            let (identity, value) = match argument {
-                Argument::Buffer(buffer) => (buffer.serial().into(), buffer.raw() as usize as u128),
-                Argument::Null => (0, 0),
-                Argument::Value(bits) => (bits, bits),
-            };
-            if parameter.current.replace(identity) == Some(identity) {
-                continue;
-            }
-            let size = parameter.bytes.unwrap_or(size_of::<ffi::cl_mem>());
-            // SAFETY: no parameter is wider than `value`, whose low bytes come first; a pointer
-            // parameter gets a live buffer or null; the lock keeps other threads out.
-            let status =
-                unsafe { ffi::clSetKernelArg(kernel, index, size, (&raw const value).cast()) };
-            check("clSetKernelArg", status).inspect_err(|_| parameter.current = None)?;
-        }
+        let (kernel, mut held) = (self.kernel.raw(), self.arguments.lock());
+        held.set(&self.kernel, arguments)?;
         let items = groups * self.group;
         // SAFETY: every argument is set, and the plan keeps the kernel within its buffers.
         check("clEnqueueNDRangeKernel", unsafe {
@@ -115,8 +93,6 @@ impl Program {
         })
     }
 }
-
-const _: () = assert!(cfg!(target_endian = "little"), "kernel arguments are packed little-endian");
 
 struct Builder<'a> {
     device: &'a Device,

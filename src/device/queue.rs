@@ -1,7 +1,7 @@
 //! A device's one in-order queue, and launching kernels on it.
 
 use super::handle::{Event, check, ocl_error};
-use super::{Buffer, Device, Program, profile};
+use super::{Argument, Buffer, Device, Program, profile};
 use crate::error::Result;
 use crate::trace;
 use ocl::ffi;
@@ -67,16 +67,6 @@ fn finish_at_exit(queue: ocl::Queue) {
         unsafe { libc::atexit(finish_all) };
     }
     queues.push(queue);
-}
-
-/// One argument of a launch.
-#[derive(Clone, Copy)]
-pub(crate) enum Argument<'a> {
-    Buffer(&'a Buffer),
-    /// For a pointer that this launch does not follow.
-    Null,
-    /// The low bytes of a little-endian value, as many as the parameter takes.
-    Value(u128),
 }
 
 /// The right to enqueue on a device. No other thread launches while it is held.

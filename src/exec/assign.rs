@@ -84,6 +84,11 @@ pub(super) fn unflattened(value: NodeRef, is_alone: bool) -> NodeRef {
 /// Gives a value the type and shape of its target, or the target the shape of the value.
 fn fit(name: &'static str, target: &mut Target, value: NodeRef, is_alone: bool) -> Result<NodeRef> {
     let (mut value, shape) = (value, target.layout.shape);
+    if (value.shape, value.dtype) == (shape, target.array.dtype)
+        && !matches!(value.kind, Kind::Compute(Operation::Flatten, _))
+    {
+        return Ok(value);
+    }
     if shape.rank == 1 && value.shape.rank > 0 && value.shape.len() == shape.len() {
         value = unflattened(value, is_alone);
         if value.shape.rank == 2 {

@@ -88,7 +88,7 @@ impl Memory<'_, '_> {
     fn argument(&self, binding: Binding, step: &Step) -> Argument<'_> {
         match binding {
             Binding::Memory(slot) => Argument::Buffer(self.locate(slot).0),
-            Binding::Null => Argument::Null,
+            Binding::Null => Argument::Value(0),
             Binding::Constant(item) => match self.frozen.bound[item as usize] {
                 Bound::Constant(bits) => Argument::Value(u128::from_le_bytes(*bits)),
                 _ => unreachable!("a constant is bound to its value"),

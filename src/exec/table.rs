@@ -19,18 +19,32 @@ impl<K> Default for Table<K> {
 }
 
 impl<K: Copy + Eq + Hash> Table<K> {
+    #[inline(always)]
     pub fn get(&self, key: &K) -> Option<u32> {
         let listed = self.first.iter().find(|entry| entry.0 == *key);
-        listed.map(|entry| entry.1).or_else(|| self.rest.get(key).copied())
+        listed
+            .map(|entry| entry.1)
+            .or_else(|| if self.rest.is_empty() { None } else { self.spilled(key) })
+    }
+
+    #[cold]
+    fn spilled(&self, key: &K) -> Option<u32> {
+        self.rest.get(key).copied()
     }
 
     /// `key` must be new.
+    #[inline(always)]
     pub fn insert(&mut self, key: K, value: u32) {
         if self.first.len() < INLINE {
             self.first.push((key, value));
         } else {
-            self.rest.insert(key, value);
+            self.spill(key, value);
         }
+    }
+
+    #[cold]
+    fn spill(&mut self, key: K, value: u32) {
+        self.rest.insert(key, value);
     }
 
     #[inline(always)]

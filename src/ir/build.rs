@@ -16,6 +16,7 @@ pub(crate) fn deferred(dtype: DType, build: impl FnOnce() -> Result<NodeRef>) ->
     build().unwrap_or_else(|error| Node::invalid(dtype, error))
 }
 
+#[inline]
 pub(crate) fn common_device(
     operation: &'static str,
     left: Option<&'static Device>,
