@@ -186,9 +186,8 @@ INLINE $R $self($R s, $V centre, $V count, $V share) {
   return @with.add_product(s, move, before + s.excess, large_move, large_before + s.large_excess, count);
 }
 
-// A call, since it is long and a kernel merges in many places.
 //: var_merge,std_merge
-RARE $R $self($R a, $R b) {
+INLINE $R $self($R a, $R b) {
   const $V from = a.count == @zero ? b.centre : a.centre, to = b.count == @zero ? from : b.centre;
   const $V count = a.count + b.count, share = 1.0 / (count == @zero ? ($V)(1.0) : count);
   $V centre = from + @fma(b.count * share, to - from, (a.excess + b.excess) * share);
