@@ -52,12 +52,15 @@ for (int pass = 0; pass < $WIDTH * 32 / $GROUP; pass++) {
 barrier(CLK_LOCAL_MEM_FENCE);
 const idx j = left + across;
 const int count = j < cols ? min((cols - j + 31) / 32, (idx)$W) : 0;
-// Every item makes every pass: PoCL miscompiles this loop if their counts differ.
 for (int pass = 0; pass < $HEIGHT * 32 / $GROUP; pass++) {
   const idx i = top + down + pass * ($GROUP / 32);
   if (i < rows && count > 0) {
     $main
   }
+  // PoCL runs such a loop in step across the group, and without this it lets idle items store.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 }
 
 //: row_pass gpu

@@ -7,8 +7,7 @@ use super::template::{Argument, Expander, Scope};
 use super::types;
 use crate::device::Form;
 use crate::fuse::kernel::{Address, Body, Instruction, Parameter, Skeleton, Stride, Value};
-use crate::ir::{Custom, DType, Function, Reducer};
-use std::hash::BuildHasher;
+use crate::ir::{DType, Function};
 
 pub(super) fn parameter_name(parameter: Parameter, number: u32) -> String {
     let stem = match parameter {
@@ -23,7 +22,7 @@ pub(super) fn parameter_name(parameter: Parameter, number: u32) -> String {
     format!("{stem}{number}")
 }
 
-fn name(value: u32) -> String {
+pub(super) fn name(value: u32) -> String {
     format!("v{value}")
 }
 
@@ -219,120 +218,5 @@ impl Expander<'_> {
         };
         let scope = Scope::new(from, width).given(Argument::Word(types::vector(to, width)));
         self.call(section, &[operand.into()], scope)
-    }
-
-    /// One lane of a value, in the type for width 1.
-    fn lane(&mut self, value: &str, dtype: DType, width: usize, lane: usize) -> String {
-        let part = |part: &str| format!("{value}{part}{}", types::component(width, lane));
-        match dtype.is_complex() {
-            true => self.call("make", &[part(".re"), part(".im")], Scope::new(dtype, 1)),
-            false => part(""),
-        }
-    }
-
-    /// The user's code sees one element at a time, in the types that memory holds.
-    fn custom(&mut self, custom: &Custom, operands: &[String], width: usize) -> String {
-        let outer = format!("user_{:x}_x{width}", rustc_hash::FxBuildHasher.hash_one(custom));
-        let inner = format!("user_{:x}", rustc_hash::FxBuildHasher.hash_one(custom));
-        let user_type =
-            |dtype| if dtype == DType::Bool { "bool".into() } else { types::element(dtype) };
-        self.define(&inner, |_| {
-            let parameters: Vec<_> = custom
-                .parameters
-                .iter()
-                .map(|(name, dtype)| format!("{} {name}", user_type(*dtype)))
-                .collect();
-            // The line directives make the compiler's log count from the start of the body.
-            format!(
-                "INLINE {} {inner}({}) {{\n#line 1 \"function\"\n{}\n#line 1 \"kernel\"\n}}",
-                user_type(custom.result),
-                parameters.join(", "),
-                custom.body
-            )
-        });
-        self.define(&outer, |this| {
-            let (mut parameters, mut unpacking, mut arguments) = (Vec::new(), String::new(), Vec::new());
-            for (n, &(_, dtype)) in custom.parameters.iter().enumerate() {
-                let scope = Scope::new(dtype, width).with("n", n);
-                parameters.push(this.expand("$T x$n", &scope));
-                unpacking += &this.expand("$E elements$n[$W]; @to_elements(x$n, elements$n);\n", &scope);
-                arguments.push(format!("elements{n}[$l]"));
-            }
-            let calls = format!("{inner}({})", arguments.join(", "));
-            let text = format!(
-                "INLINE $T {outer}({}) {{\n  {unpacking}\n  const $E results[$W] = {{$lanes{{{calls}}}}};\n  return @from_elements(results);\n}}",
-                parameters.join(", ")
-            );
-            this.expand(&text, &Scope::new(custom.result, width))
-        });
-        format!("{outer}({})", operands.join(", "))
-    }
-
-    /// Statements that fold the live lanes of `operands` into the state `part`.
-    pub fn accumulate(
-        &mut self,
-        body: &Body,
-        reducer: Reducer,
-        operands: &[u32],
-        part: &str,
-    ) -> String {
-        let dtype_of = |operand: u32| body.values[operand as usize].dtype;
-        let scope =
-            |width| Scope::new(dtype_of(operands[0]), width).given(Argument::Reducer(reducer));
-        // Where lanes are different results, those past the end are simply never stored.
-        let is_across = matches!(
-            self.kernel.skeleton,
-            Skeleton::FoldAcross { .. } | Skeleton::WholeRows { across: true }
-        );
-        if is_across || self.kernel.form == Form::Cpu {
-            let operands =
-                operands.iter().map(|&operand| name(operand)).collect::<Vec<_>>().join(", ");
-            let added = format!("@with.add({part}, {operands})");
-            let kept =
-                if is_across { added } else { format!("@with.keep_live({added}, {part}, count)") };
-            return self.expand(&format!("{part} = {kept};"), &scope(body.width)) + "\n";
-        }
-        let mut seed = String::new();
-        if matches!(reducer, Reducer::Var | Reducer::Std) {
-            let [a, b, c] = [0, 1, 2].map(|lane| {
-                format!("v{}{}", operands[0], types::component(body.width, lane % body.width))
-            });
-            let text = format!(
-                "{part} = @with.seed({part}, {a}, count > 1 ? {b} : {a}, count > 2 ? {c} : {a});"
-            );
-            seed = self.expand(&text, &scope(1)) + "\n";
-        }
-        let step = |lane| {
-            let operands =
-                operands.iter().map(|&x| self.lane(&name(x), dtype_of(x), body.width, lane));
-            let operands = operands.collect::<Vec<_>>().join(", ");
-            self.expand(
-                &format!("if (count > {lane}) {part} = @with.add({part}, {operands});"),
-                &scope(1),
-            ) + "\n"
-        };
-        seed + &(0..body.width).map(step).collect::<String>()
-    }
-
-    /// On a GPU the fold happens here, across the group. A CPU has made a pass for it beforehand.
-    fn row_fold(&mut self, body: &Body, number: usize, reducer: Reducer) -> String {
-        let value = &body.values[number];
-        let (&divisor, operands) = value.operands.split_last().expect("a fold has a divisor");
-        let is_gpu = self.kernel.form == Form::Gpu;
-        let scope = Scope::new(
-            body.values[operands[0] as usize].dtype,
-            if is_gpu { 1 } else { body.width },
-        );
-        let scope = scope.given(Argument::Reducer(reducer)).with("n", number);
-        let result = Scope::new(value.dtype, body.width).with("n", number);
-        if !is_gpu {
-            let finished = self.expand(&format!("@with.finish(total$n, v{divisor})"), &scope);
-            return self.expand("const $T v$n = $value;", &result.with("value", finished));
-        }
-        let accumulate = self.accumulate(body, reducer, operands, &format!("total{number}"));
-        let divisor = format!("v{divisor}{}", types::component(body.width, 0));
-        let folded = self.fragment("row_fold", &scope.clone().with("accumulate", accumulate));
-        let finished = self.expand(&format!("@with.finish(total$n, {divisor})"), &scope);
-        folded + &self.expand("\nconst $T v$n = @splat($value);", &result.with("value", finished))
     }
 }

@@ -4,6 +4,8 @@
 //! and `template` expands the hand-written sections that `library` finds.
 
 mod body;
+mod custom;
+mod fold;
 mod library;
 mod skeleton;
 mod template;

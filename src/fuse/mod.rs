@@ -8,9 +8,11 @@ mod collective;
 mod cut;
 mod finish;
 pub(crate) mod kernel;
+mod loops;
 mod lower;
 mod plan;
 mod schedule;
+mod signature;
 mod stage;
 
 pub(crate) use plan::{Binding, Plan, Slot, Step, plan};

@@ -44,6 +44,15 @@ fn rows_and_tiles() -> Outcome {
 }
 
 #[test]
+fn a_tile_that_is_mostly_idle_stores_nothing_else() -> Outcome {
+    let (m, mut y) = (matrix(3, 5, &counting(15)), ClMatrix::<f32>::zeros(40, 200)?);
+    y.block_mut(..5, ..3).assign(m.t())?;
+    let want = grid(40, 200, |i, j| if i < 5 && j < 3 { (5 * j + i) as f32 } else { 0.0 });
+    assert_equal("corner", &y.to_vec()?, &want);
+    Ok(())
+}
+
+#[test]
 fn thin_rows() -> Outcome {
     let x = whole(33_000);
     let m = matrix(11_000, 3, &x);

@@ -33,6 +33,8 @@ fn assert_prints(role: &str, settings: &[(&str, &Path)], parts: &[&str]) {
     assert!(parts.iter().all(|part| text.contains(part)), "{text:?} lacks one of {parts:?}");
 }
 
+static BYSTANDER: std::sync::OnceLock<ClVector<f32>> = std::sync::OnceLock::new();
+
 struct Printer;
 
 impl log::Log for Printer {
@@ -41,7 +43,13 @@ impl log::Log for Printer {
     }
 
     fn log(&self, record: &log::Record) {
-        println!("{}", record.args());
+        let text = record.args().to_string();
+        println!("{text}");
+        // This thread is still inside its compile, and now waits there for another's launch.
+        if let Some(x) = BYSTANDER.get().filter(|_| text.starts_with("compiled")) {
+            let launch = std::thread::spawn(move || (x + 1.0).to_vec());
+            println!("launched meanwhile: {:?}", launch.join().unwrap());
+        }
     }
 
     fn flush(&self) {}
@@ -77,6 +85,8 @@ fn child() -> Outcome {
             (x.select(1..) / x.sum()).assign_to(x.select_mut(..99_999))?;
             x.select(1..).expr().assign_to(x.select_mut(..99_999))?;
             assert_eq!(held.to_vec()?, [0.0, 1.0]);
+            let bystander = (vector(&[0.0_f32]) + 1.0).eval()?;
+            BYSTANDER.get_or_init(|| bystander).sqrt().eval()?;
         }
         _ => {
             let (got, trace) = trace(|| (vector(&[1.0_f32, 2.0]) * 3.0).to_vec());
@@ -165,7 +175,7 @@ fn exit_with_work_in_flight_is_clean() -> Outcome {
 }
 
 #[test]
-fn the_log_tells_of_the_device_compiles_copies_and_cuts() -> Outcome {
+fn the_log_tells_of_compiles_and_copies_and_a_compile_stalls_no_launch() -> Outcome {
     let cache = tempfile::tempdir()?;
     let parts = [
         "using ",
@@ -173,6 +183,7 @@ fn the_log_tells_of_the_device_compiles_copies_and_cuts() -> Outcome {
         "copying a vector[2] view",
         "writes a temporary: a reduction",
         "overlaps a partial",
+        "launched meanwhile: Ok([2.0])",
     ];
     assert_prints("log", &[("CLFUSE_CACHE_DIR", cache.path())], &parts);
     Ok(())

@@ -8,8 +8,8 @@ use super::{
     prefers_columns,
 };
 use crate::device::{Form, Profile};
-use crate::fuse::finish::Loop;
 use crate::fuse::kernel::{CPU_WIDTH, PILE_DEPTH, Skeleton};
+use crate::fuse::loops::Loop;
 use crate::fuse::stage::{Draft, Fold};
 use crate::ir::Along;
 

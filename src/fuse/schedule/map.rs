@@ -4,8 +4,8 @@ use super::{
     Grid, SMALL, Schedule, cpu_tasks, gpu_group, gpu_width, log2, memory_accesses, runs_down,
 };
 use crate::device::{Form, Profile};
-use crate::fuse::finish::{Loop, in_order};
 use crate::fuse::kernel::{CPU_WIDTH, Skeleton};
+use crate::fuse::loops::{Loop, in_order};
 use crate::fuse::plan::Slot;
 use crate::fuse::stage::{Definition, Draft};
 use crate::ir::STORE_ALIGNMENT;

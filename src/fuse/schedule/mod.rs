@@ -9,8 +9,8 @@ mod product;
 
 pub(super) use map::row_group;
 
-use super::finish::{Loop, in_order};
 use super::kernel::{CPU_WIDTH, Skeleton};
+use super::loops::{Loop, in_order};
 use super::stage::{Anchor, Definition, Draft, Value};
 use crate::device::{Form, Profile};
 

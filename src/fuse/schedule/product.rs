@@ -5,8 +5,8 @@
 
 use super::{Schedule, gpu_group, log2, prefers_columns};
 use crate::device::{Form, Profile};
-use crate::fuse::finish::Loop;
 use crate::fuse::kernel::{CPU_WIDTH, Skeleton, Tile};
+use crate::fuse::loops::Loop;
 use crate::fuse::stage::Draft;
 use crate::ir::DType;
 
