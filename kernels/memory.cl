@@ -38,6 +38,17 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
     return step == 1 ? x : @reversed(x);
 #endif
   }
+#if $plain
+#ifdef NATIVE
+  // Two overlapping vectors cover every second element and reach past neither end.
+  if (step == 2 || step == -2) {
+    __$A const $S *first = step == 2 ? p : p - 2 * ($W - 1);
+    const $V low = *(__$A const @unaligned *)first, high = *(__$A const @unaligned *)(first + ($W - 1));
+    const $V x = ($V)(low.even, high.odd);
+    return step == 2 ? x : @reversed(x);
+  }
+#endif
+#endif
   const $E elements[$W] = {$lanes{p[$l * step]}};
   return @from_elements(elements);
 }
