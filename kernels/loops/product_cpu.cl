@@ -21,8 +21,8 @@ const idx split = (idx)get_group_id(0) / (bands * blocks), tile = (idx)get_group
 const idx top = tile / blocks * $HEIGHT, left = tile % blocks * $WIDTH, end = min(inner, (split + 1) * chunk);
 const int height = min(rows - top, (idx)$HEIGHT), width = min(cols - left, (idx)$WIDTH);
 const int left_panels = (height + $W - 1) / $W, right_panels = (width + $COLS - 1) / $COLS * ($COLS / $W);
-// One spare row keeps the panels from sharing cache sets.
-$X left_pack[$HEIGHT / $W][$STEP + 2][$W];
+// Spare rows keep the panels from sharing cache sets.
+$X left_pack[$HEIGHT / $W][($STEP + 2) * $W];
 $T right_pack[$WIDTH / $W][$STEP + 2], sums[$HEIGHT][$WIDTH / $W];
 for (int m = 0; m < left_panels * $W; m++) {
   for (int n = 0; n < right_panels; n++) sums[m][n] = @from_real(0);
@@ -36,7 +36,7 @@ for (idx next = split * chunk; next < end; next += $STEP) {
       const int panel = left_down ? p : q, k = left_down ? q : p;
       const idx i = next + k, j = top + panel * $W;
       const int count = min(rows - j, (idx)$W);
-      $X *lanes = left_pack[panel][k];
+      $X *lanes = &left_pack[panel][k * $W];
       $left
     }
   }
@@ -53,7 +53,7 @@ for (idx next = split * chunk; next < end; next += $STEP) {
 
   for (int panel = 0; panel < right_panels; panel += $COLS / $W) {
     for (int row = 0; row < height; row += $ROWS) {
-      const $X *a = &left_pack[row / $W][0][row % $W];
+      const $X *a = &left_pack[row / $W][row % $W];
       $T own[$ROWS][$COLS / $W];
 #pragma unroll
       for (int n = 0; n < $ROWS * $COLS / $W; n++) own[n % $ROWS][n / $ROWS] = sums[row + n % $ROWS][panel + n / $ROWS];
