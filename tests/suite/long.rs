@@ -64,7 +64,7 @@ fn more_than_2_to_the_31_elements() -> Outcome {
 fn running_out_of_memory_and_recovering() -> Outcome {
     let (device, len) = (private_device(), 1 << 28);
     if !device.is_gpu() {
-        device.set_memory_limit(4 << 30);
+        device.set_memory_limit(9 << 29);
     }
     let mut held = Vec::new();
     let error = loop {
