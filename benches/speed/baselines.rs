@@ -21,6 +21,13 @@ pub fn copy_speed(device: &Device, bytes: usize) -> Outcome<f64> {
     Ok(time(device, || Ok(from.copy(&to, None, None).enq()?))? / (2 * bytes) as f64)
 }
 
+/// The driver's blocking read of this many bytes.
+pub fn download(device: &Device, bytes: usize) -> Outcome<f64> {
+    let mut values = crate::data::values(bytes.div_ceil(4), 0);
+    let memory = buffer(device, &values)?;
+    time_briefly(device, || Ok(memory.read(&mut values).enq()?))
+}
+
 fn kernel(device: &Device, source: &str) -> Outcome<core::Kernel> {
     let program = Program::builder().src(source).cmplr_opt("-w").build(device.ocl_context()?)?;
     Ok(core::create_kernel(&program, "run")?)
