@@ -63,42 +63,75 @@ INLINE $R $self($R s) {
   return @with.merge(before, s);
 }
 
-//: exchange nvidia
-INLINE $R $self($R s, int bit) {
-  union { $R state; uint words[(sizeof($R) + 3) / 4]; } u;
-  u.state = s;
+//: WORDS = (int)(sizeof($R) + 3) / 4
+
+//: in_words
+typedef union { $R state; uint words[@with.WORDS]; } $self;
+
+// The board carries states between work-groups. Each word travels with the launch's `epoch` in one
+// 64-bit store, so a reader that sees the epoch has the word, and no fence is needed. An entry's
+// words lie `pitch` apart, and both calls move it on to the next state's.
+//: publish
+INLINE void $self(__global volatile ulong **entry, idx pitch, uint epoch, $R state) {
+  const @with.in_words s = {state};
 #pragma unroll
-  for (int n = 0; n < (sizeof($R) + 3) / 4; n++) {
-    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(u.words[n]) : "r"(bit));
-  }
-  return u.state;
+  for (int n = 0; n < @with.WORDS; n++, *entry += pitch) **entry = upsample(epoch, s.words[n]);
 }
 
-// Merges the states of the `span` items whose numbers differ by multiples of `stride`; both are
-// powers of two. Each item gets the whole in `total`, and the result is the merge of those before
-// it. All items of the group must call this.
+//: await
+INLINE $R $self(__global volatile ulong **entry, idx pitch, uint epoch) {
+  @with.in_words s;
+  for (bool is_there = false; !is_there;) {
+    is_there = true;
+#pragma unroll
+    for (int n = 0; n < @with.WORDS; n++) {
+      const ulong word = (*entry)[n * (long)pitch];
+      s.words[n] = (uint)word;
+#if $extended
+      is_there &= word >> 32 == epoch;
+#endif
+    }
+  }
+  *entry += @with.WORDS * (long)pitch;
+  return s.state;
+}
+
+//: exchange nvidia
+INLINE $R $self($R state, int bit) {
+  @with.in_words s = {state};
+#pragma unroll
+  for (int n = 0; n < @with.WORDS; n++) {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(s.words[n]) : "r"(bit));
+  }
+  return s.state;
+}
+
+// Merges the states of `span` items that lie `stride` apart, of which this is number `member`. With a
+// stride of 1, the span is a power of two or a multiple of 32. Each gets the whole in `total`, and
+// the result is the merge of those before it. All items of the group must call this.
 //: merge_group
-INLINE $R $self($R *total, __local $R *shared, int stride, int span) {
-  const int item = get_local_id(0), end = stride * span;
+INLINE $R $self($R *total, __local $R *shared, int member, int stride, int span) {
+  const int item = get_local_id(0);
   $R before = @with.start(), own = *total;
+  int apart = 1;
 #if $nvidia
   // Within a warp, registers are exchanged directly.
-  for (; stride < min(end, 32); stride *= 2) {
-    const $R other = @with.exchange(own, stride);
-    const bool is_later = item & stride;
+#pragma unroll 1
+  for (; stride == 1 && apart < min(span, 32); apart *= 2) {
+    const $R other = @with.exchange(own, apart);
+    const bool is_later = member & apart;
     if (is_later) before = @with.merge(other, before);
     own = @with.merge(is_later ? other : own, is_later ? own : other);
   }
 #endif
-  for (; stride < end; stride *= 16) {
-    const int reach = min(end, 16 * stride), first = item & ~(reach - stride);
+  for (; apart < span; apart *= 16) {
+    const int first = member & -16 * apart, end = member < span ? min(span, first + 16 * apart) : 0;
     shared[item] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
-    own = shared[first];
-    $R earlier = @with.start();
-    for (int other = first + stride; other < first + reach; other += stride) {
-      if (other == item) earlier = own;
-      own = @with.merge(own, shared[other]);
+    $R earlier = own = @with.start();
+    for (int other = first; other < end; other += apart) {
+      if (other == (member & -apart)) earlier = own;
+      own = @with.merge(own, shared[item + (other - member) * stride]);
     }
     before = @with.merge(earlier, before);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -107,24 +140,28 @@ INLINE $R $self($R *total, __local $R *shared, int stride, int span) {
   return before;
 }
 
-// As `merge_group`, where only the first item needs the whole and the order is free. Half of the
-// items drop out at each step, which matters where a merge is dear.
+// As `merge_group`, where only the first member needs the whole and the order is free. Half of the
+// items drop out at each step, which matters where a merge is dear. A barrier must pass before
+// `shared` is used again.
 //: fold_group
-INLINE $R $self($R own, __local $R *shared, int stride, int span) {
-  const int item = get_local_id(0), place = item & (stride * span - 1);
-  int apart = stride * span / 2;
+INLINE $R $self($R own, __local $R *shared, int member, int stride, int span) {
+  const int item = get_local_id(0);
+#pragma unroll 1
+  for (int apart = 1 << (32 - clz(span - 1)) >> 1; apart > 0; apart /= 2) {
+    const bool takes = member < apart && member + apart < span;
+    $R other = own;
 #if $nvidia
-  const int nearest = max(stride, 32);
-#else
-  const int nearest = stride;
+    if (stride == 1 && apart < 32) {
+      if (member >= 32) break;
+      other = @with.exchange(own, apart);
+    } else
 #endif
-  for (; apart >= nearest; apart /= 2) {
-    if (place >= apart && place < 2 * apart) shared[item] = own;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (place < apart) own = @with.merge(own, shared[item + apart]);
+    {
+      if (member >= apart && member < 2 * apart) shared[item] = own;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (takes) other = shared[item + apart * stride];
+    }
+    if (takes) own = @with.merge(own, other);
   }
-#if $nvidia
-  for (; apart >= stride && place < 32; apart /= 2) own = @with.merge(own, @with.exchange(own, apart));
-#endif
   return own;
 }

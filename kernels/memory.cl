@@ -5,6 +5,7 @@
 //: unaligned
 typedef $V __attribute__((aligned(sizeof($S)))) $self;
 
+//: reversed complex = @make(@real.reversed($0.re), @real.reversed($0.im))
 //: reversed
 INLINE $V $self($V x) {
 #if $sixteen
@@ -31,12 +32,11 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
     __$A const @real.unaligned *whole = (__$A const @real.unaligned *)(step == 1 ? p : p - ($W - 1));
 #if $complex
     const $V low = whole[0], high = whole[1];
-    const $V re = ($V)(low.even, high.even), im = ($V)(low.odd, high.odd);
-    return step == 1 ? @make(re, im) : @make(@real.reversed(re), @real.reversed(im));
+    const $T x = @make(($V)(low.even, high.even), ($V)(low.odd, high.odd));
 #else
-    const $V x = *whole;
-    return step == 1 ? x : @reversed(x);
+    const $T x = *whole;
 #endif
+    return step == 1 ? x : @reversed(x);
   }
 #if $plain
 #ifdef NATIVE
@@ -59,15 +59,22 @@ typedef union { uint4 words[($W * sizeof($E) + 15) / 16]; $E elements[$W]; } $se
 
 //: is_words = $W * sizeof($E) % 16 == 0 && $1 == 1 && $2 == $W && (size_t)$0 % 16 == 0
 
+// Sixteen bytes, from the one or two aligned words that hold the first `count` of them.
+//: load wordwise sixteen
+INLINE $T $self(__global const $E *p, idx step, int count) {
+  const uint skip = (size_t)p % 16;
+  __global const uint4 *words = (__global const uint4 *)(p - skip);
+  const uint4 low = words[0], high = skip + count > 16 ? words[1] : (uint4)(0);
+  const uint8 six = skip & 8 ? (uint8)(low.zw, high, 0, 0) : (uint8)(low, high);
+  const uint8 five = skip & 4 ? six.s12345555 : six;
+  const uint bits = skip % 4 * 8;
+  const @words whole = {(uint4)(upsample(five.s1, five.s0) >> bits, upsample(five.s2, five.s1) >> bits,
+                                upsample(five.s3, five.s2) >> bits, upsample(five.s4, five.s3) >> bits)};
+  return @from_elements(whole.elements);
+}
+
 //: load gpu
 INLINE $T $self(__$A const $E *p, idx step, int count) {
-#if $adjacent
-  if (@is_words(p, step, count)) {
-    @words whole;
-    for (int n = 0; n < sizeof(whole) / 16; n++) whole.words[n] = ((__$A const uint4 *)p)[n];
-    return @from_elements(whole.elements);
-  }
-#endif
   const $E elements[$W] = {$lanes{count > $l ? p[$l * step] : ($E)(1)}};
   return @from_elements(elements);
 }
@@ -112,7 +119,12 @@ INLINE void $self($V x, __global $S *p, idx stream) {
 //: store
 INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
 #if $cpu
-  if (__builtin_expect(count == $W && step == 1, 1)) {
+  if (__builtin_expect(count == $W && (step == 1 || step == -1), 1)) {
+    if (step == -1) {
+      x = @reversed(x);
+      p -= $W - 1;
+      stream = 0;
+    }
 #if $complex
     $V low, high;
     low.even = x.re.lo;
@@ -141,6 +153,13 @@ INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
   $each{if (count > $l) p[$l * step] = elements[$l];}
 }
 
+//: store_local scalar
+INLINE void $self($T x, __local $E *p) {
+  $E elements[1];
+  @to_elements(x, elements);
+  *p = elements[0];
+}
+
 //: put
 INLINE void $self($T x, __global $E *p, $I at, int count) {
   $E elements[$W];
@@ -148,13 +167,20 @@ INLINE void $self($T x, __global $E *p, $I at, int count) {
   $each{if (count > $l) p[at$.] = elements[$l];}
 }
 
-// In phase 0 each position claims its index, and in phase 1 the one whose claim stands stores. So
-// duplicate indices neither race nor mix two values.
+// Stores at a user's indices, of which several may be equal. `$A` is the unsigned type of an element's size.
 //: scatter
-INLINE void $self($T x, __global $E *p, $I at, __global uint *claims, $I index, $I position,
-                  int count, idx phase) {
+INLINE void $self($T x, __global $E *p, $I at, int count) {
+  $E elements[$W];
+  @to_elements(x, elements);
+  $each{if (count > $l) @with.store_atomic((__global $A *)(p + at$.), as_$A(elements[$l]));}
+}
+
+// The same for a size with no atomic store. In phase 0 each position claims its index, and in phase 1
+// the one whose claim stands stores.
+//: scatter_by_claims
+INLINE void $self($T x, __global $E *p, $I at, int count, __global uint *claims, $I index, $I position, idx phase) {
   if (phase == 0) {
-    $each{if (count > $l) @claim(claims + index$., (uint)position$.);}
+    $each{if (count > $l) @uint.store_atomic(claims + index$., (uint)position$.);}
     return;
   }
   $E elements[$W];
@@ -162,13 +188,22 @@ INLINE void $self($T x, __global $E *p, $I at, __global uint *claims, $I index, 
   $each{if (count > $l && claims[index$.] == (uint)position$.) p[at$.] = elements[$l];}
 }
 
-// Any one claim may stand, so a CPU needs no lock for it.
-//: claim cpu
-INLINE void $self(__global uint *claim, uint position) {
-#ifdef NATIVE
-  __atomic_store_n(claim, position, __ATOMIC_RELAXED);
+// Any one store may stand, so none needs a lock.
+//: store_atomic
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+INLINE void $self(__global $A *p, $A x) {
+#if $nvidia
+  *(__global volatile $A *)p = x;
 #else
-  atomic_xchg(claim, position);
+#ifdef NATIVE
+  __atomic_store_n(p, x, __ATOMIC_RELAXED);
+#else
+  @with.swap(p, x);
+#endif
 #endif
 }
-//: claim = atomic_xchg($0, $1)
+
+//: swap_uint = atomic_xchg($0, $1)
+//: swap_ulong = atom_xchg($0, $1)

@@ -30,20 +30,17 @@
 //: is_finite real = @to_bool(@finite($0))
 
 // NaN wins, and -0 is below +0, so the order of the operands never shows.
-//: minimum ampere real single
-INLINE $V $self($V x, $V y) {
-  $S values[$W];
-  $each{asm("min.NaN.f32 %0, %1, %2;" : "=f"(values[$l]) : "f"(x$.), "f"(y$.));}
-  return @from_array(values);
-}
-//: maximum ampere real single
-INLINE $V $self($V x, $V y) {
-  $S values[$W];
-  $each{asm("max.NaN.f32 %0, %1, %2;" : "=f"(values[$l]) : "f"(x$.), "f"(y$.));}
-  return @from_array(values);
-}
+//: minimum ampere real single = @min.keeping_nan($0, $1)
+//: maximum ampere real single = @max.keeping_nan($0, $1)
 //: minimum real = $0 == $1 ? as_$V(as_$M($0) | as_$M($1)) : $0 < $1 || $0 != $0 ? $0 : $1
 //: maximum real = $0 == $1 ? as_$V(as_$M($0) & as_$M($1)) : $0 > $1 || $0 != $0 ? $0 : $1
+
+//: keeping_nan
+INLINE $V $self($V x, $V y) {
+  $S values[$W];
+  $each{asm("$A.NaN.f32 %0, %1, %2;" : "=f"(values[$l]) : "f"(x$.), "f"(y$.));}
+  return @from_array(values);
+}
 
 // For magnitudes, where NaN is dealt with apart.
 //: smaller = $0 < $1 ? $0 : $1

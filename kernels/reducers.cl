@@ -4,14 +4,11 @@
 
 //: product_start
 INLINE $R $self(void) { const $R s = {@from_real(1)}; return s; }
-//: min_start
+// If nothing beats these, all elements equal them, and position 0 is right.
+//: min_start,argmin_start
 INLINE $R $self(void) { const $R s = {@highest}; return s; }
-//: max_start
+//: max_start,argmax_start
 INLINE $R $self(void) { const $R s = {@lowest}; return s; }
-//: argmin_start
-INLINE $R $self(void) { const $R s = {@highest, @index.highest}; return s; }
-//: argmax_start
-INLINE $R $self(void) { const $R s = {@lowest, @index.highest}; return s; }
 //: start
 INLINE $R $self(void) {
   $R s;
@@ -23,28 +20,37 @@ INLINE $R $self(void) {
 //: from_real complex = @make($0, 0)
 
 // A floating product keeps its exponent apart, so that no order of the factors overflows on the way.
+// Moving a power of two there is exact, so it is left until some value strays far from 1.
 
 //: with_exponent
-INLINE $R $self($T value, $M more) {
-  const $M exponent = @real.exponent_of(@largest_part(value)), top = ($M)(@BIAS - 1), far = ($M)(1 << 29);
-  const $M own = exponent > top ? top : exponent, sum = own + more;
-  const $R s = {@mul_real(value, @real.two_to(-own)), sum > far ? far : sum < -far ? -far : sum};
+INLINE $R $self($T value, $M exponent) {
+  const $V size = @largest_part(value);
+  if (__builtin_expect(@real.any(!(size > 0x1p-40 && size < 0x1p40)), 0)) {
+    const $M own = @real.smaller(@real.exponent_of(size), ($M)(@BIAS - 1));
+    value = @mul_real(value, @real.two_to(-own));
+    exponent += own;
+  }
+  const $R s = {value, exponent};
   return s;
 }
+
+//: within = @real.larger(@real.smaller($0, ($M)($1)), ($M)(-$1))
 
 //: largest_part real = @fabs($0)
 //: mul_real real = $0 * $1
 
 //: product_merge floating
-INLINE $R $self($R a, $R b) { return @with.with_exponent(@mul(a.value, b.value), a.exponent + b.exponent); }
+INLINE $R $self($R a, $R b) {
+  return @with.with_exponent(@mul(a.value, b.value), @within(a.exponent + b.exponent, 1 << 29));
+}
 
 //: product_add floating
 INLINE $R $self($R s, $T x) { return @with.merge(s, @with.with_exponent(x, ($M)(0))); }
 
 //: product_finish floating
 INLINE $T $self($R s, $V divisor) {
-  const $M limit = ($M)(2 * @BIAS + @BIAS / 2);
-  return @scaled(s.value, s.exponent > limit ? limit : s.exponent < -limit ? -limit : s.exponent);
+  const $M whole = @within(s.exponent, 2 * @BIAS - 2), first = whole >> 1;
+  return @mul_real(@mul_real(s.value, @real.two_to(first)), @real.two_to(whole - first));
 }
 
 // The reducers whose state is one value.
@@ -66,29 +72,28 @@ INLINE $R $self($R a, $R b) { a.value = @with.join(a.value, b.value); return a; 
 //: sum_finish,dot_finish,product_finish,min_finish,max_finish
 INLINE $T $self($R s, $V divisor) { return s.value; }
 
-// The first extreme, or the first NaN, in whatever order the elements come.
+// The first extreme, or the first NaN. A state takes in its elements in the order of their positions,
+// but states merge in any order.
 
-//: argmin_beats = $0 < $1
-//: argmax_beats = $0 > $1
+//: argmin_loses = $0 >= $1
+//: argmax_loses = $0 <= $1
+//: argmin_beats,argmax_beats = @to_bool(!@with.loses($0, $1) && $1 == $1)
 
-//: argmin_add,argmax_add
-INLINE $R $self($R s, $T x, $I index) {
-  const $B earlier = @index.to_bool(index < s.index);
-#if $real
-  const $M is_nan = x != x, was_nan = s.value != s.value;
-  const $B beats = @to_bool(@with.beats(x, s.value) || (is_nan && !was_nan));
-  const $B ties = @to_bool(x == s.value || (is_nan && was_nan));
-#else
-  const $B beats = @to_bool(@with.beats(x, s.value)), ties = @to_bool(x == s.value);
-#endif
-  const $B takes = beats | (ties & earlier);
+//: argmin_either,argmax_either
+INLINE $R $self($B takes, $T x, $I index, $R s) {
   s.value = @if_else(takes, x, s.value);
   s.index = @index.if_else(takes, index, s.index);
   return s;
 }
 
+//: argmin_add,argmax_add
+INLINE $R $self($R s, $T x, $I index) { return @with.either(@with.beats(x, s.value), x, index, s); }
+
 //: argmin_merge,argmax_merge
-INLINE $R $self($R a, $R b) { return @with.add(a, b.value, b.index); }
+INLINE $R $self($R a, $R b) {
+  const $B is_earlier = @index.to_bool(b.index < a.index);
+  return @with.either(@with.beats(b.value, a.value) || (is_earlier && !@with.beats(a.value, b.value)), b.value, b.index, a);
+}
 
 //: argmin_finish,argmax_finish
 INLINE ulong$N $self($R s, $V divisor) { return convert_ulong$N(s.index); }

@@ -1,131 +1,193 @@
 // Reductions and scans of each row, for a GPU.
 //
-// `gap` items share a row, and a group has `$GROUP / gap` rows. With `down`, neighbouring items take
-// different rows, for operands that lie that way in memory. A row is cut into `splits` chunks.
-// Phase 0 folds each chunk. Phase 1 merges the partial states of a reduction, or scans each chunk
-// from the merge of those before it.
+// A group has `height` rows, and `span` items, its members, share each of them. A row's work is dealt
+// out to `splits` groups, whose totals meet in a tree on the board. The tree has `levels` levels and
+// `1 << bits` children to a node. A node belongs to the last split below it, so a group only ever
+// needs the work of earlier groups.
+//
+// With `extended`, a group waits for those, and one launch does everything. Otherwise launch number
+// `phase` builds that level of the tree.
 
-// Merges the partial states of the first `earlier` splits of row `i`.
-//: merge_partials
-#pragma unroll 4
-for (idx n = member; n < earlier; n += gap) {
-  $folds{total$n = @with.merge(total$n, partials$n[n * rows + i]);}
-}
+// With a `stride` of 1, neighbouring items share a row. Otherwise they have neighbouring rows, for
+// operands that lie that way in memory.
+//: find_place
+if (rows == 0) return;
+const int item = get_local_id(0), major = item * (int)inverse >> 16, minor = item - major * (stride == 1 ? span : height);
+const int member = stride == 1 ? minor : major, place = stride == 1 ? major : minor;
+const idx turn = splits == 1 ? 0 : (uint)get_group_id(0) / (uint)bands, band = (idx)get_group_id(0) - turn * bands;
+const idx split = first + turn * apart, row = band * height + place;
+// The elements of a row that fall to this item.
+const idx share = member < span ? each + clamp(extra - member * $RUN, (idx)0, (idx)$RUN) : 0;
 
-//: scan_chunk
-// Here an item's lanes are neighbours, so that it scans them alone.
-$R part = @with.start(), carry = total0;
-@with.pile pile;
-pile.count = 0;
-for (idx base = begin, steps = 1; base < end; base += span * $LANES, steps++) {
-  const idx gap = 1, column = base + member * $LANES, j = min(column, end - 1);
-  const int count = row < rows ? clamp(end - column, (idx)0, (idx)$LANES) : 0;
-  $X values[$LANES];
+// Merges what split `other` has left on the board into the totals.
+//: take_in
+__global volatile ulong *entry = board + (other * results + result);
+$folds{total$n = @with.merge(total$n, @with.await(&entry, splits * results, epoch));}
+
+// Merges each node that this split closes, and leaves the highest on the board. It closes one for each
+// trailing zero of its `digits`. A reduction counts from the end, so that its last split has the root.
+//: climb
+#if $scan
+idx digits = split + 1;
+#else
+idx digits = splits - 1 - split;
+#endif
+int level = phase;
+for (;; level++, digits >>= bits) {
+  if (level > 0) {
+#if $extended
+    const int own = 1;
+#else
+    const int own = 0;
+#endif
+    const int below = (level - 1) * bits, children = is_live ? min((split >> below) + 1, (idx)1 << bits) : 0;
+    if (rank >= own) {
+      $folds{total$n = @with.start();}
+    }
+#pragma unroll 1
+    for (int child = own + rank; child < children; child += team) {
+      const idx other = split - ((idx)child << below);
+      $use{take_in}
+    }
+  }
+#if $scan
+  if (level > 0)
+#endif
   {
-    $feed
-    $unpack
+    $folds{total$n = @with.fold_group(total$n, shared$n, rank, team_stride, team);}
   }
-  $R own = @with.start(), running[$LANES];
-#pragma unroll
-  for (int lane = 0; lane < $LANES; lane++) {
-    if (lane < count) own = @with.add(own, values[lane]);
-    running[lane] = own;
-  }
-  const $R before = @with.merge(part, @with.merge_group(&own, shared0, stride, span));
-#pragma unroll
-  for (int lane = 0; lane < $LANES; lane++) values[lane] = @with.finish(@with.merge(carry, @with.merge(before, running[lane])), 1);
-  $pack
-  $main
-  part = @with.merge(part, own);
-  if (steps % 16 == 0) {
-    @with.push(&pile, part);
-    part = @with.start();
-    carry = @with.merge(total0, @with.total(&pile, part));
-  }
+#if $extended
+  if (level == levels || digits & ((1 << bits) - 1)) break;
+  barrier(CLK_LOCAL_MEM_FENCE);
+#else
+  break;
+#endif
 }
+if (is_live && rank == 0 && level < levels) {
+  __global volatile ulong *entry = board + (split * results + result);
+  $folds{@with.publish(&entry, splits * results, epoch, total$n);}
+}
+$use{rejoin}
 
+// The items that work on one result.
+//: row_team
+const int rank = member, team = span, team_stride = stride;
+const idx result = row, results = rows;
+const bool is_live = member < span && row < rows;
+
+// A run is 32 elements for each item, and a group has at most 32 runs, which keeps every chain of
+// additions short. With `whole`, all rows have one result, and a row has `blocks` runs.
 //: fold_loop gpu
 $folds{__local $R shared$n[$GROUP];}
-if (rows == 0) return;
-const idx gap = (idx)1 << shift, span = gap, height = $GROUP >> shift, item = get_local_id(0);
-const idx member = down ? item >> ($GROUPBITS - shift) : item & (gap - 1), stride = down ? height : 1;
-// Phase 0 runs from the end, so that a pass that follows it finds the beginning in the cache.
-const idx group = phase ? get_group_id(0) : get_num_groups(0) - 1 - get_group_id(0);
-const idx split = (uint)group / (uint)bands, band = group - split * bands;
-const idx row = band * height + (down ? item & (height - 1) : item >> shift), i = min(row, rows - 1);
-const idx begin = split * chunk, end = min(cols, begin + chunk);
+$use{find_place}
+#if $wordwise
+const idx gap = 1;
+#else
+const idx gap = span;
+#endif
 $folds{$R total$n = @with.start();}
-if (row < rows && phase == 0) {
-  $folds{@with.pile pile$n; pile$n.count = 0;}
-  $folds{$R part$n, middle$n = @with.start();}
-  // Three levels keep every chain of additions short, and merges, which may be dear, rare.
-  for (idx j = begin + member, runs = 1; j < end; runs++) {
-    $folds{part$n = @with.start();}
-    const idx stop = min(end, j + 32 * gap);
-#if $unrolls
-#pragma unroll 1
-    for (const int count = $LANES; j + ($LANES - 1) * gap < stop; j += gap * $LANES) {
-      $step
-    }
+// Runs go from the end, so that a pass that follows finds the beginning in the cache.
+const idx last = runs - 1 - split;
+for (idx run = phase ? -1 : last; run >= 0; run -= splits) {
+#if $whole
+  const idx i = run / blocks * height + place, block = run % blocks;
+#else
+  const idx i = row, block = run;
 #endif
+  const idx stop = i < rows ? min(share, 32 * block + 32) : 0;
+  $folds{$R part$n = @with.start();}
+  idx k = 32 * block;
+#if $cheap
 #pragma unroll 1
-    for (; j < stop; j += gap * $FEWER) {
-      const int count = min((stop - j + gap - 1) >> shift, (idx)$FEWER);
-      $short
-    }
-    $folds{middle$n = @with.merge(middle$n, part$n);}
-    if (runs % 16 == 0) {
-      $folds{@with.push(&pile$n, middle$n); middle$n = @with.start();}
-    }
+  for (const int count = $LANES; k + $LANES <= min(stop, each); k += $LANES) {
+    const idx j = member * $RUN + k * span;
+    $step
   }
-  $folds{total$n = @with.total(&pile$n, middle$n);}
-} else if (row < rows) {
-#if $scan
-  const idx earlier = split;
-#else
-  const idx earlier = splits;
 #endif
-  $use{merge_partials}
+#pragma unroll 1
+  for (; k < stop; k += $LANES) {
+    const idx j = member * $RUN + k * span;
+    const int count = min(stop - k, (idx)$LANES);
+    $step
+  }
+  if (run != last) {
+    $folds{part$n = @with.merge(total$n, part$n);}
+  }
+  $folds{total$n = part$n;}
 }
-#if $scan
-$folds{@with.merge_group(&total$n, shared$n, stride, span);}
+#if $whole
+const int rank = item, team = $GROUP, team_stride = 1;
+const idx result = 0, results = 1;
+const bool is_live = true;
 #else
-$folds{total$n = @with.fold_group(total$n, shared$n, stride, span);}
+$use{row_team}
 #endif
-const bool leads = member == 0 && row < rows;
-if (leads && phase == 0 && splits > 1) {
-  $folds{partials$n[split * rows + i] = total$n;}
-}
-#if $scan
-if (phase == 0) return;
-$folds{$use{scan_chunk}}
-#else
-if (leads && (phase == 1 || splits == 1)) {
-  const idx j = row, i = 0;
+$use{climb}
+if (is_live && rank == 0 && level == levels) {
+  const idx i = 0, j = result;
   const int count = 1;
   $main
 }
-#endif
+$use{rejoin}
 
-// For many short folds: each lane folds a column of its own.
-//: fold_across_loop gpu
-const idx gap = $GROUP, j = (idx)get_group_id(0) * (gap * $W) + (idx)get_local_id(0);
-if (j >= cols) return;
-const int count = min((cols - j + gap - 1) / gap, (idx)$W);
-$folds{$R part$n = @with.start();}
-#pragma unroll 4
-for (idx i = 0; i < rows; i++) {
-  {
-    $step
+// Merges the nodes that cover all earlier splits.
+//: look_back
+total0 = @with.start();
+for (int slot = is_live ? member : levels << bits; slot < levels << bits; slot += span) {
+  const int below = (slot >> bits) * bits, child = slot & ((1 << bits) - 1), digit = split >> below & ((1 << bits) - 1);
+  if (child < digit) {
+    const idx other = ((split >> below) - child << below) - 1;
+    $use{take_in}
   }
-#if $scan
-  $folds{const $T collected = @with.finish(part0, 1);}
-  $main
+}
+@with.merge_group(&total0, shared0, member, stride, span);
+
+// Each split scans `span * $LANES` columns. An item loads and stores lanes that lie `span` apart, but
+// scans neighbours, so they change hands in a tile. Lanes past the end of a row reach no result.
+//: scan_loop gpu
+__local $R shared0[$GROUP];
+__local $X tile[$GROUP * ($LANES + 1)];
+#define SLOT(p) ((item + ((int)((uint)(p) / $LANES) - member) * (int)stride) * ($LANES + 1) + (uint)(p) % $LANES)
+$use{find_place}
+$use{row_team}
+const idx gap = span, i = min(row, rows - 1), j = min(split * span * $LANES + member, cols - 1);
+const int count = is_live && (phase == 0 || phase == levels) ? clamp(share - split * $LANES, (idx)0, (idx)$LANES) : 0;
+$X values[$LANES];
+__local $X *neighbours = tile + item * ($LANES + 1);
+if (member < span) {
+  $feed
+  $unpack
+#pragma unroll
+  for (int lane = 0; lane < $LANES; lane++) tile[SLOT(member + lane * span)] = values[lane];
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+$R total0 = @with.start();
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) total0 = @with.add(total0, neighbours[lane]);
+$R before = @with.merge_group(&total0, shared0, member, stride, span);
+if (phase < levels) {
+  $use{climb}
+#if $extended
+  barrier(CLK_LOCAL_MEM_FENCE);
+#else
+  return;
 #endif
 }
-#if $scan
-#else
-const idx i = 0;
-$folds{const $R total$n = part$n;}
-$main
-#endif
+if (split > 0) {
+  $use{look_back}
+  before = @with.merge(total0, before);
+}
+$R running = @with.start();
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) {
+  running = @with.add(running, neighbours[lane]);
+  neighbours[lane] = @with.finish(@with.merge(before, running), 1);
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+if (count > 0) {
+#pragma unroll
+  for (int lane = 0; lane < $LANES; lane++) values[lane] = tile[SLOT(member + lane * span)];
+  $pack
+  $main
+}
+$use{rejoin}

@@ -51,30 +51,30 @@ for (idx left = block * width; left < end; left += stretch) {
 }
 $use{drain}
 
-// The odd row length keeps a tile's columns from sharing cache sets.
 //: tile cpu
-$E tile$n[$WIDTH][$HEIGHT + 1];
+$E tile$n[$ROOM];
 
 //: fill_tile cpu
 for (idx j = left; j < right; j++) {
 #if $packed
   if (bottom - top == $HEIGHT) {
     const idx i = top;
-    __global const @real.unaligned *from = (__global const @real.unaligned *)($source);
+    __global const @real.unaligned *from = (__global const @real.unaligned *)($element);
     for (int n = 0; n < $HEIGHT * sizeof($E) / sizeof($V); n++) {
-      ((@real.unaligned *)tile$n[j - left])[n] = from[n];
+      ((@real.unaligned *)(tile$n + (j - left) * pitch))[n] = from[n];
     }
     continue;
   }
 #endif
-  for (idx i = top; i < bottom; i++) tile$n[j - left][i - top] = *($source);
+  for (idx i = top; i < bottom; i++) tile$n[(j - left) * pitch + i - top] = *($element);
 }
 
-// A transposed operand is read down its columns into a tile, and from there along the rows.
+// A transposed operand is read down its columns into a tile, and from there along the rows. The odd
+// pitch keeps a tile's rows from sharing cache sets.
 //: tiled_loop cpu
 if (rows == 0) return;
 $tiles
-const idx gap = 1;
+const idx gap = 1, pitch = $HEIGHT + 1;
 const long count = (long)((rows + $HEIGHT - 1) / $HEIGHT) * blocks, tasks = get_num_groups(0);
 for (idx tile = count * get_group_id(0) / tasks; tile < count * (get_group_id(0) + 1) / tasks; tile++) {
   const idx top = tile / blocks * $HEIGHT, left = tile % blocks * $WIDTH;
@@ -84,44 +84,4 @@ for (idx tile = count * get_group_id(0) / tasks; tile < count * (get_group_id(0)
     $use{along_row}
   }
 }
-$use{drain}
-
-//: row_pass cpu
-#if $across
-$R total$n = @with.start();
-for (idx i = 0; i < cols; i++) {
-  $step
-}
-#else
-$R total$n;
-{
-  @with.pile pile;
-  pile.count = 0;
-  for (idx j = 0;; @with.push(&pile, total$n)) {
-    const idx right = min(cols, j + 32 * $W);
-    total$n = @with.start();
-    $use{fold_vectors}
-    if (j == cols) break;
-  }
-  total$n = @with.merge_lanes(@with.total(&pile, total$n));
-}
-#endif
-
-// Each fold makes a pass over the row, which then lies in the cache for the next.
-//: whole_row_loop cpu
-const idx gap = 1, left = 0, right = cols, bottom = min(rows, ((idx)get_group_id(0) + 1) * height);
-#if $across
-for (idx j = (idx)get_group_id(0) * height; j < bottom; j += $W) {
-  const int count = min(bottom - j, (idx)$W);
-  $passes
-  for (idx i = 0; i < cols; i++) {
-    $main
-  }
-}
-#else
-for (idx i = (idx)get_group_id(0) * height; i < bottom; i++) {
-  $passes
-  $use{along_row}
-}
-#endif
 $use{drain}

@@ -1,51 +1,61 @@
 // Elementwise loops for a GPU.
 //
 // An item's lanes lie `gap` columns apart, and neighbouring items take neighbouring columns. Every
-// load is then coalesced whatever its offset, and several are in flight at once.
+// load is then coalesced whatever its offset, and several are in flight at once. Bytes are too
+// small for that, so with `wordwise` an item has sixteen neighbours instead.
 
-// Moves a block back so that its stores begin on a boundary, and counts the lanes within the row.
+// Finds the lanes of item `member`, of `span` that begin at column `start`. They move back so that their
+// stores begin on a boundary.
 //: aligned_lanes
-j -= $origin & (min(gap, (idx)32) - 1);
-const idx end = min(cols, j + gap * $W);
-if (j < 0) j += gap;
+#if $wordwise
+const idx gap = 1, from = start + member * $W - ($origin & ($W - 1)), j = max(from, (idx)0);
+#else
+const idx gap = span, from = start + member - ($origin & (min(gap, (idx)32) - 1)), j = from < 0 ? from + gap : from;
+#endif
+const idx end = min(cols, from + gap * $W);
 if (j >= end) return;
 const int count = (uint)(end - j + gap - 1) / (uint)gap;
 
 //: flat_loop gpu
-const idx gap = $GROUP, i = 0;
-idx j = (idx)get_group_id(0) * (gap * $W) + (idx)get_local_id(0);
+const idx span = $GROUP, member = get_local_id(0), start = (idx)get_group_id(0) * (span * $W), i = 0;
 $use{aligned_lanes}
 $main
 
-// A run of `gap` items, a warp on NVIDIA, takes a stretch of one row. A group has `1 << shift` runs
+// A run of `span` items, a warp on NVIDIA, takes a stretch of one row. A group has `1 << shift` runs
 // along each of its rows, and there are `blocks` groups along the matrix.
 //: row_loop gpu
 if (rows == 0) return;
-const idx gap = $GROUP < 32 ? $GROUP : 32, run = get_local_id(0) / gap, group = get_group_id(0);
-const idx band = (uint)group / (uint)blocks, i = band * ($GROUP / gap >> shift) + (run >> shift);
+const idx span = $GROUP < 32 ? $GROUP : 32, run = get_local_id(0) / span, member = get_local_id(0) % span;
+const idx group = get_group_id(0), band = (uint)group / (uint)blocks, i = band * ($GROUP / span >> shift) + (run >> shift);
 if (i >= rows) return;
-const idx stretch = ((group - band * blocks) << shift) + (run & ((1 << shift) - 1));
-idx j = stretch * (gap * $W) + (idx)(get_local_id(0) % gap);
+const idx start = (((group - band * blocks) << shift) + (run & ((1 << shift) - 1))) * (span * $W);
 $use{aligned_lanes}
 $main
 
-// The odd row length spreads a tile's columns over all banks.
+// Follows a branch that only some items take, in a kernel with barriers. Without it PoCL may send the
+// whole group the way of its first item.
+//: rejoin
+#ifdef POCL_DEVICE_ADDRESS_BITS
+barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+
 //: tile gpu
-__local $E tile$n[$WIDTH][$HEIGHT + 1];
+__local $E tile$n[$ROOM];
 
 //: fill_tile gpu
-tile$n[column][across] = *($source);
+tile$n[slot] = *($element);
 
-// A transposed operand is read down its columns into a tile, and from there along the rows.
+// A transposed operand is read down its columns into a tile, and from there along the rows. The odd
+// pitch spreads a tile's rows over all banks.
 //: tiled_loop gpu
 $tiles
 if (rows == 0) return;
-const idx gap = 32, across = get_local_id(0) % 32, down = get_local_id(0) / 32;
+const idx gap = 32, pitch = $HEIGHT + 1, across = get_local_id(0) % 32, down = get_local_id(0) / 32;
 const idx band = (uint)get_group_id(0) / (uint)blocks;
 const idx top = band * $HEIGHT, left = ((idx)get_group_id(0) - band * blocks) * $WIDTH;
 #pragma unroll
 for (int pass = 0; pass < $WIDTH * 32 / $GROUP; pass++) {
-  const idx column = down + pass * ($GROUP / 32);
+  const idx column = down + pass * ($GROUP / 32), slot = column * pitch + across;
   const idx i = min(top + across, rows - 1), j = min(left + column, cols - 1);
   $fill
 }
@@ -57,26 +67,5 @@ for (int pass = 0; pass < $HEIGHT * 32 / $GROUP; pass++) {
   if (i < rows && count > 0) {
     $main
   }
-  // PoCL runs such a loop in step across the group, and without this it lets idle items store.
-#ifdef POCL_DEVICE_ADDRESS_BITS
-  barrier(CLK_LOCAL_MEM_FENCE);
-#endif
+  $use{rejoin}
 }
-
-//: row_pass gpu
-__local $R shared$n[$GROUP];
-
-//: row_fold gpu
-$R total$n = @with.start();
-$accumulate
-@with.merge_group(&total$n, shared$n, 1, gap);
-
-// `gap` items hold a whole row in their registers. Idle items stay, for the barriers.
-//: whole_row_loop gpu
-$passes
-// A long row has a group to itself, which makes these constants.
-const idx bits = $W == 16 ? $GROUPBITS : shift, gap = (idx)1 << bits, item = get_local_id(0);
-const idx row = (idx)get_group_id(0) * ($GROUP >> bits) + (item >> bits), column = item & (gap - 1);
-const int count = row < rows && column < cols ? (cols - column + gap - 1) >> bits : 0;
-const idx i = count ? row : 0, j = count ? column : 0;
-$main

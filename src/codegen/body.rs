@@ -3,23 +3,18 @@
 //! The code around them defines `i` and `j`, the indices of the first lane; `gap`, the columns from
 //! one lane to the next; and `count`, the lanes that lie within the array.
 
+use super::signature::parameter_name;
 use super::template::{Argument, Expander, Scope};
 use super::types;
 use crate::device::Form;
-use crate::fuse::kernel::{Address, Body, Instruction, Parameter, Skeleton, Stride, Value};
+use crate::fuse::kernel::{
+    Address, Body, Instruction, Parameter, Scratch, Skeleton, Stride, Value,
+};
 use crate::ir::{DType, Function};
 
-pub(super) fn parameter_name(parameter: Parameter, number: u32) -> String {
-    let stem = match parameter {
-        Parameter::Input(_) => "in",
-        Parameter::Output(_) => "out",
-        Parameter::Scalar(_) => "scalar",
-        Parameter::Offset => "offset",
-        Parameter::Stride => "stride",
-        Parameter::Stream => return "stream".into(),
-        Parameter::Scratch => "scratch",
-    };
-    format!("{stem}{number}")
+/// Where a tile holds the element at `i` and `j`.
+fn slot(tile: usize) -> String {
+    format!("tile{tile} + ((j - left) * pitch + i - top)")
 }
 
 pub(super) fn name(value: u32) -> String {
@@ -82,6 +77,10 @@ impl Expander<'_> {
         numbers.map(|number| self.statement(body, number) + "\n").collect()
     }
 
+    pub fn whole(&mut self, body: &Body) -> String {
+        self.statements(body, |_| true)
+    }
+
     fn statement(&mut self, body: &Body, number: usize) -> String {
         let (value, width) = (&body.values[number], body.width);
         let scope = Scope::new(value.dtype, width);
@@ -93,15 +92,8 @@ impl Expander<'_> {
                 self.call("spread", &[self.parameter(*parameter)], scope)
             }
             Instruction::Index(address) => self.lane_addresses(address, &operands, width),
-            Instruction::Load { tiled: true, .. } => {
-                let Skeleton::Tiled([height, _]) = self.kernel.skeleton else {
-                    unreachable!("tiles have a loop")
-                };
-                let operands = [
-                    format!("&tile{number}[j - left][i - top]"),
-                    format!("{} * gap", height + 1),
-                    count(),
-                ];
+            Instruction::Load { tile: Some(tile), .. } => {
+                let operands = [slot(*tile), "pitch * gap".into(), count()];
                 self.call(
                     "load",
                     &operands,
@@ -126,48 +118,58 @@ impl Expander<'_> {
             }
             Instruction::Apply(function) => self.apply(body, value, *function, &operands),
             Instruction::Custom(custom) => self.custom(custom, &operands, width),
-            Instruction::Collected(fold) => match self.kernel.skeleton {
-                Skeleton::Fold { scan: false } | Skeleton::FoldAcross { scan: false, .. } => {
-                    let (reducer, dtype) = self.kernel.folds[*fold];
+            Instruction::Collected(fold) => match self.kernel.folds.get(*fold) {
+                Some(&(reducer, dtype)) if !self.kernel.skeleton.scans() => {
                     let scope = Scope::new(dtype, width).given(Argument::Reducer(reducer));
                     self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
                 }
                 _ => "collected".into(),
             },
             Instruction::RowFold(reducer) => return self.row_fold(body, number, *reducer),
-            Instruction::Store { pointer, address } if operands.len() > 1 => {
-                let addresses = self.lane_addresses(address, &operands[1..], width);
-                return self.call(
-                    "put",
-                    &[operands[0].clone(), self.parameter(*pointer), addresses, count()],
-                    scope,
-                ) + ";";
+            Instruction::Store { .. }
+            | Instruction::RowStore { .. }
+            | Instruction::Scatter { .. } => {
+                return self.store(value, &operands, scope) + ";";
             }
-            Instruction::Store { pointer, address }
+        };
+        format!("const {} v{number} = {expression};", self.value_type(value.dtype, width))
+    }
+
+    fn store(&mut self, value: &Value, operands: &[String], scope: Scope) -> String {
+        let x = operands[0].clone();
+        match &value.instruction {
+            Instruction::Store { tile: Some(tile), .. } => {
+                self.call("store_local", &[x, slot(*tile)], scope)
+            }
+            Instruction::Store { pointer, address, .. } if operands.len() > 1 => {
+                let addresses = self.lane_addresses(address, &operands[1..], scope.width);
+                self.call("put", &[x, self.parameter(*pointer), addresses, "count".into()], scope)
+            }
+            Instruction::Store { pointer, address, .. }
             | Instruction::RowStore { pointer, address } => {
                 let stream = if self.kernel.form == Form::Cpu { "stream" } else { "0" };
                 let (guard, count) = match (&value.instruction, self.kernel.skeleton) {
                     (Instruction::Store { .. }, _) => ("", "count"),
-                    (_, Skeleton::WholeRows { across: true }) => ("if (i == 0) ", "count"),
+                    (_, Skeleton::WholeColumns) => ("if (i == 0) ", "count"),
                     _ => ("if (j == 0) ", "min(count, 1)"),
                 };
                 let (at, step) = (self.element_at(*pointer, address), self.lane_step(address));
-                let operands = [operands[0].clone(), at, step, count.into(), stream.into()];
-                return format!("{guard}{};", self.call("store", &operands, scope));
+                let operands = [x, at, step, count.into(), stream.into()];
+                format!("{guard}{}", self.call("store", &operands, scope))
             }
             Instruction::Scatter { pointer, address } => {
-                let addresses =
-                    self.lane_addresses(address, &["0".into(), operands[1].clone()], width);
-                let claims = self.parameter((self.kernel.parameters.len() - 1) as u32);
-                let (out, [value, index, position]) =
-                    (self.parameter(*pointer), [0, 1, 2].map(|n| &operands[n]));
-                let text = format!(
-                    "@scatter({value}, {out}, {addresses}, {claims}, {index}, {position}, count, phase);"
-                );
-                return self.expand(&text, &scope);
+                let index = ["0".into(), operands[1].clone()];
+                let addresses = self.lane_addresses(address, &index, scope.width);
+                let mut all = vec![x, self.parameter(*pointer), addresses, "count".into()];
+                if self.kernel.parameters.contains(&Parameter::Scratch(Scratch::Claims)) {
+                    all.extend(["claims", &operands[1], &operands[2], "phase"].map(String::from));
+                    return self.call("scatter_by_claims", &all, scope);
+                }
+                let word = if value.dtype.size() == 4 { "uint" } else { "ulong" };
+                self.call("scatter", &all, scope.given(Argument::Word(word.into())))
             }
-        };
-        format!("const {} v{number} = {expression};", self.value_type(value.dtype, width))
+            _ => unreachable!("the caller has matched a store"),
+        }
     }
 
     fn apply(

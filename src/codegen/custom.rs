@@ -8,8 +8,8 @@ use std::hash::BuildHasher;
 impl Expander<'_> {
     /// The user's code sees one element at a time, in the types that memory holds.
     pub fn custom(&mut self, custom: &Custom, operands: &[String], width: usize) -> String {
-        let outer = format!("user_{:x}_x{width}", rustc_hash::FxBuildHasher.hash_one(custom));
         let inner = format!("user_{:x}", rustc_hash::FxBuildHasher.hash_one(custom));
+        let outer = format!("{inner}_x{width}");
         let user_type =
             |dtype| if dtype == DType::Bool { "bool".into() } else { types::element(dtype) };
         self.define(&inner, |_| {

@@ -1,10 +1,10 @@
-//! Statements that feed a body's values to a reducer.
+//! Statements that feed a body's values to reducers.
 
 use super::body::name;
+use super::skeleton::CHEAP;
 use super::template::{Argument, Expander, Scope};
 use super::types;
-use crate::device::Form;
-use crate::fuse::kernel::{Body, Skeleton};
+use crate::fuse::kernel::{Body, Instruction};
 use crate::ir::{DType, Reducer};
 
 impl Expander<'_> {
@@ -28,12 +28,9 @@ impl Expander<'_> {
         let dtype_of = |operand: u32| body.values[operand as usize].dtype;
         let scope =
             |width| Scope::new(dtype_of(operands[0]), width).given(Argument::Reducer(reducer));
-        // Where lanes are different results, those past the end are simply never stored.
-        let is_across = matches!(
-            self.kernel.skeleton,
-            Skeleton::FoldAcross { .. } | Skeleton::WholeRows { across: true }
-        );
-        if is_across || self.kernel.form == Form::Cpu {
+        if !self.kernel.folds_lanes() {
+            // Where lanes are different results, those past the end are simply never stored.
+            let is_across = self.kernel.skeleton.is_across();
             let operands =
                 operands.iter().map(|&operand| name(operand)).collect::<Vec<_>>().join(", ");
             let added = format!("@with.add({part}, {operands})");
@@ -63,18 +60,19 @@ impl Expander<'_> {
         seed + &(0..body.width).map(step).collect::<String>()
     }
 
-    /// On a GPU the fold happens here, across the group. A CPU has made a pass for it beforehand.
+    /// The scope of a fold's state, where its operand is a value of `body`.
+    fn state_scope(&self, body: &Body, reducer: Reducer, operand: u32) -> Scope {
+        let width = if self.kernel.folds_lanes() { 1 } else { body.width };
+        Scope::new(body.values[operand as usize].dtype, width).given(Argument::Reducer(reducer))
+    }
+
+    /// A GPU's group folds its rows here. Other loops have made a pass for the fold beforehand.
     pub fn row_fold(&mut self, body: &Body, number: usize, reducer: Reducer) -> String {
         let value = &body.values[number];
         let (&divisor, operands) = value.operands.split_last().expect("a fold has a divisor");
-        let is_gpu = self.kernel.form == Form::Gpu;
-        let scope = Scope::new(
-            body.values[operands[0] as usize].dtype,
-            if is_gpu { 1 } else { body.width },
-        );
-        let scope = scope.given(Argument::Reducer(reducer)).with("n", number);
+        let scope = self.state_scope(body, reducer, operands[0]).with("n", number);
         let result = Scope::new(value.dtype, body.width).with("n", number);
-        if !is_gpu {
+        if !self.kernel.folds_lanes() {
             let finished = self.expand(&format!("@with.finish(total$n, v{divisor})"), &scope);
             return self.expand("const $T v$n = $value;", &result.with("value", finished));
         }
@@ -84,4 +82,51 @@ impl Expander<'_> {
         let finished = self.expand(&format!("@with.finish(total$n, {divisor})"), &scope);
         folded + &self.expand("\nconst $T v$n = @splat($value);", &result.with("value", finished))
     }
+
+    /// What precedes a main body that folds its own rows or columns: the section `pass`, for each fold.
+    pub fn passes(&mut self, pass: &str) -> String {
+        let (body, mut text) = (&self.kernel.main, String::new());
+        for (number, value) in body.values.iter().enumerate() {
+            let Instruction::RowFold(reducer) = value.instruction else { continue };
+            let operands = &value.operands[..value.operands.len() - 1];
+            let mut scope = self.state_scope(body, reducer, operands[0]).with("n", number);
+            if !self.kernel.folds_lanes() {
+                let needed = needed_for(body, operands);
+                let step = self.statements(body, |n| needed[n])
+                    + &self.accumulate(body, reducer, operands, &format!("total{number}"));
+                scope = scope.with("step", step).with("cheap", body.cost() <= 2 * CHEAP);
+            }
+            text += &(self.fragment(pass, &scope) + "\n");
+        }
+        text
+    }
+
+    /// Statements that fold the feed's values into the states `part0`, `part1`, …
+    pub fn fold_step(&mut self) -> String {
+        let feed = &self.kernel.feeds[0];
+        let (mut step, mut operands) = (self.whole(feed), &feed.results[..]);
+        for (n, &(reducer, _)) in self.kernel.folds.iter().enumerate() {
+            let count = 1 + usize::from(reducer == Reducer::Dot || reducer.finds_position());
+            let own = operands.split_off(..count).expect("a feed has each fold's operands");
+            step += &self.accumulate(feed, reducer, own, &format!("part{n}"));
+        }
+        step
+    }
+}
+
+/// The values that `roots` depend on. Of an earlier fold, only its divisor is needed again.
+fn needed_for(body: &Body, roots: &[u32]) -> Vec<bool> {
+    let mut needed = vec![false; body.values.len()];
+    roots.iter().for_each(|&root| needed[root as usize] = true);
+    for (number, value) in body.values.iter().enumerate().rev() {
+        let skip = if matches!(value.instruction, Instruction::RowFold(_)) {
+            value.operands.len() - 1
+        } else {
+            0
+        };
+        if needed[number] {
+            value.operands[skip..].iter().for_each(|&operand| needed[operand as usize] = true);
+        }
+    }
+    needed
 }

@@ -24,6 +24,10 @@ const FILES: &[&str] = &[
     include_str!("../../kernels/collectives.cl"),
     include_str!("../../kernels/loops/map_gpu.cl"),
     include_str!("../../kernels/loops/map_cpu.cl"),
+    include_str!("../../kernels/loops/rows_gpu.cl"),
+    include_str!("../../kernels/loops/rows_cpu.cl"),
+    include_str!("../../kernels/loops/across_gpu.cl"),
+    include_str!("../../kernels/loops/across_cpu.cl"),
     include_str!("../../kernels/loops/fold_gpu.cl"),
     include_str!("../../kernels/loops/fold_cpu.cl"),
     include_str!("../../kernels/loops/product_gpu.cl"),
@@ -76,12 +80,10 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "signed" => matches!(dtype, DType::I32 | DType::I64),
         "long" => matches!(dtype, DType::I64 | DType::U64),
         "byte" => dtype == DType::U8,
-        "seeded" => {
-            kernel.form == Form::Gpu && !matches!(kernel.skeleton, Skeleton::FoldAcross { .. })
-        }
-        "adjacent" => {
-            matches!(kernel.skeleton, Skeleton::Fold { scan: true } | Skeleton::Product(_))
-        }
+        "extended" => kernel.extended,
+        "wordwise" => kernel.wordwise,
+        "seeded" => kernel.folds_lanes(),
+        "adjacent" => kernel.wordwise || matches!(kernel.skeleton, Skeleton::Product(_)),
         "untiled" => kernel.skeleton == Skeleton::Rows,
         "bool" => dtype == DType::Bool,
         _ => return None,

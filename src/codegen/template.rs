@@ -245,7 +245,9 @@ impl<'a> Expander<'a> {
                 "real" => scope.dtype = scope.dtype.real(),
                 "complex" => scope.dtype = scope.dtype.complex(),
                 "index" => scope.dtype = self.kernel.index,
-                "global" | "uniform" | "normal" => scope.argument = Argument::Word(prefix.into()),
+                "global" | "uniform" | "normal" | "uint" | "min" | "max" => {
+                    scope.argument = Argument::Word(prefix.into())
+                }
                 "one" => scope.width = 1,
                 "with" => scope.argument = from.argument.clone(),
                 _ => panic!("`@{path}` has an unknown prefix"),
@@ -329,7 +331,7 @@ impl<'a> Expander<'a> {
             ("R", _) => self.state_type(scope),
             ("A", Argument::Word(word)) => word.clone(),
             ("GROUP", _) => self.kernel.group.to_string(),
-            ("GROUPBITS", _) => self.kernel.group.ilog2().to_string(),
+            ("ROOM", _) => self.kernel.room.to_string(),
             ("DEPTH", _) => PILE_DEPTH.to_string(),
             _ => panic!("a template uses the unknown `${name}`"),
         }

@@ -2,7 +2,8 @@
 
 use super::handle::{Handle, driver_error, failed};
 use super::pool::size_class;
-use super::{Device, host_memory, queue};
+use super::queue::{self, Launcher};
+use super::{Device, host_memory};
 use crate::error::{Error, Result};
 use crate::trace;
 use ocl::ffi;
@@ -15,12 +16,14 @@ pub(super) struct Allocation {
     /// Never reused, unlike the handle's address, and never 0.
     serial: u64,
     pub bytes: u64,
+    /// How often it has served as a board since it was zeroed; 0 for any other memory.
+    pub epoch: u32,
 }
 
 impl Allocation {
     pub fn new(handle: Handle, bytes: u64) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(1);
-        Self { handle, serial: SERIAL.fetch_add(1, Ordering::Relaxed), bytes }
+        Self { handle, serial: SERIAL.fetch_add(1, Ordering::Relaxed), bytes, epoch: 0 }
     }
 }
 
@@ -35,8 +38,26 @@ pub(crate) struct Buffer {
 
 impl Buffer {
     pub fn new(device: &Device, bytes: u64) -> Result<Self> {
-        let allocation = (bytes > 0).then(|| device.allocate(bytes)).transpose()?;
+        let allocation = (bytes > 0).then(|| device.allocate(bytes, false)).transpose()?;
         Ok(Self { device: device.leaked(), allocation, adopted: false })
+    }
+
+    /// Memory on which a kernel's groups leave words for each other, marked with its
+    /// [`epoch`](Self::epoch). No word has that mark yet, so it seldom needs clearing.
+    pub fn board(device: &Device, bytes: u64, launcher: &mut Launcher) -> Result<Self> {
+        let mut allocation = device.allocate(bytes, true)?;
+        let epoch = std::mem::take(&mut allocation.epoch) % u32::MAX + 1;
+        let mut board =
+            Self { device: device.leaked(), allocation: Some(allocation), adopted: false };
+        if epoch == 1 {
+            launcher.zero(&board)?;
+        }
+        board.allocation.iter_mut().for_each(|allocation| allocation.epoch = epoch);
+        Ok(board)
+    }
+
+    pub fn epoch(&self) -> u32 {
+        self.allocation.as_ref().map_or(0, |allocation| allocation.epoch)
     }
 
     pub(super) fn adopted(device: &Device, allocation: Allocation) -> Self {
@@ -69,14 +90,14 @@ impl Drop for Buffer {
 }
 
 impl Device {
-    fn allocate(&self, request: u64) -> Result<Allocation> {
+    fn allocate(&self, request: u64, is_board: bool) -> Result<Allocation> {
         let limit = self.0.facts.largest_buffer.min(isize::MAX as u64);
         if request > limit {
             return Err(Error::AllocationLimit { device: self.to_string(), bytes: request, limit });
         }
         let bytes = size_class(request).min(limit);
         let mut pool = self.0.pool.lock();
-        if let Some(allocation) = pool.take(bytes) {
+        if let Some(allocation) = pool.take(bytes, is_board) {
             return Ok(allocation);
         }
         let backlog = pool.has_backlog();
@@ -89,7 +110,7 @@ impl Device {
         }
         log::debug!("{self} has no room for {bytes} bytes: finishing its queue, emptying its pool");
         self.release_pool()?;
-        self.create(request)?.ok_or_else(|| {
+        self.create(request.next_multiple_of(16).min(limit))?.ok_or_else(|| {
             let memory = self.memory();
             let (in_use, total) = (memory.in_use, memory.limit);
             Error::OutOfMemory { device: self.to_string(), bytes: request, in_use, total }

@@ -45,12 +45,13 @@ fn choose(devices: &[Device]) -> Result<Device> {
     })
 }
 
-fn forced_form() -> Result<Option<Form>> {
+fn forced_form() -> Result<Option<(Form, bool)>> {
     let variable = "CLFUSE_KERNELS";
     let form = |value: String| match value.to_lowercase().as_str() {
-        "gpu" => Ok(Form::Gpu),
-        "cpu" => Ok(Form::Cpu),
-        _ => Err(Error::Setting { variable, value, choices: "gpu, cpu".into() }),
+        "gpu" => Ok((Form::Gpu, false)),
+        "gpu-extended" => Ok((Form::Gpu, true)),
+        "cpu" => Ok((Form::Cpu, false)),
+        _ => Err(Error::Setting { variable, value, choices: "gpu, gpu-extended, cpu".into() }),
     };
     setting(variable).map(form).transpose()
 }

@@ -39,9 +39,11 @@ impl Pool {
         Self { memory: Memory { in_use: 0, pooled: 0, limit }, released: 0, free: VecDeque::new() }
     }
 
-    /// The most recently freed buffer of this size, which is the likeliest to be in a cache.
-    pub fn take(&mut self, bytes: u64) -> Option<Allocation> {
-        let position = self.free.iter().rposition(|free| free.bytes == bytes)?;
+    /// The most recently freed buffer of this size, which is the likeliest to be in a cache. A board
+    /// never holds anything else, or old data could pass for an entry.
+    pub fn take(&mut self, bytes: u64, is_board: bool) -> Option<Allocation> {
+        let fits = |free: &Allocation| free.bytes == bytes && (free.epoch > 0) == is_board;
+        let position = self.free.iter().rposition(fits)?;
         self.memory.pooled -= bytes;
         self.memory.in_use += bytes;
         self.free.remove(position)

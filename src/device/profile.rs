@@ -24,7 +24,12 @@ pub(crate) struct Profile {
     pub form: Form,
     /// NVIDIA's major compute capability, which says what inline PTX kernels may hold; else 0.
     pub nvidia: u32,
+    /// Whether two things hold that OpenCL does not promise: a group may wait for an earlier one, and
+    /// an aligned 16-byte word may be read for any byte in it.
+    pub extended: bool,
     pub has_f64: bool,
+    /// The widest atomic store.
+    pub atomic_bytes: usize,
     pub units: usize,
     /// The largest work-group, rounded down to a power of two.
     pub max_group: usize,
@@ -68,13 +73,24 @@ impl Facts {
 }
 
 impl Profile {
-    pub(super) fn read(id: ocl::Device, facts: &Facts, forced: Option<Form>) -> Result<Self> {
+    /// `forced` is a form, and whether it may be extended.
+    pub(super) fn read(
+        id: ocl::Device,
+        facts: &Facts,
+        forced: Option<(Form, bool)>,
+    ) -> Result<Self> {
         let extensions = text(id, ffi::CL_DEVICE_EXTENSIONS)?;
         let is_nvidia = ["cl_nv_compiler_options", "cl_nv_device_attribute_query"]
             .iter()
             .all(|name| extensions.contains(name));
+        let (form, extended) =
+            forced.unwrap_or((if facts.is_gpu { Form::Gpu } else { Form::Cpu }, is_nvidia));
+        // PoCL's threads take their groups in order too, which lets tests run these loops without a GPU.
+        let is_pocl = facts.is_cpu && facts.driver.contains("PoCL");
         Ok(Self {
-            form: forced.unwrap_or(if facts.is_gpu { Form::Gpu } else { Form::Cpu }),
+            form,
+            extended: extended && (is_nvidia || is_pocl),
+            atomic_bytes: if extensions.contains("cl_khr_int64_base_atomics") { 8 } else { 4 },
             nvidia: if is_nvidia { number(id, COMPUTE_CAPABILITY_MAJOR_NV)? } else { 0 },
             has_f64: extensions.contains("cl_khr_fp64"),
             units: number::<u32>(id, ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
@@ -91,7 +107,9 @@ impl Profile {
         Self {
             form,
             nvidia: 0,
+            extended: false,
             has_f64: false,
+            atomic_bytes: 4,
             units: 4,
             max_group: 64,
             local_bytes: 32 << 10,

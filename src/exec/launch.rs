@@ -4,7 +4,7 @@ use super::cache::Prepared;
 use super::freeze::{Bound, Frozen};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::Result;
-use crate::fuse::{Binding, Slot, Step};
+use crate::fuse::{Binding, Slot, Step, Temporary};
 use crate::ir::{Kind, Layout, Node, NodeRef, Storage};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
@@ -41,8 +41,11 @@ pub(super) fn run(
         };
         for temporary in upcoming.iter().flat_map(Step::temporaries) {
             if memory.temporaries[temporary].is_none() {
-                memory.temporaries[temporary] =
-                    Some(Buffer::new(device, plan.temporaries[temporary].bytes)?);
+                let Temporary { bytes, is_board, .. } = plan.temporaries[temporary];
+                memory.temporaries[temporary] = Some(match is_board {
+                    true => Buffer::board(device, bytes, &mut launcher)?,
+                    false => Buffer::new(device, bytes)?,
+                });
             }
         }
         if let Some(reason) = step.reason {
@@ -88,6 +91,7 @@ impl Memory<'_, '_> {
     fn argument(&self, binding: Binding, step: &Step) -> Argument<'_> {
         match binding {
             Binding::Memory(slot) => Argument::Buffer(self.locate(slot).0),
+            Binding::Epoch(slot) => Argument::Value(self.locate(slot).0.epoch().into()),
             Binding::Null => Argument::Value(0),
             Binding::Constant(item) => match self.frozen.bound[item as usize] {
                 Bound::Constant(bits) => Argument::Value(u128::from_le_bytes(*bits)),

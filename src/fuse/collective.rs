@@ -4,6 +4,7 @@
 //! follows it is fused. Any other gets a kernel of its own and a temporary.
 
 use super::cut;
+use super::grain::Grain;
 use super::lower::{Lowering, Map, Request, Site};
 use super::plan::{Slot, Temporary};
 use super::schedule;
@@ -48,6 +49,11 @@ impl Lowering<'_> {
 
     fn operand_extents(&self, id: u32) -> [usize; 2] {
         self.item(self.item(id).operands()[0]).shape.extents()
+    }
+
+    fn operand_grain(&self, id: u32) -> Grain {
+        let grains = self.item(id).operands().iter().map(|&operand| self.grains[operand as usize]);
+        grains.fold(Grain::default(), Grain::with)
     }
 
     /// The local memory that a reduction or scan takes for each item of a group.
@@ -166,7 +172,7 @@ impl Lowering<'_> {
     }
 
     /// A reduction that is stretched back over what it reduced stays in its reader's kernel, if a
-    /// row fits on chip.
+    /// row or column fits on chip.
     fn fold_rows(
         &mut self,
         id: u32,
@@ -175,22 +181,22 @@ impl Lowering<'_> {
     ) -> bool {
         let Operation::Reduce { reducer, along, divisor } = *operation else { return false };
         let (stage, extents) = (&self.draft.stages[site.stage], self.operand_extents(id));
-        let (len, flat) = (extents[0] * extents[1], along == Along::All);
-        let stretched_back = match along {
-            Along::All => stage.extents[0] * stage.extents[1] == len,
-            Along::Rows => {
-                stage.extents == extents
-                    && map == Map::to([Affine::ZERO, Map::identity(extents).source[0]])
-            }
-            Along::Columns => false,
+        let (len, [row, column]) = (extents[0] * extents[1], Map::identity(extents).source);
+        let is_stretched =
+            |index| stage.extents == extents && map == Map::to([Affine::ZERO, index]);
+        let grain = self.operand_grain(id);
+        let (stretched_back, rows, down) = match along {
+            Along::All => (stage.extents[0] * stage.extents[1] == len, [1, len], false),
+            Along::Rows => (is_stretched(row), extents, grain.down),
+            // The results lie along the rows, whatever the operand does.
+            Along::Columns => (is_stretched(column), [extents[1], extents[0]], true),
         };
         let is_free = match stage.anchor {
             Anchor::None => true,
-            Anchor::WholeRows { flat: theirs } => theirs == flat,
+            Anchor::Whole(theirs) => theirs == along,
             _ => false,
         };
-        let rows = if flat { [1, len] } else { extents };
-        let group = schedule::row_group(self.draft.profile, rows);
+        let group = schedule::whole_group(self.draft.profile, rows, down);
         if !(stretched_back
             && is_free
             && group.is_some_and(|group| self.fits_locally(id, site.stage, group)))
@@ -207,7 +213,7 @@ impl Lowering<'_> {
         let mut operands = self.fold_operands(id, reducer, along, site, own);
         operands.push(self.divisor(id, site.stage, divisor));
         let stage = &mut self.draft.stages[site.stage];
-        stage.anchor = Anchor::WholeRows { flat };
+        stage.anchor = Anchor::Whole(along);
         // On a CPU each fold repeats the work below it, so their number is kept small.
         stage.cost += 400;
         self.define(value, Definition::RowFold(reducer), operands);
@@ -222,8 +228,20 @@ impl Lowering<'_> {
         site: Site,
         map: Map,
     ) -> ValueIds {
+        let item = self.item(id);
         self.draft.stages[site.stage].state_bytes += self.state_bytes(id);
-        let mut operands = self.request_all(self.item(id), site, map);
+        // Only an elementwise loop has the tiles that a CPU needs to read both ways at once.
+        let (grain, [rows, cols]) = (self.operand_grain(id), self.operand_extents(id));
+        let is_mixed = grain.down
+            && grain.along
+            && self.draft.profile.form == Form::Cpu
+            && rows.min(cols) >= schedule::THIN
+            && rows * cols >= 8 * schedule::SMALL;
+        let request = |&operand: &u32| match is_mixed && self.grains[operand as usize].down {
+            true => self.request_copy(operand, site, map, "it is folded and partly transposed"),
+            false => self.request(operand, site, map),
+        };
+        let mut operands: ValueIds = item.operands().iter().map(request).collect();
         if reducer.finds_position() {
             let position = match along {
                 Along::All => Affine::dense(self.operand_extents(id)),

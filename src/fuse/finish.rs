@@ -1,6 +1,6 @@
 //! From a stage to a step: its kernel, its launches, and the memory that it touches.
 
-use super::kernel::{Kernel, Parameter};
+use super::kernel::{Kernel, Parameter, Scratch};
 use super::loops::{Loop, in_order};
 use super::plan::{Binding, Launch, Read, Slot, Step, Temporary, Write};
 use super::schedule::{self, Schedule};
@@ -13,7 +13,7 @@ use crate::shape::Shape;
 pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
     let mut main = Loop::new(draft, stage.extents, stage.stores.clone());
     let mut feeds = match &stage.anchor {
-        Anchor::None | Anchor::WholeRows { .. } => vec![],
+        Anchor::None | Anchor::Whole(_) => vec![],
         Anchor::Fold { extents, folds, .. } => {
             let operands = folds.iter().flat_map(|fold| fold.operands.clone()).collect();
             vec![Loop::new(draft, *extents, operands)]
@@ -32,7 +32,7 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
             .for_each(|feed| footprints(draft, feed, feeds_in_step, &mut reads, &mut writes));
     }
 
-    let Schedule { skeleton, group, launches, scratch } =
+    let Schedule { skeleton, group, room, wordwise, launches, scratch } =
         schedule::choose(draft, &stage.anchor, &mut main, &mut feeds);
     let mut signature = Signature::default();
     let feeds = feeds.iter().map(|feed| signature.body(draft, feed)).collect();
@@ -41,10 +41,14 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
     if draft.profile.form == Form::Cpu {
         signature.add(Parameter::Stream, Binding::Stream(streams));
     }
-    for bytes in scratch {
-        let memory =
-            (bytes > 0).then(|| Temporary::add(&mut draft.temporaries, Shape::vector(bytes), 1));
-        signature.add(Parameter::Scratch, memory.map_or(Binding::Null, Binding::Memory));
+    for (kind, bytes) in scratch {
+        let is_board = kind == Scratch::Board;
+        let slot = (bytes > 0)
+            .then(|| Temporary::add_bytes(&mut draft.temporaries, bytes as u64, is_board));
+        signature.add(Parameter::Scratch(kind), slot.map_or(Binding::Null, Binding::Memory));
+        if is_board {
+            signature.add(Parameter::Epoch, slot.map_or(Binding::Number(0), Binding::Epoch));
+        }
     }
 
     let folds = match &stage.anchor {
@@ -54,9 +58,12 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
     let kernel = Kernel {
         form: draft.profile.form,
         nvidia: draft.profile.nvidia,
+        extended: draft.profile.extended,
         index: draft.index,
         skeleton,
         group,
+        room,
+        wordwise,
         parameters: signature.parameters,
         grid: launches[0].1.iter().map(|named| named.0).collect(),
         main,

@@ -17,11 +17,17 @@ pub(crate) const PILE_DEPTH: usize = 16;
 pub(crate) struct Kernel {
     pub form: Form,
     pub nvidia: u32,
+    /// As in the device's profile.
+    pub extended: bool,
     /// The type of addresses and loop counters.
     pub index: DType,
     pub skeleton: Skeleton,
     /// Work-items in a group.
     pub group: usize,
+    /// The length of the loop's own arrays: a tile's elements, or a CPU's strip of states.
+    pub room: usize,
+    /// Whether an item of a GPU has sixteen neighbouring bytes.
+    pub wordwise: bool,
     pub parameters: Vec<Parameter>,
     /// The names of the skeleton's own index parameters, which follow the others.
     pub grid: Vec<&'static str>,
@@ -41,21 +47,35 @@ pub(crate) enum Skeleton {
     Rows,
     /// Transposed operands pass through a tile of this many rows and columns.
     Tiled([usize; 2]),
-    /// A work-group, or on a CPU one item, has whole rows and may reduce them. With `across`, each
-    /// lane has a row of its own, which is then indexed by `j`.
+    /// A work-group, or on a CPU one item, has whole rows and may reduce them. With `alone`, a row
+    /// has a group to itself.
     WholeRows {
-        across: bool,
+        alone: bool,
     },
-    /// A reduction or scan whose lanes run along the folded axis.
-    Fold {
-        scan: bool,
+    /// Each lane has a short column, and may reduce it.
+    WholeColumns,
+    /// Reduces each row, with lanes along it. With `whole`, all rows have one result.
+    Reduce {
+        whole: bool,
     },
-    /// One whose lanes are different results, up to `strip` vectors of them at a time.
-    FoldAcross {
+    /// Scans each row, with lanes along it.
+    Scan,
+    /// Each lane reduces or scans a column.
+    Across {
         scan: bool,
-        strip: usize,
     },
     Product(Tile),
+}
+
+impl Skeleton {
+    /// Whether the lanes of a value belong to different folds.
+    pub fn is_across(self) -> bool {
+        matches!(self, Self::WholeColumns | Self::Across { .. })
+    }
+
+    pub fn scans(self) -> bool {
+        matches!(self, Self::Scan | Self::Across { scan: true })
+    }
 }
 
 /// The blocking of a matrix product.
@@ -80,8 +100,22 @@ pub(crate) enum Parameter {
     Stride,
     /// Whether stores should bypass the cache.
     Stream,
-    /// Scratch memory: the partial states of one fold, a product's partial sums, a scatter's claims.
-    Scratch,
+    Scratch(Scratch),
+    /// What marks this launch's entries on the board.
+    Epoch,
+}
+
+/// Memory in which the groups or launches of one kernel meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Scratch {
+    /// The partial states of the n-th fold, on a CPU.
+    States(usize),
+    /// Those of all folds, on a GPU; see `kernels/loops/fold_gpu.cl`.
+    Board,
+    /// A product's partial sums.
+    Sums,
+    /// For each index of a scatter, the position that stores there.
+    Claims,
 }
 
 /// The values at row `i`, for `width` lanes from column `j` on. Operands precede their users.
@@ -106,10 +140,11 @@ pub(crate) enum Instruction {
     Scalar(u32),
     /// An address as a value. Here, in a load and in a store, two last operands take the place of `i` and `j`.
     Index(Address),
+    /// A load or a store may pass through the `tile` of that number.
     Load {
         pointer: u32,
         address: Address,
-        tiled: bool,
+        tile: Option<usize>,
     },
     Apply(Function),
     Custom(Arc<Custom>),
@@ -120,6 +155,7 @@ pub(crate) enum Instruction {
     Store {
         pointer: u32,
         address: Address,
+        tile: Option<usize>,
     },
     /// Stores the first value of each row.
     RowStore {
@@ -149,9 +185,10 @@ pub(crate) enum Stride {
 
 impl Kernel {
     /// `None` for a pointer.
-    fn size_of(&self, parameter: u32) -> Option<usize> {
+    pub fn size_of(&self, parameter: u32) -> Option<usize> {
         match self.parameters[parameter as usize] {
-            Parameter::Input(_) | Parameter::Output(_) | Parameter::Scratch => None,
+            Parameter::Input(_) | Parameter::Output(_) | Parameter::Scratch(_) => None,
+            Parameter::Epoch => Some(4),
             Parameter::Scalar(dtype) => Some(dtype.size()),
             Parameter::Offset | Parameter::Stride | Parameter::Stream => Some(self.index.size()),
         }
@@ -174,12 +211,21 @@ impl Kernel {
         self.feeds.iter().chain([&self.main]).flat_map(|body| &body.values)
     }
 
+    /// Whether a state is a scalar that takes in a value's lanes one by one, rather than a vector.
+    pub fn folds_lanes(&self) -> bool {
+        self.form == Form::Gpu && !self.skeleton.is_across()
+    }
+
     pub fn uses_f64(&self) -> bool {
         self.values().any(|value| value.dtype.real() == DType::F64)
     }
 }
 
 impl Body {
+    pub fn result_type(&self) -> DType {
+        self.values[self.results[0] as usize].dtype
+    }
+
     /// Roughly the instructions for one lane.
     pub fn cost(&self) -> usize {
         let cost = |value: &Value| match &value.instruction {

@@ -11,15 +11,15 @@ pub(super) struct Loop {
     /// The loads, stores and indices that depend on the loop's row and column.
     pub accesses: Vec<ValueId>,
     pub width: usize,
-    /// The loads that pass through a tile.
-    pub tiled: Vec<ValueId>,
+    /// The accesses that pass through a tile, and its number.
+    pub tiles: Vec<(ValueId, usize)>,
 }
 
 impl Loop {
     pub fn new(draft: &mut Draft, extents: [usize; 2], roots: Vec<ValueId>) -> Self {
         let mut accesses = in_order(draft, &roots);
         accesses.retain(|&id| draft.values[id as usize].grid_address().is_some());
-        Self { extents, roots, accesses, width: 1, tiled: Vec::new() }
+        Self { extents, roots, accesses, width: 1, tiles: Vec::new() }
     }
 
     pub fn len(&self) -> usize {

@@ -4,6 +4,7 @@
 //! wants it, and at what index. That is what deciding on a temporary takes.
 
 use super::cut::{self, Costs};
+use super::grain::Grain;
 use super::plan::{Slot, Temporary};
 use super::stage::{Anchor, Definition, Draft, Stage, ValueId, ValueIds};
 use crate::device::Profile;
@@ -69,6 +70,7 @@ pub(super) struct Request {
 pub(super) struct Lowering<'a> {
     pub draft: Draft<'a>,
     pub costs: Costs,
+    pub grains: Vec<Grain>,
     requests: Vec<SmallVec<[Request; 1]>>,
     /// The latest stage of reductions for each level, shape and axis.
     pub passes: rustc_hash::FxHashMap<(u32, [usize; 2], crate::ir::Along), usize>,
@@ -80,6 +82,7 @@ pub(super) fn lower<'a>(graph: &'a Graph, profile: &'a Profile) -> Draft<'a> {
     let mut lowering = Lowering {
         draft: Draft { graph, profile, index, values, stages, temporaries, kept },
         costs: Costs::of(graph),
+        grains: Grain::of(graph),
         requests: vec![SmallVec::new(); graph.items.len()],
         passes: Default::default(),
     };
@@ -302,6 +305,17 @@ impl<'a> Lowering<'a> {
             },
             slot,
         )
+    }
+
+    /// As [`request`](Self::request), but from a dense copy that a kernel of its own makes.
+    pub fn request_copy(&mut self, id: u32, site: Site, map: Map, reason: &'static str) -> ValueId {
+        let item = self.item(id);
+        let stage = self.new_stage(item.shape.extents(), Some(reason));
+        let value = self.draft.push(item.dtype, Definition::Alias, smallvec![]);
+        let (own, _) = self.materialize(id, stage, &[Request { site, map, value, reserve: 0 }]);
+        let source = self.request(id, own.site, own.map);
+        self.define(own.value, Definition::Alias, smallvec![source]);
+        value
     }
 
     /// Defines a request's value from requests for the item's operands.

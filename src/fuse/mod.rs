@@ -7,6 +7,7 @@
 mod collective;
 mod cut;
 mod finish;
+mod grain;
 pub(crate) mod kernel;
 mod loops;
 mod lower;
@@ -15,4 +16,4 @@ mod schedule;
 mod signature;
 mod stage;
 
-pub(crate) use plan::{Binding, Plan, Slot, Step, plan};
+pub(crate) use plan::{Binding, Plan, Slot, Step, Temporary, plan};

@@ -47,6 +47,8 @@ pub(crate) enum Binding {
     Offset(Slot, i64),
     /// Whether the outputs are too large to be worth caching.
     Stream(bool),
+    /// That of the board in this slot.
+    Epoch(Slot),
 }
 
 pub(crate) struct Launch {
@@ -57,6 +59,7 @@ pub(crate) struct Launch {
 
 pub(crate) struct Temporary {
     pub bytes: u64,
+    pub is_board: bool,
     /// The last step that touches it.
     pub last_use: usize,
 }
@@ -89,7 +92,11 @@ impl Step {
 
 impl Temporary {
     pub(super) fn add(list: &mut Vec<Self>, shape: Shape, element_bytes: usize) -> Slot {
-        list.push(Self { bytes: shape.len() as u64 * element_bytes as u64, last_use: 0 });
+        Self::add_bytes(list, shape.len() as u64 * element_bytes as u64, false)
+    }
+
+    pub(super) fn add_bytes(list: &mut Vec<Self>, bytes: u64, is_board: bool) -> Slot {
+        list.push(Self { bytes, is_board, last_use: 0 });
         Slot::Temporary(list.len() - 1)
     }
 }

@@ -66,7 +66,8 @@ impl Signature {
             let value = &draft.values[id as usize];
             let operands: smallvec::SmallVec<_> =
                 value.operands.iter().map(|x| numbers[x]).collect();
-            let Some(instruction) = self.instruction(draft, value, body.tiled.contains(&id)) else {
+            let tile = body.tiles.iter().find(|entry| entry.0 == id).map(|entry| entry.1);
+            let Some(instruction) = self.instruction(draft, value, tile) else {
                 numbers.insert(id, operands[0]);
                 continue;
             };
@@ -78,7 +79,12 @@ impl Signature {
     }
 
     /// `None` for an alias.
-    fn instruction(&mut self, draft: &Draft, value: &Value, tiled: bool) -> Option<Instruction> {
+    fn instruction(
+        &mut self,
+        draft: &Draft,
+        value: &Value,
+        tile: Option<usize>,
+    ) -> Option<Instruction> {
         let (scalar, output) = (Parameter::Scalar(value.dtype), Parameter::Output(value.dtype));
         Some(match value.definition {
             Definition::Alias => return None,
@@ -94,7 +100,7 @@ impl Signature {
             Definition::Load { slot, address, .. } => {
                 let (pointer, address) =
                     self.access(draft, Parameter::Input(value.dtype), slot, address);
-                Instruction::Load { pointer, address, tiled }
+                Instruction::Load { pointer, address, tile }
             }
             Definition::Apply(function) => Instruction::Apply(function),
             Definition::Custom(ref custom) => Instruction::Custom(custom.clone()),
@@ -102,7 +108,7 @@ impl Signature {
             Definition::RowFold(reducer) => Instruction::RowFold(reducer),
             Definition::Store(slot, address) => {
                 let (pointer, address) = self.access(draft, output, slot, address);
-                Instruction::Store { pointer, address }
+                Instruction::Store { pointer, address, tile }
             }
             Definition::RowStore(slot, address) => {
                 let (pointer, address) = self.access(draft, output, slot, address);

@@ -88,10 +88,8 @@ pub(super) struct Stage {
 /// The collective operation that decides a stage's loop. The rest is computed around it.
 pub(super) enum Anchor {
     None,
-    /// The main body folds its own rows; with `flat`, all its elements count as one row.
-    WholeRows {
-        flat: bool,
-    },
+    /// The main body folds its own rows, columns or elements.
+    Whole(Along),
     Fold {
         scan: bool,
         extents: [usize; 2],

@@ -83,6 +83,16 @@ fn computed_indices() -> Outcome {
     assert_equal("gather", &got, &want);
     y.scatter(vector(&[3_u64, 1, 3]), vector(&[5.0_f32, 6.0, 5.0]))?;
     assert_eq!(y.to_vec()?, [0.0, 6.0, 0.0, 5.0]);
+    // Eight bytes have an atomic store too, but one byte and sixteen go by claims.
+    fn scattered<T: Element + PartialEq + std::fmt::Debug>([old, a, b]: [T; 3]) -> Outcome {
+        let mut y = vector(&[old; 4]);
+        y.scatter(vector(&[3_u32, 1, 3]), vector(&[a, b, a]))?;
+        assert_eq!(y.to_vec()?, [old, b, old, a]);
+        Ok(())
+    }
+    scattered([0_u8, 5, 6])?;
+    scattered([0_i64, -5 << 40, 6])?;
+    scattered([Complex64::ZERO, Complex64::I, Complex64::ONE])?;
     Ok(())
 }
 
@@ -95,6 +105,8 @@ fn reductions() -> Outcome {
         assert_eq!((sum.get()?, first.get()?), (x.iter().sum(), 2));
         let columns = grid(1, cols, |_, j| x[j..].iter().step_by(cols).sum());
         assert_equal("columns", &m.sum_axis(Axis(0)).to_vec()?, &columns);
+        let inner: f32 = grid(rows - 1, cols - 2, |i, j| x[(i + 1) * cols + j]).iter().sum();
+        assert_eq!(m.block(1.., ..cols - 2).sum().get()?, inner);
     }
     Ok(())
 }
@@ -115,8 +127,22 @@ fn whole_rows() -> Outcome {
 }
 
 #[test]
+fn whole_columns() -> Outcome {
+    for (rows, cols) in [(9, 30), (4, 8300)] {
+        let x = whole(rows * cols);
+        let mut m = matrix(rows, cols, &x);
+        let sums = m.sum_axis(Axis(0));
+        m -= sums.as_row();
+        let want = grid(1, cols, |_, j| x[j..].iter().step_by(cols).sum());
+        assert_equal("centred", &m.to_vec()?, &grid(rows, cols, |i, j| x[i * cols + j] - want[j]));
+        assert_equal("kept", &sums.to_vec()?, &want);
+    }
+    Ok(())
+}
+
+#[test]
 fn scans() -> Outcome {
-    for (rows, cols) in [(5, 70), (330, 200)] {
+    for (rows, cols) in [(5, 70), (330, 200), (1500, 33)] {
         let x = whole(rows * cols);
         let m = matrix(rows, cols, &x);
         let (mut flat, mut down) = (x.clone(), x.clone());

@@ -145,13 +145,14 @@ fn a_dear_stretched_subtree_is_computed_once() -> Outcome {
 
 #[test]
 fn reductions_share_passes_and_stay_on_the_device() -> Outcome {
-    for (len, passes) in [(1000, 1), (3_000_000, 2)] {
+    for (len, most) in [(1000, 1), (3_000_000, 2)] {
         let (a, mut y) = (ramp(len, 0.0_f32, 1e-3).eval()?, ClVector::<f32>::zeros(len)?);
         let distance = (&a - &y).sqr().sum();
         assert!(!distance.explain()?.contains("temporary"));
-        assert_eq!(launches(|| distance.eval()), passes);
+        let passes = launches(|| distance.eval());
+        assert!(passes <= most, "{passes} launches");
         assert_eq!(launches(|| (a.min(), a.max() - a.mean()).eval()), passes);
-        assert_eq!(launches(|| y.assign((&a - a.mean()) / a.std(1))), 2 * passes - 1);
+        assert_eq!(launches(|| y.assign((&a - a.mean()) / a.std(1))), passes + most - 1);
     }
     Ok(())
 }

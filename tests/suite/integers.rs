@@ -142,3 +142,33 @@ fn masks() -> Outcome {
     assert_eq!(r.3.to_vec()?, [f64::INFINITY, 1e300]);
     Ok(())
 }
+
+/// A GPU may move bytes as aligned words of sixteen.
+#[test]
+fn bytes_at_every_alignment() -> Outcome {
+    let mut random = fastrand::Rng::with_seed(4);
+    let data: Vec<u8> = (0..50 * 1001).map(|_| random.u8(..)).collect();
+    let a = vector(&data);
+    for (skip, len) in (0..18).flat_map(|skip| [1, 15, 16, 33, 40_001].map(|len| (skip, len))) {
+        let (other, to) = (skip * 7 % 17, skip * 5 % 19);
+        let (mut y, mut want) = (a.clone(), data.clone());
+        let (left, right) = (a.select(skip..skip + len), a.select(other..other + len));
+        y.select_mut(to..to + len).assign(&left ^ &right)?;
+        (0..len).for_each(|n| want[to + n] = data[skip + n] ^ data[other + n]);
+        assert_equal("xor", &y.to_vec()?, &want);
+        let fewer = (0..len).filter(|n| data[skip + n] < data[other + n]).count();
+        assert_eq!(left.lt(&right).count().get()?, fewer as u64);
+        let least = (0..len).min_by_key(|n| data[skip + n]).unwrap();
+        assert_eq!(left.argmin().get()?, least as u64);
+    }
+    let (m, mut y, mut want) = (a.reshape(50, 1001), matrix(50, 1001, &data), data.clone());
+    y.block_mut(.., 2..).assign(m.block(.., ..999) ^ m.col(5).as_col())?;
+    for (old, new) in data.chunks(1001).zip(want.chunks_mut(1001)) {
+        (2..1001).for_each(|j| new[j] = old[j - 2] ^ old[5]);
+    }
+    assert_equal("rows", &y.to_vec()?, &want);
+    let largest: Vec<_> =
+        data.chunks(1001).map(|row| row[3..70].iter().copied().max().unwrap()).collect();
+    assert_equal("maxima", &m.block(.., 3..70).max_axis(Axis(1)).to_vec()?, &largest);
+    Ok(())
+}

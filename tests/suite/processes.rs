@@ -119,7 +119,7 @@ fn settings_choose_the_device_or_list_the_choices() -> Outcome {
     assert_prints(
         "device",
         &[("CLFUSE_KERNELS", Path::new("fpga"))],
-        &["CLFUSE_KERNELS=fpga", "gpu, cpu"],
+        &["CLFUSE_KERNELS=fpga", "gpu, gpu-extended, cpu"],
     );
     Ok(())
 }

@@ -168,14 +168,64 @@ proptest! {
 
 #[test]
 fn every_loop_for_large_arrays() -> Outcome {
-    for shape in [(300, 1111), (60_000, 3), (3, 60_000), (4000, 40)] {
+    let shapes = [(300, 1111), (60_000, 3), (3, 60_000), (4000, 40), (8200, 61), (8200, 100)];
+    for shape in shapes {
         for axis in [None, Some(0), Some(1)] {
             extremes(Placement::DENSE, shape, axis, false)?;
             scan::<f32>(Placement::DENSE, shape, axis)?;
         }
+        extremes(Placement::TRANSPOSED, shape, None, true)?;
     }
     sums::<f32>(Placement::DENSE, (700, 500), None)?;
     sums::<f32>(Placement::TRANSPOSED, (70, 5000), Some(1))
+}
+
+/// Whole numbers make every order of addition exact, so a total that is lost or counted twice shows.
+#[test]
+fn totals_meet_across_many_groups() -> Outcome {
+    let mut random = fastrand::Rng::with_seed(3);
+    for (rows, cols) in [(1, 4_500_001), (3, 700_001), (90_001, 37), (1025, 1027)] {
+        let data: Vec<_> = (0..rows * cols).map(|_| random.i32(-9..10)).collect();
+        let (m, host) = (matrix(rows, cols, &data), Grid { rows, cols, data });
+        for axis in [0, 1] {
+            let mut running = host.lines(axis);
+            running
+                .iter_mut()
+                .for_each(|line| (1..line.len()).for_each(|n| line[n] += line[n - 1]));
+            let got = Grid { rows, cols, data: m.cumsum_axis(Axis(axis)).to_vec()? };
+            assert_equal("cumsum", &got.lines(axis).concat(), &running.concat());
+            let totals: Vec<_> = running.iter().map(|line| line[line.len() - 1]).collect();
+            assert_equal("sum", &m.sum_axis(Axis(axis)).to_vec()?, &totals);
+        }
+        let block: i32 = host.lines(1).iter().flat_map(|row| &row[1..]).sum();
+        assert_eq!(m.block(.., 1..).sum().get()?, block);
+        let transposed = matrix(cols, rows, &host.t().data);
+        let squares: Vec<i32> =
+            host.lines(1).iter().map(|row| row.iter().map(|x| x * x).sum()).collect();
+        assert_eq!(m.dot(transposed.t()).get()?, squares.iter().sum::<i32>());
+        assert_equal("mixed", &(&m * transposed.t()).sum_axis(Axis(1)).to_vec()?, &squares);
+    }
+    Ok(())
+}
+
+#[test]
+fn lines_less_their_maxima_at_every_length() -> Outcome {
+    let shapes =
+        [(9000, 7), (8200, 33), (8200, 64), (400, 100), (140, 300), (140, 1500), (140, 4200)];
+    for (rows, cols) in shapes {
+        let host = Grid { rows, cols, data: noise::<f32>(rows * cols, 8) };
+        let most: Vec<_> =
+            host.lines(1).iter().map(|row| row.iter().copied().fold(-1.0, f32::max)).collect();
+        let want = Grid::from_fn(rows, cols, |i, j| host.at(i, j) - most[i]);
+        let (mut m, mut t) = (matrix(rows, cols, &host.data), matrix(cols, rows, &host.t().data));
+        let across = (t.t() - t.t().max_axis(Axis(1)).as_col()).to_vec()?;
+        assert_bits("rows of a transpose", &across, &want.data);
+        m -= m.max_axis(Axis(1)).as_col();
+        assert_bits("rows", &m.to_vec()?, &want.data);
+        t -= t.max_axis(Axis(0)).as_row();
+        assert_bits("columns", &t.to_vec()?, &want.t().data);
+    }
+    Ok(())
 }
 
 #[test]

@@ -1,26 +1,23 @@
 //! Loops for elementwise kernels.
 
-use super::{
-    Grid, SMALL, Schedule, cpu_tasks, gpu_group, gpu_width, log2, memory_accesses, runs_down,
-};
+use super::layout::{Access, accesses, runs_down};
+use super::{Grid, SMALL, Schedule, THIN, cpu_tasks, gpu_group, gpu_width, log2, try_wordwise};
 use crate::device::{Form, Profile};
-use crate::fuse::kernel::{CPU_WIDTH, Skeleton};
+use crate::fuse::kernel::{CPU_WIDTH, Scratch, Skeleton};
 use crate::fuse::loops::{Loop, in_order};
 use crate::fuse::plan::Slot;
 use crate::fuse::stage::{Definition, Draft};
 use crate::ir::STORE_ALIGNMENT;
 
-/// Rows shorter than this leave too many lanes idle.
-const THIN: usize = 24;
-
 pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let profile = draft.profile;
     let first = &draft.values[body.roots[0] as usize];
-    let (scratch, stores_down) = match first.definition {
+    let (claims, stores_down) = match first.definition {
         Definition::Scatter(Slot::Output(output), _) => {
-            (vec![4 * draft.graph.outputs[output].shape.len().max(1)], false)
+            let is_atomic = [4, profile.atomic_bytes].contains(&first.dtype.size());
+            ((!is_atomic).then_some(4 * draft.graph.outputs[output].shape.len().max(1)), false)
         }
-        Definition::Store(_, address) => (vec![], runs_down(address.steps.map(i64::unsigned_abs))),
+        Definition::Store(_, address) => (None, runs_down(address.steps)),
         _ => unreachable!("a stage ends in stores"),
     };
     if stores_down && !body.extents.contains(&1) {
@@ -28,8 +25,7 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     }
     let is_large = body.len() >= SMALL;
     let is_gpu = profile.form == Form::Gpu;
-    let is_strided =
-        |draft: &Draft, body: &Loop| memory_accesses(draft, body).any(|access| runs_down(access.2));
+    let is_strided = |draft: &Draft, body: &Loop| accesses(draft, body).any(Access::runs_down);
     let thin = if is_gpu && !is_strided(draft, body) { gpu_group(profile) } else { THIN };
     let is_thin = is_large && body.extents[1] < thin;
     if body.is_flat(draft) || is_thin && (is_gpu || stores_are_flat(draft, body)) {
@@ -45,6 +41,7 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let [rows, cols] = body.extents;
     let strided = is_strided(draft, body);
     let tile = (strided && !(is_large && rows < THIN)).then(|| tile(draft, body)).flatten();
+    let wordwise = is_gpu && try_wordwise(draft, body);
     let (skeleton, grid) = match (tile, profile.form) {
         (Some(tile), form) => {
             let (bands, blocks) = (rows.div_ceil(tile[0]), cols.div_ceil(tile[1]));
@@ -62,16 +59,18 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
         (None, Form::Cpu) => cpu_grid(profile, body.extents, strided),
     };
     let with_phase = |phase| (grid.0, [&grid.1[..], &[("phase", phase)]].concat());
-    let launches = if scratch.is_empty() { vec![grid] } else { vec![with_phase(0), with_phase(1)] };
-    let group = if profile.form == Form::Gpu { gpu_group(profile) } else { 1 };
-    Schedule { skeleton, group, launches, scratch }
+    let launches = if claims.is_none() { vec![grid] } else { vec![with_phase(0), with_phase(1)] };
+    let group = if is_gpu { gpu_group(profile) } else { 1 };
+    let room = tile.map_or(0, |[height, width]| (height + 1) * width);
+    let scratch = claims.into_iter().map(|bytes| (Scratch::Claims, bytes)).collect();
+    Schedule { room, wordwise, scratch, ..Schedule::new(skeleton, group, launches) }
 }
 
 /// Two registers per value give a core two chains of work to overlap. Wider types have that already,
 /// and strided lanes would only run out of address registers.
 fn cpu_width(draft: &Draft, body: &Loop) -> usize {
     let is_narrow = |id: &u32| draft.values[*id as usize].dtype.real().size() <= 4;
-    let is_packed = memory_accesses(draft, body).all(|access| access.2[1] <= 1);
+    let is_packed = accesses(draft, body).all(|access| access.steps[1].abs() <= 1);
     if is_packed && in_order(draft, &body.roots).iter().all(is_narrow) {
         2 * CPU_WIDTH
     } else {
@@ -89,13 +88,9 @@ fn stores_are_flat(draft: &Draft, body: &Loop) -> bool {
 /// Sends as many transposed loads through tiles as memory allows, and returns the tiles' size.
 fn tile(draft: &Draft, body: &mut Loop) -> Option<[usize; 2]> {
     let profile = draft.profile;
-    let transposed: Vec<_> = memory_accesses(draft, body)
-        .filter(|(_, value, steps)| {
-            matches!(value.definition, Definition::Load { .. }) && runs_down(*steps)
-        })
-        .map(|(id, value, _)| (id, value.dtype.size()))
-        .collect();
-    let widest = transposed.iter().map(|load| load.1).max()?;
+    let transposed: Vec<_> =
+        accesses(draft, body).filter(|access| !access.is_store && access.runs_down()).collect();
+    let widest = transposed.iter().map(|load| load.dtype.size()).max()?;
     let (tile, memory) = match profile.form {
         Form::Gpu if gpu_group(profile) < 32 => return None,
         Form::Gpu => {
@@ -111,7 +106,7 @@ fn tile(draft: &Draft, body: &mut Loop) -> Option<[usize; 2]> {
         Form::Cpu => ([512 / widest.max(4), 128], 320 << 10),
     };
     let room = memory / ((tile[0] + 1) * tile[1] * widest);
-    body.tiled = transposed.iter().take(room).map(|load| load.0).collect();
+    body.tiles = transposed.iter().map(|load| load.id).zip(0..room).collect();
     (room > 0).then_some(tile)
 }
 
@@ -134,7 +129,7 @@ fn largest_skew(draft: &Draft, body: &Loop) -> usize {
 fn gpu_grid(draft: &Draft, body: &mut Loop) -> (Skeleton, Grid) {
     let (group, [rows, cols]) = (gpu_group(draft.profile), body.extents);
     let skew = largest_skew(draft, body);
-    let is_flat = rows == 1 && memory_accesses(draft, body).all(|access| access.2[0] == 0);
+    let is_flat = rows == 1 && accesses(draft, body).all(|access| access.steps[0] == 0);
     if is_flat {
         return (
             Skeleton::Flat,
@@ -142,7 +137,7 @@ fn gpu_grid(draft: &Draft, body: &mut Loop) -> (Skeleton, Grid) {
         );
     }
     // Finding the row costs a division, which more lanes make up for.
-    body.width = gpu_width(draft, body, 32);
+    body.width = body.width.max(gpu_width(draft, body, 32));
     // A group takes several rows, which share the cache lines of stencils and of strided operands.
     let gap = group.min(32);
     let band = rows.next_power_of_two().min(group / gap);
@@ -168,40 +163,4 @@ fn cpu_grid(profile: &Profile, [rows, cols]: [usize; 2], strided: bool) -> (Skel
         ("stretch", stretch),
     ];
     (Skeleton::Rows, (rows.div_ceil(height) * blocks, grid))
-}
-
-/// The size of the group that holds a row, in registers on a GPU and in a core's cache on a CPU, if
-/// a row fits there.
-pub(in crate::fuse) fn row_group(profile: &Profile, [rows, cols]: [usize; 2]) -> Option<usize> {
-    let (usual, longer) = (gpu_group(profile), cols.div_ceil(16).next_power_of_two());
-    match profile.form {
-        Form::Gpu if cols <= 4 * usual => Some(usual),
-        Form::Gpu => (longer <= profile.max_group.min(1024)).then_some(longer),
-        Form::Cpu => (cols <= 1 << 16 && (rows > 1 || cols <= super::CPU_TASK)).then_some(1),
-    }
-}
-
-pub(super) fn whole_rows(draft: &mut Draft, body: &mut Loop, flat: bool) -> Schedule {
-    if flat {
-        body.flatten(draft);
-    }
-    let (profile, [rows, cols]) = (draft.profile, body.extents);
-    let across = profile.form == Form::Cpu && body.len() >= SMALL && cols < THIN;
-    let group = row_group(profile, body.extents).expect("the row was found to fit");
-    let (groups, own) = match profile.form {
-        Form::Gpu => {
-            body.width = if cols <= 4 * gpu_group(profile) { 4 } else { 16 };
-            let gap = cols.div_ceil(body.width).next_power_of_two();
-            (rows.div_ceil(group / gap), ("shift", log2(gap)))
-        }
-        Form::Cpu => {
-            let height = rows.div_ceil(cpu_tasks(profile, body.len()));
-            if across {
-                body.transpose(draft);
-            }
-            (rows.div_ceil(height), ("height", height))
-        }
-    };
-    let launches = vec![(groups, vec![("rows", rows), ("cols", cols), own])];
-    Schedule { skeleton: Skeleton::WholeRows { across }, group, launches, scratch: vec![] }
 }

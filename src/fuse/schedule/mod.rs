@@ -3,19 +3,33 @@
 //! Only choices that matter for speed change the kernel, and most of them only at large sizes, so
 //! a new length seldom means a new compile.
 
+mod across_gpu;
 mod fold;
+mod fold_cpu;
+mod fold_gpu;
+mod layout;
 mod map;
 mod product;
+mod rows;
 
-pub(super) use map::row_group;
+pub(super) use layout::runs_down;
+pub(super) use rows::whole_group;
 
-use super::kernel::{CPU_WIDTH, Skeleton};
+use super::kernel::{CPU_WIDTH, Scratch, Skeleton};
 use super::loops::{Loop, in_order};
-use super::stage::{Anchor, Definition, Draft, Value};
+use super::stage::{Anchor, Definition, Draft};
 use crate::device::{Form, Profile};
+use layout::{Access, accesses};
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+/// Rows shorter than this leave too many lanes idle.
+pub(super) const THIN: usize = 24;
 
 /// Below this many elements, a launch costs more than any choice of loop.
-const SMALL: usize = 1 << 15;
+pub(super) const SMALL: usize = 1 << 15;
 
 /// The least elements worth waking another core for.
 const CPU_TASK: usize = 1 << 15;
@@ -26,9 +40,18 @@ type Grid = (usize, Vec<(&'static str, usize)>);
 pub(super) struct Schedule {
     pub skeleton: Skeleton,
     pub group: usize,
+    /// These two are as in a `Kernel`.
+    pub room: usize,
+    pub wordwise: bool,
     pub launches: Vec<Grid>,
     /// The size of each scratch buffer; 0 where these launches do without.
-    pub scratch: Vec<usize>,
+    pub scratch: Vec<(Scratch, usize)>,
+}
+
+impl Schedule {
+    fn new(skeleton: Skeleton, group: usize, launches: Vec<Grid>) -> Self {
+        Self { skeleton, group, room: 0, wordwise: false, launches, scratch: Vec::new() }
+    }
 }
 
 /// May transpose and flatten the loops, and sets their widths.
@@ -43,7 +66,7 @@ pub(super) fn choose(
     }
     match anchor {
         Anchor::None => map::elementwise(draft, main),
-        Anchor::WholeRows { flat } => map::whole_rows(draft, main, *flat),
+        Anchor::Whole(along) => rows::schedule(draft, main, *along),
         Anchor::Fold { scan, along, folds, .. } => {
             fold::schedule(draft, *scan, *along, folds, main, &mut feeds[0])
         }
@@ -57,12 +80,15 @@ pub(super) fn choose(
 /// Whether a loop's stores should go round the cache: they would only push everything else out, and
 /// they fill whole lines. A line that is written both ways is very slow.
 pub(super) fn streams(draft: &Draft, skeleton: Skeleton, body: &Loop) -> bool {
-    let stores = || memory_accesses(draft, body).filter(|access| body.roots.contains(&access.0));
-    let bytes = body.len() * stores().map(|store| store.1.dtype.size()).sum::<usize>();
-    let in_long_runs =
-        matches!(skeleton, Skeleton::Rows | Skeleton::WholeRows { .. } | Skeleton::Fold { .. });
-    let in_whole_lines = |(_, value, [down, _]): (u32, &Value, [u64; 2])| {
-        [down as usize, body.extents[1]].iter().all(|len| len * value.dtype.size() % 64 == 0)
+    let stores = || accesses(draft, body).filter(|access| access.is_store);
+    let bytes = body.len() * stores().map(|store| store.dtype.size()).sum::<usize>();
+    let in_long_runs = matches!(
+        skeleton,
+        Skeleton::Rows | Skeleton::WholeRows { .. } | Skeleton::Reduce { .. } | Skeleton::Scan
+    );
+    let in_whole_lines = |store: Access| {
+        let lens = [store.steps[0].unsigned_abs() as usize, body.extents[1]];
+        lens.iter().all(|len| len * store.dtype.size() % 64 == 0)
     };
     bytes >= (draft.profile.cache_bytes / 2).clamp(1 << 20, 32 << 20)
         && (in_long_runs && body.extents[1] >= 1024 || stores().all(in_whole_lines))
@@ -81,38 +107,6 @@ fn log2(power: usize) -> usize {
     power.ilog2() as usize
 }
 
-/// The loads and stores of a loop that depend on its indices, with their steps.
-fn memory_accesses<'a>(
-    draft: &'a Draft,
-    body: &'a Loop,
-) -> impl Iterator<Item = (u32, &'a Value, [u64; 2])> {
-    body.accesses.iter().filter_map(|&id| {
-        let value = &draft.values[id as usize];
-        let (Definition::Load { address, .. } | Definition::Store(_, address)) = value.definition
-        else {
-            return None;
-        };
-        Some((id, value, address.steps.map(i64::unsigned_abs)))
-    })
-}
-
-/// Whether an access is closer packed down a column than along a row.
-fn runs_down([down, across]: [u64; 2]) -> bool {
-    down != 0 && down < across
-}
-
-/// Whether most of a loop's memory is better walked down its columns.
-fn prefers_columns(draft: &Draft, body: &Loop) -> bool {
-    let vote = |[down, across]: [u64; 2]| {
-        i32::from(runs_down([down, across])) - i32::from(runs_down([across, down]))
-    };
-    match body.extents {
-        [1, _] => false,
-        [_, 1] => true,
-        _ => memory_accesses(draft, body).map(|access| vote(access.2)).sum::<i32>() > 0,
-    }
-}
-
 /// The lanes that keep `bytes` of the widest array in flight for each item. A long body gets fewer,
 /// because each lane is another copy of its code.
 fn gpu_width(draft: &Draft, body: &Loop, bytes: usize) -> usize {
@@ -128,4 +122,30 @@ fn gpu_width(draft: &Draft, body: &Loop, bytes: usize) -> usize {
         }
     }
     1 << log2((bytes / widest).min(1024 / (cost + 1)).clamp(1, 16))
+}
+
+/// Gives a GPU's item sixteen neighbouring bytes, if all that the loop touches are rows of bytes.
+fn try_wordwise(draft: &Draft, body: &mut Loop) -> bool {
+    let fits = |access: Access| {
+        access.steps[1] == 1 && access.dtype.size() == 1 || access.steps[1] == 0 && !access.is_store
+    };
+    let is_computed = |id: &u32| {
+        let value = &draft.values[*id as usize];
+        match value.definition {
+            Definition::Load { .. } => !value.operands.is_empty(),
+            Definition::Store(..) => value.operands.len() > 1,
+            Definition::Scatter(..) => true,
+            _ => false,
+        }
+    };
+    let wordwise = draft.profile.extended
+        && knob("WORDWISE", 1) == 1
+        && accesses(draft, body).all(fits)
+        && accesses(draft, body).any(|access| access.steps[1] == 1)
+        && !in_order(draft, &body.roots).iter().any(is_computed)
+        && gpu_width(draft, body, 256) == 16;
+    if wordwise {
+        body.width = 16;
+    }
+    wordwise
 }

@@ -3,9 +3,10 @@
 //! When there are too few tiles to fill the device, the inner dimension is split. Phase 0 then
 //! leaves one partial product for each split, and phase 1 adds them in a fixed order.
 
-use super::{Schedule, gpu_group, log2, prefers_columns};
+use super::layout::prefers_columns;
+use super::{Schedule, gpu_group, log2};
 use crate::device::{Form, Profile};
-use crate::fuse::kernel::{CPU_WIDTH, Skeleton, Tile};
+use crate::fuse::kernel::{CPU_WIDTH, Scratch, Skeleton, Tile};
 use crate::fuse::loops::Loop;
 use crate::fuse::stage::Draft;
 use crate::ir::DType;
@@ -66,8 +67,9 @@ pub(super) fn schedule(
         launches
             .push(launch(1, if profile.form == Form::Gpu { vectors.div_ceil(group) } else { 1 }));
     }
-    let scratch = vec![if splits > 1 { splits * main.len() * dtype.size() } else { 0 }];
-    Schedule { skeleton: Skeleton::Product(tile), group, launches, scratch }
+    let sums = if splits > 1 { splits * main.len() * dtype.size() } else { 0 };
+    let scratch = vec![(Scratch::Sums, sums)];
+    Schedule { scratch, ..Schedule::new(Skeleton::Product(tile), group, launches) }
 }
 
 /// A square group of `side` by `side` items, which also steps `side` deep.
