@@ -45,7 +45,7 @@ INLINE bool $self($M mask) {
 //: convert cpu = __builtin_convertvector($0, $A)
 //: convert = convert_$A($0)
 //: count = convert_$A($0 & 1)
-//: nonzero = @to_bool($0 != @zero)
+//: nonzero = @ne_elem($0, @zero)
 
 // To this integer type from the floating type `$A`, as Rust's `as`. Drivers' own saturating
 // conversions differ for NaN and at the ends of the range.
@@ -78,17 +78,21 @@ INLINE $V $self($B mask, $V a, $V b) {
 }
 //: if_else plain = @from_bool($0) ? $1 : $2
 
+// A GPU has no narrow registers, and a comparison of bytes would cost it several conversions.
+//: widened gpu byte = convert_int$N($0)
+//: widened = $0
+
 // True is -1 in a vector, so `bool`s are not compared as numbers.
 //: lt bool = !$0 & $1
 //: le bool = !$0 | $1
 //: gt bool = $0 & !$1
 //: ge bool = $0 | !$1
-//: lt = @to_bool($0 < $1)
-//: le = @to_bool($0 <= $1)
-//: gt = @to_bool($0 > $1)
-//: ge = @to_bool($0 >= $1)
-//: eq_elem plain = @to_bool($0 == $1)
-//: ne_elem plain = @to_bool($0 != $1)
+//: lt = @to_bool(@widened($0) < @widened($1))
+//: le = @to_bool(@widened($0) <= @widened($1))
+//: gt = @to_bool(@widened($0) > @widened($1))
+//: ge = @to_bool(@widened($0) >= @widened($1))
+//: eq_elem plain = @to_bool(@widened($0) == @widened($1))
+//: ne_elem plain = @to_bool(@widened($0) != @widened($1))
 
 //: minimum bool = $0 & $1
 //: maximum bool = $0 | $1

@@ -63,10 +63,8 @@ INLINE $R $self($R s) {
   return @with.merge(before, s);
 }
 
-//: WORDS = (int)(sizeof($R) + 3) / 4
-
 //: in_words
-typedef union { $R state; uint words[@with.WORDS]; } $self;
+typedef union { $R state; uint words[$WORDS]; } $self;
 
 // The board carries states between work-groups. Each word travels with the launch's `epoch` in one
 // 64-bit store, so a reader that sees the epoch has the word, and no fence is needed. An entry's
@@ -74,35 +72,31 @@ typedef union { $R state; uint words[@with.WORDS]; } $self;
 //: publish
 INLINE void $self(__global volatile ulong **entry, idx pitch, uint epoch, $R state) {
   const @with.in_words s = {state};
-#pragma unroll
-  for (int n = 0; n < @with.WORDS; n++, *entry += pitch) **entry = upsample(epoch, s.words[n]);
+  $words{(*entry)[$l * (long)pitch] = upsample(epoch, s.words[$l]);}
+  *entry += $WORDS * (long)pitch;
 }
 
 //: await
 INLINE $R $self(__global volatile ulong **entry, idx pitch, uint epoch) {
-  @with.in_words s;
-  for (bool is_there = false; !is_there;) {
-    is_there = true;
-#pragma unroll
-    for (int n = 0; n < @with.WORDS; n++) {
-      const ulong word = (*entry)[n * (long)pitch];
-      s.words[n] = (uint)word;
+  ulong words[$WORDS];
+  uint stale = 0;
+  do {
+    $words{words[$l] = (*entry)[$l * (long)pitch];}
 #if $extended
-      is_there &= word >> 32 == epoch;
+    stale = 0;
+    $words{stale |= (uint)(words[$l] >> 32) ^ epoch;}
 #endif
-    }
-  }
-  *entry += @with.WORDS * (long)pitch;
+  } while (stale);
+  @with.in_words s;
+  $words{s.words[$l] = (uint)words[$l];}
+  *entry += $WORDS * (long)pitch;
   return s.state;
 }
 
 //: exchange nvidia
 INLINE $R $self($R state, int bit) {
   @with.in_words s = {state};
-#pragma unroll
-  for (int n = 0; n < @with.WORDS; n++) {
-    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(s.words[n]) : "r"(bit));
-  }
+  $words{asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(s.words[$l]) : "r"(bit));}
   return s.state;
 }
 

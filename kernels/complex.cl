@@ -50,7 +50,7 @@ INLINE $T $self($T a, $T b, $T c) {
   return @make(@real.fma(a.re, b.re, @real.fma(-a.im, b.im, c.re)), @real.fma(a.re, b.im, @real.fma(a.im, b.re, c.im)));
 }
 
-//: plain_mul
+//: plain_mul complex
 INLINE $T $self($T a, $T b) { return @make(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re); }
 
 // The direction of an infinity: 1 for each infinite part and 0 for the other, with their signs.

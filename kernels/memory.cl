@@ -68,9 +68,10 @@ INLINE $T $self(__global const $E *p, idx step, int count) {
   const uint8 six = skip & 8 ? (uint8)(low.zw, high, 0, 0) : (uint8)(low, high);
   const uint8 five = skip & 4 ? six.s12345555 : six;
   const uint bits = skip % 4 * 8;
-  const @words whole = {(uint4)(upsample(five.s1, five.s0) >> bits, upsample(five.s2, five.s1) >> bits,
-                                upsample(five.s3, five.s2) >> bits, upsample(five.s4, five.s3) >> bits)};
-  return @from_elements(whole.elements);
+  const uint four[4] = {upsample(five.s1, five.s0) >> bits, upsample(five.s2, five.s1) >> bits,
+                        upsample(five.s3, five.s2) >> bits, upsample(five.s4, five.s3) >> bits};
+  const $E elements[$W] = {$lanes{($E)(four[$l / 4] >> $l % 4 * 8)}};
+  return @from_elements(elements);
 }
 
 //: load gpu

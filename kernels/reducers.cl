@@ -22,30 +22,45 @@ INLINE $R $self(void) {
 // A floating product keeps its exponent apart, so that no order of the factors overflows on the way.
 // Moving a power of two there is exact, so it is left until some value strays far from 1.
 
-//: with_exponent
+//: strays = @real.any(!(@largest_part($0) > 0x1p-40 && @largest_part($0) < 0x1p40))
+
+//: normalised
 INLINE $R $self($T value, $M exponent) {
-  const $V size = @largest_part(value);
-  if (__builtin_expect(@real.any(!(size > 0x1p-40 && size < 0x1p40)), 0)) {
-    const $M own = @real.smaller(@real.exponent_of(size), ($M)(@BIAS - 1));
-    value = @mul_real(value, @real.two_to(-own));
-    exponent += own;
-  }
-  const $R s = {value, exponent};
+  const $M own = @real.smaller(@real.exponent_of(@largest_part(value)), ($M)(@BIAS - 1));
+  const $R s = {@mul_real(value, @real.two_to(-own)), @within(exponent + own, 1 << 29)};
   return s;
 }
 
 //: within = @real.larger(@real.smaller($0, ($M)($1)), ($M)(-$1))
 
 //: largest_part real = @fabs($0)
-//: mul_real real = $0 * $1
+//: mul_real,plain_mul real = $0 * $1
 
 //: product_merge floating
 INLINE $R $self($R a, $R b) {
-  return @with.with_exponent(@mul(a.value, b.value), @within(a.exponent + b.exponent, 1 << 29));
+  const $R s = {@mul(a.value, b.value), @within(a.exponent + b.exponent, 1 << 29)};
+  if (__builtin_expect(@strays(s.value), 0)) return @with.normalised(s.value, s.exponent);
+  return s;
 }
 
+//: add_stray
+RARE $R $self(const $R *pair) { return @with.merge(pair[0], @with.normalised(pair[1].value, ($M)(0))); }
+
 //: product_add floating
-INLINE $R $self($R s, $T x) { return @with.merge(s, @with.with_exponent(x, ($M)(0))); }
+INLINE $R $self($R s, $T x) {
+  const $R next = {@plain_mul(s.value, x), s.exponent};
+  if (__builtin_expect(!@strays(next.value), 1)) return next;
+  const $R pair[2] = {s, {x}};
+  return @with.add_stray(pair);
+}
+
+// The result of two states together, which a scan needs for every element.
+//: product_finish_after floating
+INLINE $T $self($R a, $R b) {
+  const $R s = {@mul(a.value, b.value), a.exponent + b.exponent};
+  return @with.finish(s, 1);
+}
+//: finish_after = @with.finish(@with.merge($0, $1), 1)
 
 //: product_finish floating
 INLINE $T $self($R s, $V divisor) {
@@ -124,13 +139,20 @@ INLINE $T $self($R s, $V divisor) {
   return @finite(s.value) ? s.value / divisor : s.large / divisor * @GROW;
 }
 
-// Adds `weight * x * y` at three scales. Those that overflow or underflow are passed over at the end.
+// Adds `x * y` at three scales. Those that overflow or underflow are passed over at the end.
+//: add_scaled
+INLINE $R $self($R s, $V small_x, $V x, $V large_x, $V y, $V large_y) {
+  s.small = @fma(small_x, y * @GROW, s.small);
+  s.medium = @fma(x, y, s.medium);
+  s.large = @fma(large_x, large_y, s.large);
+  return s;
+}
+
+//: add_square = @with.add_scaled($0, $1 * @GROW, $1, $2, $1, $2)
+
 //: add_product
 INLINE $R $self($R s, $V x, $V y, $V large_x, $V large_y, $V weight) {
-  s.small = @fma(x * @GROW * weight, y * @GROW, s.small);
-  s.medium = @fma(x * weight, y, s.medium);
-  s.large = @fma(large_x * weight, large_y, s.large);
-  return s;
+  return @with.add_scaled(s, x * @GROW * weight, x * weight, large_x * weight, y, large_y);
 }
 
 // The sum at the scale that holds it, and the root of that scale's unit.
@@ -143,7 +165,7 @@ INLINE $V $self($R s, $V *unit) {
 }
 
 //: norm_add
-INLINE $R $self($R s, $T x) { return @with.add_product(s, x, x, @shrunk(x), @shrunk(x), ($V)(1.0)); }
+INLINE $R $self($R s, $T x) { return @with.add_square(s, x, @shrunk(x)); }
 
 //: norm_finish
 INLINE $T $self($R s, $V divisor) {
@@ -177,7 +199,7 @@ INLINE $R $self($R s, $T x) {
   s.count += 1.0;
   s.excess += deviation;
   s.large_excess += large;
-  return @with.add_product(s, deviation, deviation, large, large, ($V)(1.0));
+  return @with.add_square(s, deviation, large);
 }
 
 // `share` is 1 / count. Working in shares of the count keeps every factor as small as the data.

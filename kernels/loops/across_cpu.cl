@@ -10,7 +10,7 @@ for (idx i = top; i < bottom; i++) {
   }
 #if $scan
   if (phase == 0 && split > 0) continue;
-  $folds{const $T collected = @with.finish(@with.merge(carries[v], part0), 1);}
+  $folds{const $T collected = @with.finish_after(carries[v], part0);}
   $main
 #endif
 }

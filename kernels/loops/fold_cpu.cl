@@ -91,7 +91,7 @@ for (idx i = top; i < bottom; i++) {
         own = @with.add(@with.start(), $x);
       }
       own = @with.scan_lanes(@with.keep_live(own, @with.start(), count));
-      const $T collected = @with.finish(@with.merge(carry, @with.merge(part, own)), 1);
+      const $T collected = @with.finish_after(carry, @with.merge(part, own));
       $main
       $fields{own.$f = ($V)(own.$f.s7);}
       part = @with.merge(part, own);

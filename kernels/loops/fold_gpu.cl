@@ -9,15 +9,19 @@
 // `phase` builds that level of the tree.
 
 // With a `stride` of 1, neighbouring items share a row. Otherwise they have neighbouring rows, for
-// operands that lie that way in memory.
+// operands that lie that way in memory. A row that is `alone` in its group makes all this constant.
 //: find_place
 if (rows == 0) return;
-const int item = get_local_id(0), major = item * (int)inverse >> 16, minor = item - major * (stride == 1 ? span : height);
+const int item = get_local_id(0);
+#if $alone
+const idx height = 1, span = $GROUP, stride = 1;
+const int member = item, place = 0;
+#else
+const int major = item * (int)inverse >> 16, minor = item - major * (stride == 1 ? span : height);
 const int member = stride == 1 ? minor : major, place = stride == 1 ? major : minor;
+#endif
 const idx turn = splits == 1 ? 0 : (uint)get_group_id(0) / (uint)bands, band = (idx)get_group_id(0) - turn * bands;
 const idx split = first + turn * apart, row = band * height + place;
-// The elements of a row that fall to this item.
-const idx share = member < span ? each + clamp(extra - member * $RUN, (idx)0, (idx)$RUN) : 0;
 
 // Merges what split `other` has left on the board into the totals.
 //: take_in
@@ -76,7 +80,7 @@ const idx result = row, results = rows;
 const bool is_live = member < span && row < rows;
 
 // A run is 32 elements for each item, and a group has at most 32 runs, which keeps every chain of
-// additions short. With `whole`, all rows have one result, and a row has `blocks` runs.
+// additions short. With `whole`, all rows have one result, and the runs cover `all_bands` of them.
 //: fold_loop gpu
 $folds{__local $R shared$n[$GROUP];}
 $use{find_place}
@@ -85,12 +89,14 @@ const idx gap = 1;
 #else
 const idx gap = span;
 #endif
+// The elements of a row that fall to this item.
+const idx share = member < span ? each + clamp(extra - member * $RUN, (idx)0, (idx)$RUN) : 0;
 $folds{$R total$n = @with.start();}
 // Runs go from the end, so that a pass that follows finds the beginning in the cache.
 const idx last = runs - 1 - split;
 for (idx run = phase ? -1 : last; run >= 0; run -= splits) {
 #if $whole
-  const idx i = run / blocks * height + place, block = run % blocks;
+  const idx block = run / all_bands, i = (run - block * all_bands) * height + place;
 #else
   const idx i = row, block = run;
 #endif
@@ -142,28 +148,55 @@ for (int slot = is_live ? member : levels << bits; slot < levels << bits; slot +
 }
 @with.merge_group(&total0, shared0, member, stride, span);
 
-// Each split scans `span * $LANES` columns. An item loads and stores lanes that lie `span` apart, but
-// scans neighbours, so they change hands in a tile. Lanes past the end of a row reach no result.
+// Finds an item's lanes in one piece of the split.
+//: find_piece
+const idx j = min(column + piece * gap, cols - 1), left = is_used ? cols - column - piece * gap : 0;
+const int count = left > ($LANES - 1) * gap ? $LANES : left > 0 ? (uint)(left + gap - 1) / (uint)gap : 0;
+$X values[$LANES];
+
+//: read_lanes
+$feed
+$unpack
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) own[(piece + lane) * skip] = values[lane];
+
+//: write_lanes
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) values[lane] = own[(piece + lane) * skip];
+$pack
+$main
+
+// Each split scans `span * $ROOM` columns, and an item `$ROOM` neighbours among them. Where the span is
+// a multiple of that, it loads and stores lanes that lie `span` apart, which change hands in the tile.
+// Lanes past the end of a row reach no result.
 //: scan_loop gpu
 __local $R shared0[$GROUP];
-__local $X tile[$GROUP * ($LANES + 1)];
-#define SLOT(p) ((item + ((int)((uint)(p) / $LANES) - member) * (int)stride) * ($LANES + 1) + (uint)(p) % $LANES)
+__local $X tile[$GROUP * ($ROOM + 1)];
 $use{find_place}
 $use{row_team}
-const idx gap = span, i = min(row, rows - 1), j = min(split * span * $LANES + member, cols - 1);
-const int count = is_live && (phase == 0 || phase == levels) ? clamp(share - split * $LANES, (idx)0, (idx)$LANES) : 0;
-$X values[$LANES];
-__local $X *neighbours = tile + item * ($LANES + 1);
-if (member < span) {
-  $feed
-  $unpack
-#pragma unroll
-  for (int lane = 0; lane < $LANES; lane++) tile[SLOT(member + lane * span)] = values[lane];
+const bool swaps = span % $ROOM == 0, is_used = is_live && (phase == 0 || phase == levels);
+const idx gap = swaps ? span : 1, i = min(row, rows - 1), column = split * span * $ROOM + (swaps ? member : member * $ROOM);
+__local $X *neighbours = tile + item * ($ROOM + 1);
+__local $X *own = neighbours + (swaps && member < span ? (member / $ROOM - member) * stride * ($ROOM + 1) + member % $ROOM : 0);
+const int skip = swaps && member < span ? span / $ROOM * stride * ($ROOM + 1) : 1;
+#pragma unroll 1
+for (int piece = 0; piece < $ROOM; piece += $LANES) {
+  $use{find_piece}
+#if $cheap
+  if (count == $LANES) {
+    const int count = $LANES;
+    $use{read_lanes}
+  } else
+#endif
+  {
+    $use{read_lanes}
+  }
+  $use{rejoin}
 }
 barrier(CLK_LOCAL_MEM_FENCE);
 $R total0 = @with.start();
-#pragma unroll
-for (int lane = 0; lane < $LANES; lane++) total0 = @with.add(total0, neighbours[lane]);
+#pragma unroll 8
+for (int n = 0; n < $ROOM; n++) total0 = @with.add(total0, neighbours[n]);
 $R before = @with.merge_group(&total0, shared0, member, stride, span);
 if (phase < levels) {
   $use{climb}
@@ -178,16 +211,23 @@ if (split > 0) {
   before = @with.merge(total0, before);
 }
 $R running = @with.start();
-#pragma unroll
-for (int lane = 0; lane < $LANES; lane++) {
-  running = @with.add(running, neighbours[lane]);
-  neighbours[lane] = @with.finish(@with.merge(before, running), 1);
+#pragma unroll 8
+for (int n = 0; n < $ROOM; n++) {
+  running = @with.add(running, neighbours[n]);
+  neighbours[n] = @with.finish_after(before, running);
 }
 barrier(CLK_LOCAL_MEM_FENCE);
-if (count > 0) {
-#pragma unroll
-  for (int lane = 0; lane < $LANES; lane++) values[lane] = tile[SLOT(member + lane * span)];
-  $pack
-  $main
+#pragma unroll 1
+for (int piece = 0; piece < $ROOM; piece += $LANES) {
+  $use{find_piece}
+#if $cheap
+  if (count == $LANES) {
+    const int count = $LANES;
+    $use{write_lanes}
+  } else
+#endif
+  if (count > 0) {
+    $use{write_lanes}
+  }
+  $use{rejoin}
 }
-$use{rejoin}

@@ -26,6 +26,9 @@ $use{drain}
 // Each lane has a short column of its own. A GPU does the same.
 //: column_pass
 $R total$n = @with.start();
+#if $gpu
+#pragma unroll 4
+#endif
 for (idx i = 0; i < rows; i++) {
   $step
 }

@@ -81,6 +81,7 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "long" => matches!(dtype, DType::I64 | DType::U64),
         "byte" => dtype == DType::U8,
         "extended" => kernel.extended,
+        "alone" => kernel.alone,
         "wordwise" => kernel.wordwise,
         "seeded" => kernel.folds_lanes(),
         "adjacent" => kernel.wordwise || matches!(kernel.skeleton, Skeleton::Product(_)),

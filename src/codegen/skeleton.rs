@@ -42,8 +42,8 @@ impl Expander<'_> {
                 let scope = self.tiles(scope.with("HEIGHT", height).with("WIDTH", width));
                 ("tiled_loop", self.delayed_stores(scope))
             }
-            Skeleton::WholeRows { alone } => {
-                let scope = scope.with("passes", self.passes("row_pass")).with("alone", alone);
+            Skeleton::WholeRows => {
+                let scope = scope.with("passes", self.passes("row_pass"));
                 ("whole_row_loop", self.delayed_stores(scope))
             }
             Skeleton::WholeColumns => {

@@ -118,6 +118,10 @@ impl<'a> Expander<'a> {
         (reducer, reducer.fields(scope.dtype, self.kernel.index))
     }
 
+    fn words(&self, scope: &Scope) -> usize {
+        self.fields(scope).0.state_bytes(scope.dtype, self.kernel.index).div_ceil(4)
+    }
+
     fn state_type(&mut self, scope: &Scope) -> String {
         let (reducer, fields) = self.fields(scope);
         let name = format!("{}_state_{}", reducer.name(), types::suffix(scope.dtype, scope.width));
@@ -262,7 +266,7 @@ impl<'a> Expander<'a> {
             b'0'..=b'9' | b'.' => text.split_at(1),
             _ => word(text, |c| c.is_ascii_alphabetic()),
         };
-        if !["lanes", "each", "fields", "folds", "pick", "use"].contains(&name) {
+        if !["lanes", "each", "words", "fields", "folds", "pick", "use"].contains(&name) {
             let value =
                 scope.variable(name).map_or_else(|| self.built_in(name, scope), str::to_owned);
             append(out, &value);
@@ -275,6 +279,9 @@ impl<'a> Expander<'a> {
         };
         let (scopes, inside) = match name {
             "lanes" | "each" => (lanes(scope), inside),
+            "words" => {
+                ((0..self.words(scope)).map(|l| scope.clone().with("l", l)).collect(), inside)
+            }
             "fields" => (self.field_scopes(scope), inside),
             "folds" => (self.fold_scopes(scope), inside),
             "pick" => {
@@ -332,6 +339,7 @@ impl<'a> Expander<'a> {
             ("A", Argument::Word(word)) => word.clone(),
             ("GROUP", _) => self.kernel.group.to_string(),
             ("ROOM", _) => self.kernel.room.to_string(),
+            ("WORDS", _) => self.words(scope).to_string(),
             ("DEPTH", _) => PILE_DEPTH.to_string(),
             _ => panic!("a template uses the unknown `${name}`"),
         }

@@ -68,10 +68,9 @@ impl Lowering<'_> {
         }
     }
 
-    /// Drivers keep a little local memory for themselves.
     fn fits_locally(&self, id: u32, stage: usize, group: usize) -> bool {
         let bytes = (self.draft.stages[stage].state_bytes + self.state_bytes(id)) * group;
-        self.draft.profile.form == Form::Cpu || bytes + 256 <= self.draft.profile.local_bytes
+        self.draft.profile.form == Form::Cpu || bytes <= schedule::local_bytes(self.draft.profile)
     }
 
     fn accepts_more(&self, id: u32, stage: usize) -> bool {

@@ -32,7 +32,7 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
             .for_each(|feed| footprints(draft, feed, feeds_in_step, &mut reads, &mut writes));
     }
 
-    let Schedule { skeleton, group, room, wordwise, launches, scratch } =
+    let Schedule { skeleton, group, room, wordwise, alone, launches, scratch } =
         schedule::choose(draft, &stage.anchor, &mut main, &mut feeds);
     let mut signature = Signature::default();
     let feeds = feeds.iter().map(|feed| signature.body(draft, feed)).collect();
@@ -64,6 +64,7 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
         group,
         room,
         wordwise,
+        alone,
         parameters: signature.parameters,
         grid: launches[0].1.iter().map(|named| named.0).collect(),
         main,

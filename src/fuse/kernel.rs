@@ -28,6 +28,8 @@ pub(crate) struct Kernel {
     pub room: usize,
     /// Whether an item of a GPU has sixteen neighbouring bytes.
     pub wordwise: bool,
+    /// Whether a row that is folded has a GPU's group to itself.
+    pub alone: bool,
     pub parameters: Vec<Parameter>,
     /// The names of the skeleton's own index parameters, which follow the others.
     pub grid: Vec<&'static str>,
@@ -47,11 +49,8 @@ pub(crate) enum Skeleton {
     Rows,
     /// Transposed operands pass through a tile of this many rows and columns.
     Tiled([usize; 2]),
-    /// A work-group, or on a CPU one item, has whole rows and may reduce them. With `alone`, a row
-    /// has a group to itself.
-    WholeRows {
-        alone: bool,
-    },
+    /// A work-group, or on a CPU one item, has whole rows and may reduce them.
+    WholeRows,
     /// Each lane has a short column, and may reduce it.
     WholeColumns,
     /// Reduces each row, with lanes along it. With `whole`, all rows have one result.

@@ -69,10 +69,11 @@ impl Reducer {
         names.iter().map(|&name| (name, element)).collect()
     }
 
-    /// An upper bound on the size of one lane's state, with padding.
+    /// The size of one lane's state, with padding.
     pub fn state_bytes(self, element: DType, index: DType) -> usize {
         let fields = self.fields(element, index);
-        fields.len() * fields.iter().map(|field| field.1.size()).max().unwrap_or(0)
+        let widest = fields.iter().map(|field| field.1.real().size()).max().unwrap_or(1);
+        fields.iter().map(|field| field.1.size()).sum::<usize>().next_multiple_of(widest)
     }
 
     /// The result for no elements, if there is one.

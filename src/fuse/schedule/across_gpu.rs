@@ -1,8 +1,7 @@
 //! Many short folds on a GPU, where each lane has one to itself.
 
-use super::layout::accesses;
-use super::{SMALL, Schedule, gpu_group, gpu_width, knob};
-use crate::device::Profile;
+use super::layout::{Access, accesses};
+use super::{SMALL, Schedule, gpu_group, gpu_width, local_bytes};
 use crate::fuse::kernel::Skeleton;
 use crate::fuse::loops::Loop;
 use crate::fuse::stage::{Draft, ValueId};
@@ -37,7 +36,9 @@ impl Columns {
     pub fn of(draft: &Draft, bodies: &[&mut Loop]) -> Option<Self> {
         let extents @ [_, len] = bodies[0].extents;
         let mut packed: Vec<_> = bodies.iter().flat_map(|body| accesses(draft, body)).collect();
-        packed.retain(|access| len > 1 && access.runs_along());
+        // The cache serves loads that are this close together as well as a tile would.
+        let is_close = |access: &Access| !access.is_store && len * access.dtype.size() <= 16;
+        packed.retain(|access| len > 1 && access.runs_along() && !is_close(access));
         packed.sort_by_key(|access| access.is_store);
         // A store comes after the loads of its element, so it may take the place of one of them.
         let (mut types, mut tiles) = (Vec::<(DType, bool)>::new(), Vec::new());
@@ -50,10 +51,10 @@ impl Columns {
             tiles.push((access.id, tile));
         }
         let slot_bytes: usize = types.iter().map(|tile| tile.0.size()).sum();
-        let room = tile_bytes(draft.profile).checked_div(slot_bytes).unwrap_or(0);
+        let room = TILE_BYTES.min(local_bytes(draft.profile)).checked_div(slot_bytes).unwrap_or(0);
         let fits = match tiles.is_empty() {
             true => len <= SHORT,
-            false => len <= knob("PACKED", SHORT_AND_PACKED) && room / (len | 1) >= NARROWEST,
+            false => len <= SHORT_AND_PACKED && room / (len | 1) >= NARROWEST,
         };
         (are_many(extents) && fits).then_some(Self { tiles, room })
     }
@@ -67,7 +68,10 @@ impl Columns {
     ) -> Schedule {
         let (group, [cols, rows]) = (gpu_group(draft.profile), bodies[0].extents);
         let (lanes, width) = if self.tiles.is_empty() {
-            let lanes = gpu_width(draft, bodies[0], 16);
+            // Columns that are read again must still be in the cache.
+            let rereads = skeleton == Skeleton::WholeColumns;
+            let lanes =
+                gpu_width(draft, bodies[0], if rereads { (128 / rows).min(16) } else { 16 });
             (lanes, group * lanes)
         } else {
             let share = (cols / (8 * draft.profile.units)).next_multiple_of(group).max(group);
@@ -82,9 +86,4 @@ impl Columns {
         let launches = vec![(cols.div_ceil(width), grid)];
         Schedule { room: self.room, ..Schedule::new(skeleton, group, launches) }
     }
-}
-
-/// Drivers keep a little local memory for themselves.
-fn tile_bytes(profile: &Profile) -> usize {
-    knob("TILEB", TILE_BYTES).min(profile.local_bytes.saturating_sub(256))
 }

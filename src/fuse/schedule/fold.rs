@@ -1,8 +1,8 @@
 //! Which way a reduction or a scan walks its operand.
 
 use super::across_gpu::Columns;
-use super::layout::prefers_columns;
-use super::{SMALL, Schedule, THIN, fold_cpu, fold_gpu, knob};
+use super::layout::{is_mixed, prefers_columns};
+use super::{SMALL, Schedule, THIN, fold_cpu, fold_gpu};
 use crate::device::Form;
 use crate::fuse::kernel::{CPU_WIDTH, Skeleton};
 use crate::fuse::loops::Loop;
@@ -52,8 +52,14 @@ pub(super) fn schedule(
         Along::Columns => transpose(draft, &mut bodies),
         Along::All if whole => {
             let down = prefers_columns(draft, bodies[0]);
-            let thin = if form == Form::Gpu { knob("THINW", 64) } else { knob("THINW", THIN) };
-            if down != (is_large && bodies[0].extents[usize::from(!down)] < thin) {
+            let thin = if form == Form::Gpu { 64 } else { THIN };
+            let [rows, cols] = bodies[0].extents;
+            // The rows should be long, and where there is a choice, packed.
+            let flips = match is_mixed(draft, &[bodies[0]]) {
+                true => rows > cols,
+                false => down != (is_large && if down { rows } else { cols } < thin),
+            };
+            if flips {
                 transpose(draft, &mut bodies);
             }
         }

@@ -4,7 +4,7 @@
 //! partial state for each split, and phase 1 merges them in a fixed order.
 
 use super::fold::Job;
-use super::{CPU_TASK, Grid, Schedule, cpu_tasks, knob, log2};
+use super::{CPU_TASK, Grid, Schedule, cpu_tasks, log2};
 use crate::device::Profile;
 use crate::fuse::kernel::{CPU_WIDTH, PILE_DEPTH, Scratch, Skeleton};
 
@@ -46,7 +46,7 @@ pub(super) fn across(profile: &Profile, job: &Job) -> Schedule {
     // Strided columns are read once for each row, so their strip must stay in the cache.
     let stretch = if job.down { room } else { room.min(16) } * CPU_WIDTH;
     // A state is loaded and stored once for each `depth` rows, which are read side by side.
-    let depth = if job.down && results <= knob("NARROW", 128) { knob("DEPTH", 16) } else { 4 };
+    let depth = if job.down && results <= 128 { 16 } else { 4 };
 
     let tasks = cpu_tasks(profile, results * len);
     let narrowest = if job.scan { 256 } else { stretch };

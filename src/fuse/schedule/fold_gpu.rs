@@ -2,7 +2,7 @@
 
 use super::fold::Job;
 use super::layout::{Access, accesses, is_mixed};
-use super::{SMALL, Schedule, gpu_group, gpu_width, knob, log2, try_wordwise};
+use super::{SMALL, Schedule, gpu_group, gpu_width, local_bytes, log2, try_wordwise};
 use crate::device::Profile;
 use crate::fuse::kernel::Scratch;
 use crate::fuse::loops::Loop;
@@ -35,23 +35,28 @@ impl Team {
 
 pub(super) fn reduce(draft: &Draft, job: &Job, feed: &mut Loop) -> Schedule {
     let (profile, [rows, cols]) = (draft.profile, job.extents);
-    // A stretched operand comes from the cache, and keeps no memory in flight.
-    let is_streamed = |load: &Access| load.steps[1] != 0 && (load.steps[0] != 0 || rows == 1);
-    let loads = accesses(draft, feed).filter(is_streamed).count();
-    feed.width = gpu_width(draft, feed, (knob("FLIGHT", 128) / loads.max(2)).max(16));
+    // A stretched operand comes from the cache. Compilers keep fewer loads in flight beside it.
+    let is_stretched = |load: Access| rows > 1 && load.steps[0] == 0 && load.steps[1] != 0;
+    let loads = accesses(draft, feed).filter(|load| load.steps[1] != 0).count();
+    let bytes = if accesses(draft, feed).any(is_stretched) { 64 } else { 128 };
+    feed.width = gpu_width(draft, feed, (bytes / loads.max(2)).max(16));
     let wordwise = !job.down && try_wordwise(draft, feed);
 
     let (group, needed) = (gpu_group(profile), cols.div_ceil(feed.width));
-    let filling = profile.units * knob("FILL", 4);
-    let team = if is_mixed(draft, &[feed]) {
-        Team::down(group, rows, knob("MIXED", 8), needed)
+    // Large states take many registers and dear merges, so fewer groups serve them better.
+    let filling = profile.units * if job.states.iter().sum::<usize>() > 16 { 4 } else { 8 };
+    let team = if rows == 1 {
+        Team::along(group, group)
+    } else if is_mixed(draft, &[feed]) {
+        Team::down(group, rows, 16, needed)
     } else if job.down {
-        let tallest = if rows >= filling * group { group } else { knob("TALL", 64) };
+        let tallest = if rows >= 4 * profile.units * group { group } else { 64 };
         Team::down(group, rows, tallest, needed)
     } else {
         // With rows to spare, an item takes many elements for each merge across the group.
-        let usual = 1 << log2((cols / knob("EACH", 24)).clamp(knob("LEAST", 4), 32));
-        let span = (filling * group).div_ceil(rows).max(usual).min(needed).next_power_of_two();
+        let usual = 1 << log2((cols / 24).clamp(if job.whole { 16 } else { 4 }, 32));
+        let span =
+            (4 * profile.units * group).div_ceil(rows).max(usual).min(needed).next_power_of_two();
         Team::along(group, span.min(group))
     };
 
@@ -64,10 +69,14 @@ pub(super) fn reduce(draft: &Draft, job: &Job, feed: &mut Loop) -> Schedule {
     let splits = runs.div_ceil(RUN).next_multiple_of(wanted.max(1)).min(runs);
 
     let members = if job.whole { group } else { team.span };
-    let tree =
-        Tree::new(splits, log2(members) + if profile.extended { knob("RBITS", 2) } else { 4 });
-    let own = [("runs", runs), ("blocks", blocks)];
-    Schedule { wordwise, ..tree.schedule(profile, job, team, [bands, neighbours], &own) }
+    let tree = Tree::new(splits, log2(members) + if profile.extended { 2 } else { 4 });
+    let own = [
+        ("runs", runs),
+        ("all_bands", all_bands),
+        ("each", cols / (team.span * neighbours) * neighbours),
+        ("extra", cols % (team.span * neighbours)),
+    ];
+    Schedule { wordwise, ..tree.schedule(profile, job, team, bands, &own) }
 }
 
 pub(super) fn scan(
@@ -78,24 +87,39 @@ pub(super) fn scan(
     main: &mut Loop,
 ) -> Schedule {
     let (profile, [rows, cols]) = (draft.profile, job.extents);
-    let (group, is_large) = (gpu_group(profile), rows * cols >= SMALL);
-    // Short rows keep enough neighbouring items to fill each line that they load.
-    let lanes = if is_large && !job.down && cols <= 128 { 8 } else { 16 };
-    let bytes = knob("SCANB", 64);
-    let width = gpu_width(draft, feed, bytes).min(gpu_width(draft, main, bytes));
-    let width = width.min(bytes / dtype.size()).min(lanes);
+    let (group, size) = (gpu_group(profile), dtype.size());
+    // A group that waits for others holds more, to keep the memory busy meanwhile, unless one of a
+    // row's few groups would then be nearly empty. Short rows are shared among enough items to fill
+    // each line that they load.
+    let mut room = match (cols * size).div_ceil(64 * group) {
+        _ if job.down && cols * size > 512 => (128 / size).min(16),
+        _ if job.down => (64 / size).min(16),
+        _ if rows == 1 => (128 / size).min(RUN),
+        2 | 7.. => (128 / size).min(RUN),
+        _ if cols <= 128 && rows * cols >= SMALL => (64 / size).min(8),
+        _ => (64 / size).min(16),
+    };
+    while room > 1 && group * ((room + 1) * size + job.states[0]) > local_bytes(profile) {
+        room /= 2;
+    }
+    let width = gpu_width(draft, feed, 64).min(gpu_width(draft, main, 64)).min(room);
     (feed.width, main.width) = (width, width);
 
-    let needed = cols.div_ceil(width);
-    let team = match job.down {
+    let needed = cols.div_ceil(room);
+    let mut team = match job.down {
+        _ if rows == 1 => Team::along(group, group),
         _ if is_mixed(draft, &[feed, main]) => Team::down(group, rows, 8, needed),
-        true => Team::down(group, rows, knob("STALL", 32), needed),
+        true => Team::down(group, rows, (256 / size).clamp(16, 64), needed),
         false => Team::along(group, needed.next_power_of_two().min(group)),
     };
-    let most_bits = log2(team.span).clamp(knob("SLO", 3), knob("SHI", 5));
+    if team.span > room && team.height * size < 32 {
+        // So few rows fill no line unless neighbouring items also take neighbouring columns.
+        team.span -= team.span % room;
+    }
+    let most_bits = log2(team.span).clamp(3, 7);
     let tree =
         Tree::new(needed.div_ceil(team.span), most_bits + if profile.extended { 0 } else { 2 });
-    tree.schedule(profile, job, team, [rows.div_ceil(team.height), 1], &[])
+    Schedule { room, ..tree.schedule(profile, job, team, rows.div_ceil(team.height), &[]) }
 }
 
 /// The tree in which the totals of a row's splits meet.
@@ -123,27 +147,23 @@ impl Tree {
         }
     }
 
-    /// An item takes `neighbours` elements of a row at a time.
     fn schedule(
         &self,
         profile: &Profile,
         job: &Job,
         Team { height, span, stride }: Team,
-        [bands, neighbours]: [usize; 2],
+        bands: usize,
         own: &[(&'static str, usize)],
     ) -> Schedule {
         let (&Self { splits, levels, bits }, [rows, cols]) = (self, job.extents);
+        let alone = height == 1;
+        let inverse = (1_usize << 16).div_ceil(if stride == 1 { span } else { height });
+        let team = [("height", height), ("span", span), ("stride", stride), ("inverse", inverse)];
         let launch = |phase| {
             let [first, apart] = self.splits_in(phase, job.scan);
             let grid = [
                 ("rows", rows),
                 ("cols", cols),
-                ("height", height),
-                ("span", span),
-                ("stride", stride),
-                ("inverse", (1_usize << 16).div_ceil(if stride == 1 { span } else { height })),
-                ("each", cols / (span * neighbours) * neighbours),
-                ("extra", cols % (span * neighbours)),
                 ("bands", bands),
                 ("splits", splits),
                 ("levels", levels),
@@ -152,13 +172,14 @@ impl Tree {
                 ("apart", apart),
                 ("phase", phase),
             ];
-            (bands * (splits - first).div_ceil(apart), [&grid, own].concat())
+            let grid = [&grid[..], own, if alone { &[] } else { &team }].concat();
+            (bands * (splits - first).div_ceil(apart), grid)
         };
         let launches = (0..=if profile.extended { 0 } else { levels }).map(launch).collect();
         // Each word of a state has eight bytes on the board.
         let words: usize = job.states.iter().map(|bytes| bytes.div_ceil(4)).sum();
         let entries = if splits == 1 { 0 } else { splits * if job.whole { 1 } else { rows } };
         let scratch = vec![(Scratch::Board, 8 * words * entries)];
-        Schedule { scratch, ..Schedule::new(job.skeleton(), gpu_group(profile), launches) }
+        Schedule { alone, scratch, ..Schedule::new(job.skeleton(), gpu_group(profile), launches) }
     }
 }

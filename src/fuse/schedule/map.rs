@@ -40,7 +40,9 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
 
     let [rows, cols] = body.extents;
     let strided = is_strided(draft, body);
-    let tile = (strided && !(is_large && rows < THIN)).then(|| tile(draft, body)).flatten();
+    let tile = (strided && !(is_large && rows < if is_gpu { 9 } else { THIN }))
+        .then(|| tile(draft, body))
+        .flatten();
     let wordwise = is_gpu && try_wordwise(draft, body);
     let (skeleton, grid) = match (tile, profile.form) {
         (Some(tile), form) => {

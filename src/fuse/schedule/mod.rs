@@ -21,10 +21,6 @@ use super::stage::{Anchor, Definition, Draft};
 use crate::device::{Form, Profile};
 use layout::{Access, accesses};
 
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// Rows shorter than this leave too many lanes idle.
 pub(super) const THIN: usize = 24;
 
@@ -40,9 +36,10 @@ type Grid = (usize, Vec<(&'static str, usize)>);
 pub(super) struct Schedule {
     pub skeleton: Skeleton,
     pub group: usize,
-    /// These two are as in a `Kernel`.
+    /// These three are as in a `Kernel`.
     pub room: usize,
     pub wordwise: bool,
+    pub alone: bool,
     pub launches: Vec<Grid>,
     /// The size of each scratch buffer; 0 where these launches do without.
     pub scratch: Vec<(Scratch, usize)>,
@@ -50,7 +47,15 @@ pub(super) struct Schedule {
 
 impl Schedule {
     fn new(skeleton: Skeleton, group: usize, launches: Vec<Grid>) -> Self {
-        Self { skeleton, group, room: 0, wordwise: false, launches, scratch: Vec::new() }
+        Self {
+            skeleton,
+            group,
+            room: 0,
+            wordwise: false,
+            alone: false,
+            launches,
+            scratch: Vec::new(),
+        }
     }
 }
 
@@ -84,7 +89,7 @@ pub(super) fn streams(draft: &Draft, skeleton: Skeleton, body: &Loop) -> bool {
     let bytes = body.len() * stores().map(|store| store.dtype.size()).sum::<usize>();
     let in_long_runs = matches!(
         skeleton,
-        Skeleton::Rows | Skeleton::WholeRows { .. } | Skeleton::Reduce { .. } | Skeleton::Scan
+        Skeleton::Rows | Skeleton::WholeRows | Skeleton::Reduce { .. } | Skeleton::Scan
     );
     let in_whole_lines = |store: Access| {
         let lens = [store.steps[0].unsigned_abs() as usize, body.extents[1]];
@@ -96,6 +101,11 @@ pub(super) fn streams(draft: &Draft, skeleton: Skeleton, body: &Loop) -> bool {
 
 pub(super) fn gpu_group(profile: &Profile) -> usize {
     profile.max_group.min(256)
+}
+
+/// Drivers keep a little local memory for themselves.
+pub(super) fn local_bytes(profile: &Profile) -> usize {
+    profile.local_bytes.saturating_sub(256)
 }
 
 /// How many tasks to deal out over a CPU's cores. Several each even out their speeds.
@@ -139,7 +149,6 @@ fn try_wordwise(draft: &Draft, body: &mut Loop) -> bool {
         }
     };
     let wordwise = draft.profile.extended
-        && knob("WORDWISE", 1) == 1
         && accesses(draft, body).all(fits)
         && accesses(draft, body).any(|access| access.steps[1] == 1)
         && !in_order(draft, &body.roots).iter().any(is_computed)

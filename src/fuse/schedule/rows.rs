@@ -1,7 +1,8 @@
 //! Loops that reduce a row or a column and then use it again.
 
 use super::across_gpu::{self, Columns};
-use super::{CPU_TASK, SMALL, Schedule, THIN, cpu_tasks, gpu_group, knob, log2};
+use super::layout::prefers_columns;
+use super::{CPU_TASK, SMALL, Schedule, THIN, cpu_tasks, gpu_group, log2};
 use crate::device::{Form, Profile};
 use crate::fuse::kernel::{CPU_WIDTH, Skeleton};
 use crate::fuse::loops::Loop;
@@ -29,7 +30,7 @@ fn gpu_team(profile: &Profile, [rows, cols]: [usize; 2]) -> Option<(usize, usize
     let is_large = rows * cols >= SMALL && rows >= profile.units;
     let team = match cols {
         // A row within one warp is merged without barriers.
-        ..=256 if is_large && usual >= 32 => (usual, knob("W256", 8)),
+        ..=256 if is_large && usual >= 32 => (usual, 8),
         ..=512 if is_large && usual >= 32 => (usual, 16),
         _ if cols <= 4 * usual => (usual, 4),
         // Idle lanes compute too. But each size is a kernel of its own, so only many rows get a close fit.
@@ -60,19 +61,18 @@ fn gpu(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let span = cols.div_ceil(width).next_power_of_two().min(group);
     body.width = width;
     let grid = vec![("rows", rows), ("cols", cols), ("shift", log2(span))];
-    let skeleton = Skeleton::WholeRows { alone: width == 16 && span == group };
-    Schedule::new(skeleton, group, vec![(rows.div_ceil(group / span), grid)])
+    let launches = vec![(rows.div_ceil(group / span), grid)];
+    let alone = width == 16 && span == group;
+    Schedule { alone, ..Schedule::new(Skeleton::WholeRows, group, launches) }
 }
 
 fn cpu(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let [rows, cols] = body.extents;
     let height = rows.div_ceil(cpu_tasks(draft.profile, body.len()));
-    let thin =
-        if super::layout::prefers_columns(draft, body) { across_gpu::SHORT + 1 } else { THIN };
+    let thin = if prefers_columns(draft, body) { across_gpu::SHORT + 1 } else { THIN };
     if body.len() < SMALL || cols >= thin {
         let grid = vec![("rows", rows), ("cols", cols), ("height", height)];
-        let skeleton = Skeleton::WholeRows { alone: true };
-        return Schedule::new(skeleton, 1, vec![(rows.div_ceil(height), grid)]);
+        return Schedule::new(Skeleton::WholeRows, 1, vec![(rows.div_ceil(height), grid)]);
     }
     body.transpose(draft);
     let width = height.next_multiple_of(2 * CPU_WIDTH);
