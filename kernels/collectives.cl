@@ -56,12 +56,14 @@ INLINE $R $self($R s) {
   const $R none = @with.start();
   $R before;
   $fields{before.$f = ($V)(none.$f.s0, s.$f.s0, none.$f.s0, s.$f.s2, none.$f.s0, s.$f.s4, none.$f.s0, s.$f.s6);}
-  s = @with.merge(before, s);
+  s = @with.merge_few(before, s);
   $fields{before.$f = ($V)(none.$f.s01, s.$f.s11, none.$f.s01, s.$f.s55);}
-  s = @with.merge(before, s);
+  s = @with.merge_few(before, s);
   $fields{before.$f = ($V)(none.$f.s0123, s.$f.s3333);}
-  return @with.merge(before, s);
+  return @with.merge_few(before, s);
 }
+
+//: scan_elements = @with.scan_lanes(@with.keep_live(@with.add(@with.start(), $0), @with.start(), $1))
 
 //: in_words
 typedef union { $R state; uint words[$WORDS]; } $self;

@@ -22,12 +22,6 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
     const $E elements[$W] = {$lanes{p[($l < count ? $l : count - 1) * step]}};
     return @from_elements(elements);
   }
-#if $untiled
-  // Behind a long body, the core cannot look far enough ahead by itself.
-#ifdef NATIVE
-  for (int line = 0; line < $W * sizeof($E); line += 64) __builtin_prefetch((__$A const char *)((size_t)p + step * 768l + line));
-#endif
-#endif
   if (step == 1 || step == -1) {
     __$A const @real.unaligned *whole = (__$A const @real.unaligned *)(step == 1 ? p : p - ($W - 1));
 #if $complex
@@ -51,6 +45,14 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
 #endif
   const $E elements[$W] = {$lanes{p[$l * step]}};
   return @from_elements(elements);
+}
+
+// Asks for the vector that lies `bytes` after `p`, which need not be in the array.
+//: prefetch
+INLINE void $self(__global const $E *p, long bytes) {
+#ifdef NATIVE
+  for (int line = 0; line < $W * sizeof($E); line += 64) __builtin_prefetch((__global const char *)((size_t)p + bytes + line));
+#endif
 }
 
 // The lanes as 16-byte words, which a GPU moves whole where lanes are neighbours.
@@ -95,7 +97,9 @@ INLINE $T $self(__global const $E *p, int count) {
 INLINE $T $self(__global const $E *p, $I at, int count) {
   if (!@index.any(at != at.s0 + ($I)($lanes{$l}))) return @with.load(p + at.s0, 1, $W);
   if (!@index.any(at != at.s0)) return @load_one(p + at.s0, $W);
-  const $E elements[$W] = {$lanes{p[at$.]}};
+  // Indices are read back from memory faster than they are taken out of a vector.
+  const volatile union { $I all; idx each[$W]; } lanes = {at};
+  const $E elements[$W] = {$lanes{p[lanes.each[$l]]}};
   return @from_elements(elements);
 }
 

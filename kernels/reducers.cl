@@ -43,6 +43,24 @@ INLINE $R $self($R a, $R b) {
   return s;
 }
 
+// For a few factors, none of which strays.
+//: product_merge_few floating
+INLINE $R $self($R a, $R b) {
+  const $R s = {@mul(a.value, b.value), a.exponent + b.exponent};
+  return s;
+}
+//: merge_few = @with.merge($0, $1)
+
+// If no running product strays, nothing overflowed or underflowed on the way to them.
+//: product_scan_elements floating
+INLINE $R $self($T x, int count) {
+  const $R all = {x, ($M)(0)}, live = @with.keep_live(all, @with.start(), count), s = @with.scan_lanes(live);
+  if (__builtin_expect(!@strays(s.value), 1)) return s;
+  // A subnormal number takes two steps to reach 1.
+  const $R near = @with.normalised(live.value, live.exponent);
+  return @with.scan_lanes(@with.normalised(near.value, near.exponent));
+}
+
 //: add_stray
 RARE $R $self(const $R *pair) { return @with.merge(pair[0], @with.normalised(pair[1].value, ($M)(0))); }
 

@@ -5,11 +5,13 @@
 //: fold_vectors
 #if $cheap
 for (const int count = $W; j <= right - $W; j += $W) {
+  $prefetch
   $step
 }
 #endif
 while (j < right) {
   const int count = min(right - j, (idx)$W);
+  $prefetch
   $step
   j += count;
 }
@@ -66,6 +68,19 @@ for (idx row = top; row < bottom; row += together) {
 }
 $use{drain}
 
+//: scan_vector
+$R own;
+{
+  $prefetch
+  $feed
+  own = @with.scan_elements($x, count);
+}
+const $T collected = @with.finish_after(carry, @with.merge(part, own));
+$main
+$fields{own.$f = ($V)(own.$f.s7);}
+part = @with.merge(part, own);
+j += count;
+
 // Phase 0 scans the first chunk and folds the middle ones. Phase 1 scans all but the first.
 //: scan_loop cpu
 $use{find_band}
@@ -83,19 +98,16 @@ for (idx i = top; i < bottom; i++) {
   for (idx j = begin; j < end;) {
     const $R carry = @with.total(&pile0, @with.start());
     $R part = @with.start();
-    for (int steps = 0; steps < 32 && j < end; steps++) {
-      const int count = min(end - j, $W - (($origin + j) & ($W - 1)));
-      $R own;
-      {
-        $feed
-        own = @with.add(@with.start(), $x);
+    // A short first vector aligns the stores.
+    for (const idx right = min(end, j + 32 * $W - (($origin + j) & ($W - 1))); j < right;) {
+#if $cheap
+      for (const int count = $W; (($origin + j) & ($W - 1)) == 0 && j <= right - $W;) {
+        $use{scan_vector}
       }
-      own = @with.scan_lanes(@with.keep_live(own, @with.start(), count));
-      const $T collected = @with.finish_after(carry, @with.merge(part, own));
-      $main
-      $fields{own.$f = ($V)(own.$f.s7);}
-      part = @with.merge(part, own);
-      j += count;
+      if (j == right) break;
+#endif
+      const int count = min(right - j, $W - (($origin + j) & ($W - 1)));
+      $use{scan_vector}
     }
     @with.push(&pile0, part);
   }

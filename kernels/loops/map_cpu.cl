@@ -17,6 +17,7 @@ for (idx j = left; j < right;) {
     const int count = $W;
     $declare
     for (const idx first = j; j <= right - $W; j += $W) {
+      $prefetch
       $compute
       if (j > first) {
         $use{store_previous}
@@ -28,6 +29,7 @@ for (idx j = left; j < right;) {
   }
 #endif
   const int count = min(right - j, $W - (($origin + j) & ($W - 1)));
+  $prefetch
   $main
   j += count;
 }
@@ -54,27 +56,66 @@ $use{drain}
 //: tile cpu
 $E tile$n[$ROOM];
 
-//: fill_tile cpu
-for (idx j = left; j < right; j++) {
-#if $packed
-  if (bottom - top == $HEIGHT) {
-    const idx i = top;
-    __global const @real.unaligned *from = (__global const @real.unaligned *)($element);
-    for (int n = 0; n < $HEIGHT * sizeof($E) / sizeof($V); n++) {
-      ((@real.unaligned *)(tile$n + (j - left) * pitch))[n] = from[n];
-    }
-    continue;
+// Eight rows of eight become the columns. Each round is one instruction for each vector of AVX.
+//: transpose
+INLINE void $self($A$N *x) {
+  $A$N pairs[8], fours[8];
+#pragma unroll
+  for (int n = 0; n < 8; n += 2) {
+    pairs[n] = ($A$N)(x[n].s0, x[n + 1].s0, x[n].s1, x[n + 1].s1, x[n].s4, x[n + 1].s4, x[n].s5, x[n + 1].s5);
+    pairs[n + 1] = ($A$N)(x[n].s2, x[n + 1].s2, x[n].s3, x[n + 1].s3, x[n].s6, x[n + 1].s6, x[n].s7, x[n + 1].s7);
   }
-#endif
-  for (idx i = top; i < bottom; i++) tile$n[(j - left) * pitch + i - top] = *($element);
+#pragma unroll
+  for (int n = 0; n < 4; n++) {
+    const $A$N a = pairs[n / 2 * 4 + n % 2], b = pairs[n / 2 * 4 + n % 2 + 2];
+    fours[2 * n] = ($A$N)(a.s01, b.s01, a.s45, b.s45);
+    fours[2 * n + 1] = ($A$N)(a.s23, b.s23, a.s67, b.s67);
+  }
+#pragma unroll
+  for (int n = 0; n < 4; n++) {
+    x[n] = ($A$N)(fours[n].lo, fours[n + 4].lo);
+    x[n + 4] = ($A$N)(fours[n].hi, fours[n + 4].hi);
+  }
 }
 
-// A transposed operand is read down its columns into a tile, and from there along the rows. The odd
+//: prefetch_column
+@one.prefetch($element, 8 * sizeof($E) * (long)($along));
+
+// Squares of eight are turned in registers. The last of a row or column overlaps the one before.
+//: fill_tile cpu
+#if $turns
+if (bottom - top >= 8 && right - left >= 8) {
+  typedef $A$N __attribute__((aligned(1))) eight;
+  for (idx next_j = left; next_j < right; next_j += 8) {
+    for (idx next_i = top; next_i < bottom; next_i += 8) {
+      const idx i = min(next_i, bottom - 8), first = min(next_j, right - 8);
+      $A$N x[8];
+#pragma unroll
+      for (int n = 0; n < 8; n++) {
+        const idx j = first + n;
+        $use{prefetch_column}
+        x[n] = *(__global const eight *)($element);
+      }
+      @with.transpose(x);
+#pragma unroll
+      for (int n = 0; n < 8; n++) *(eight *)(tile$n + (i - top + n) * pitch + first - left) = x[n];
+    }
+  }
+} else
+#endif
+for (idx j = left; j < right; j++) {
+  for (idx i = top; i < bottom; i++) {
+    $use{prefetch_column}
+    tile$n[(i - top) * pitch + j - left] = *($element);
+  }
+}
+
+// A transposed operand is read down its columns into a tile, and from there along the rows. The
 // pitch keeps a tile's rows from sharing cache sets.
 //: tiled_loop cpu
 if (rows == 0) return;
 $tiles
-const idx gap = 1, pitch = $HEIGHT + 1;
+const idx gap = 1, pitch = $ROOM / $HEIGHT;
 const long count = (long)((rows + $HEIGHT - 1) / $HEIGHT) * blocks, tasks = get_num_groups(0);
 for (idx tile = count * get_group_id(0) / tasks; tile < count * (get_group_id(0) + 1) / tasks; tile++) {
   const idx top = tile / blocks * $HEIGHT, left = tile % blocks * $WIDTH;

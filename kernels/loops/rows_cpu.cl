@@ -1,5 +1,5 @@
 // Rows or columns that are reduced and then used again, for a CPU. Each fold makes a pass, which
-// leaves them in the cache for the next.
+// leaves them in the cache for the next, and its dear values in stashes.
 
 //: row_pass cpu
 $R total$n;
@@ -16,6 +16,7 @@ $R total$n;
 }
 
 //: whole_row_loop cpu
+$stashes
 const idx gap = 1, left = 0, right = cols, bottom = min(rows, ((idx)get_group_id(0) + 1) * height);
 for (idx i = (idx)get_group_id(0) * height; i < bottom; i++) {
   $passes
@@ -40,6 +41,7 @@ for (idx i = 0; i < rows; i++) {
 }
 
 //: whole_column_loop cpu
+$stashes
 const idx gap = 1, left = (idx)get_group_id(0) * width, right = min(cols, left + width);
 for (idx j = left; j < right; j += $W) {
   const int count = min(right - j, (idx)$W);

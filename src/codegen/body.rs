@@ -12,7 +12,7 @@ use crate::fuse::kernel::{
 };
 use crate::ir::{DType, Function};
 
-/// Where a tile holds the element at `i` and `j`.
+/// Where a GPU's tile holds the element at `i` and `j`.
 fn slot(tile: usize) -> String {
     format!("tile{tile} + ((j - left) * pitch + i - top)")
 }
@@ -27,7 +27,7 @@ impl Expander<'_> {
     }
 
     /// ` + factor * stride`, or less.
-    fn term(&self, stride: Stride, factor: &str) -> String {
+    pub fn term(&self, stride: Stride, factor: &str) -> String {
         match stride {
             Stride::Zero => String::new(),
             Stride::Forward => format!(" + {factor}"),
@@ -71,6 +71,31 @@ impl Expander<'_> {
         format!("{} + ({})", self.parameter(pointer), self.address(address, ["i", "j"]))
     }
 
+    /// Statements with which a CPU asks for what the body will load later. Behind a long body, or at
+    /// the end of a short run, a core cannot look far enough ahead by itself.
+    pub fn prefetches(&mut self, body: &Body) -> String {
+        if self.kernel.form == Form::Gpu {
+            return String::new();
+        }
+        let prefetch = |value: &Value| {
+            let Instruction::Load { pointer, address, tile: None } = &value.instruction else {
+                return None;
+            };
+            let (stride, bytes) = match self.kernel.skeleton {
+                Skeleton::WholeRows => (address.steps[0], value.dtype.size()),
+                Skeleton::Tiled(_) => (address.steps[0], 4 * value.dtype.size()),
+                _ => (address.steps[1], 768),
+            };
+            let moves = address.steps[1] != Stride::Zero && stride != Stride::Zero;
+            (moves && value.operands.is_empty()).then(|| {
+                let ahead = format!("0{}", self.term(stride, &format!("{bytes}l")));
+                let operands = [self.element_at(*pointer, address), ahead];
+                self.call("prefetch", &operands, Scope::new(value.dtype, body.width)) + ";\n"
+            })
+        };
+        body.values.iter().filter_map(prefetch).collect()
+    }
+
     /// The statements for the values that `wanted` picks.
     pub fn statements(&mut self, body: &Body, wanted: impl Fn(usize) -> bool) -> String {
         let numbers = (0..body.values.len()).filter(|&number| wanted(number));
@@ -88,17 +113,20 @@ impl Expander<'_> {
         let space = |space: &str| scope.clone().given(Argument::Word(space.into()));
         let count = || "count".to_owned();
         let expression = match &value.instruction {
+            _ if self.stashed.contains(&number) => {
+                let at = format!("stash{number} + {}", self.place_in_stash());
+                self.call("load", &[at, "1".into(), count()], space("private"))
+            }
             Instruction::Scalar(parameter) => {
                 self.call("spread", &[self.parameter(*parameter)], scope)
             }
             Instruction::Index(address) => self.lane_addresses(address, &operands, width),
+            Instruction::Load { tile: Some(tile), .. } if self.kernel.form == Form::Cpu => {
+                let at = format!("tile{tile} + ((i - top) * pitch + j - left)");
+                self.call("load", &[at, "1".into(), count()], space("private"))
+            }
             Instruction::Load { tile: Some(tile), .. } => {
-                let operands = [slot(*tile), "pitch * gap".into(), count()];
-                self.call(
-                    "load",
-                    &operands,
-                    space(if self.kernel.form == Form::Gpu { "local" } else { "private" }),
-                )
+                self.call("load", &[slot(*tile), "pitch * gap".into(), count()], space("local"))
             }
             Instruction::Load { pointer, address, .. } if !operands.is_empty() => {
                 let addresses = self.lane_addresses(address, &operands, width);
@@ -165,8 +193,8 @@ impl Expander<'_> {
                     all.extend(["claims", &operands[1], &operands[2], "phase"].map(String::from));
                     return self.call("scatter_by_claims", &all, scope);
                 }
-                let word = if value.dtype.size() == 4 { "uint" } else { "ulong" };
-                self.call("scatter", &all, scope.given(Argument::Word(word.into())))
+                let word = Argument::Word(types::bits(value.dtype).into());
+                self.call("scatter", &all, scope.given(word))
             }
             _ => unreachable!("the caller has matched a store"),
         }

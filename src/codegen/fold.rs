@@ -1,10 +1,9 @@
 //! Statements that feed a body's values to reducers.
 
 use super::body::name;
-use super::skeleton::CHEAP;
 use super::template::{Argument, Expander, Scope};
 use super::types;
-use crate::fuse::kernel::{Body, Instruction};
+use crate::fuse::kernel::Body;
 use crate::ir::{DType, Reducer};
 
 impl Expander<'_> {
@@ -61,7 +60,7 @@ impl Expander<'_> {
     }
 
     /// The scope of a fold's state, where its operand is a value of `body`.
-    fn state_scope(&self, body: &Body, reducer: Reducer, operand: u32) -> Scope {
+    pub fn state_scope(&self, body: &Body, reducer: Reducer, operand: u32) -> Scope {
         let width = if self.kernel.folds_lanes() { 1 } else { body.width };
         Scope::new(body.values[operand as usize].dtype, width).given(Argument::Reducer(reducer))
     }
@@ -83,24 +82,6 @@ impl Expander<'_> {
         folded + &self.expand("\nconst $T v$n = @splat($value);", &result.with("value", finished))
     }
 
-    /// What precedes a main body that folds its own rows or columns: the section `pass`, for each fold.
-    pub fn passes(&mut self, pass: &str) -> String {
-        let (body, mut text) = (&self.kernel.main, String::new());
-        for (number, value) in body.values.iter().enumerate() {
-            let Instruction::RowFold(reducer) = value.instruction else { continue };
-            let operands = &value.operands[..value.operands.len() - 1];
-            let mut scope = self.state_scope(body, reducer, operands[0]).with("n", number);
-            if !self.kernel.folds_lanes() {
-                let needed = needed_for(body, operands);
-                let step = self.statements(body, |n| needed[n])
-                    + &self.accumulate(body, reducer, operands, &format!("total{number}"));
-                scope = scope.with("step", step).with("cheap", body.cost() <= 2 * CHEAP);
-            }
-            text += &(self.fragment(pass, &scope) + "\n");
-        }
-        text
-    }
-
     /// Statements that fold the feed's values into the states `part0`, `part1`, …
     pub fn fold_step(&mut self) -> String {
         let feed = &self.kernel.feeds[0];
@@ -112,21 +93,4 @@ impl Expander<'_> {
         }
         step
     }
-}
-
-/// The values that `roots` depend on. Of an earlier fold, only its divisor is needed again.
-fn needed_for(body: &Body, roots: &[u32]) -> Vec<bool> {
-    let mut needed = vec![false; body.values.len()];
-    roots.iter().for_each(|&root| needed[root as usize] = true);
-    for (number, value) in body.values.iter().enumerate().rev() {
-        let skip = if matches!(value.instruction, Instruction::RowFold(_)) {
-            value.operands.len() - 1
-        } else {
-            0
-        };
-        if needed[number] {
-            value.operands[skip..].iter().for_each(|&operand| needed[operand as usize] = true);
-        }
-    }
-    needed
 }

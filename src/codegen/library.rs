@@ -85,7 +85,6 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "wordwise" => kernel.wordwise,
         "seeded" => kernel.folds_lanes(),
         "adjacent" => kernel.wordwise || matches!(kernel.skeleton, Skeleton::Product(_)),
-        "untiled" => kernel.skeleton == Skeleton::Rows,
         "bool" => dtype == DType::Bool,
         _ => return None,
     })

@@ -7,6 +7,7 @@ mod body;
 mod custom;
 mod fold;
 mod library;
+mod passes;
 mod signature;
 mod skeleton;
 mod template;

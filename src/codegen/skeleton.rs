@@ -2,8 +2,9 @@
 
 use super::body::name;
 use super::template::{Argument, Expander, Scope};
+use super::types;
 use crate::device::Form;
-use crate::fuse::kernel::{Instruction, Kernel, Skeleton, Stride, Tile};
+use crate::fuse::kernel::{CPU_WIDTH, Instruction, Kernel, Skeleton, Stride, Tile};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A body this cheap is written twice: once for whole vectors, free of tests, and once for the ends.
@@ -32,6 +33,8 @@ impl Expander<'_> {
             Skeleton::Product(_) => Scope::new(kernel.feeds[0].result_type(), main.width),
             _ => Scope::new(kernel.index, main.width),
         };
+        // The passes come first, since they decide what the main body finds computed.
+        let scope = self.passes(scope);
         let scope = scope.with("main", self.whole(main)).with("origin", self.origin());
         let scope =
             scope.with("cheap", kernel.feeds.iter().chain([main]).all(|body| body.cost() <= CHEAP));
@@ -42,13 +45,8 @@ impl Expander<'_> {
                 let scope = self.tiles(scope.with("HEIGHT", height).with("WIDTH", width));
                 ("tiled_loop", self.delayed_stores(scope))
             }
-            Skeleton::WholeRows => {
-                let scope = scope.with("passes", self.passes("row_pass"));
-                ("whole_row_loop", self.delayed_stores(scope))
-            }
-            Skeleton::WholeColumns => {
-                ("whole_column_loop", self.tiles(scope).with("passes", self.passes("column_pass")))
-            }
+            Skeleton::WholeRows => ("whole_row_loop", self.delayed_stores(scope)),
+            Skeleton::WholeColumns => ("whole_column_loop", self.tiles(scope)),
             Skeleton::Reduce { whole } => ("fold_loop", self.fold(scope).with("whole", whole)),
             Skeleton::Scan => ("scan_loop", self.scan(scope)),
             Skeleton::Across { .. } => {
@@ -114,7 +112,13 @@ impl Expander<'_> {
             scope.dtype = value.dtype;
             let own =
                 scope.clone().with("n", tile).with("element", self.element_at(*pointer, address));
-            let own = own.with("packed", address.steps[0] == Stride::Forward);
+            let turns = address.steps[0] == Stride::Forward && value.dtype.size() <= 8;
+            let along = format!("0{}", self.term(address.steps[1], "1"));
+            let mut own = own.with("turns", turns).with("along", along);
+            if self.kernel.form == Form::Cpu {
+                own = own.given(Argument::Word(types::bits(value.dtype).into()));
+                own.width = CPU_WIDTH;
+            }
             tiles.insert(tile, self.fragment("tile", &own) + "\n");
             *text += &(self.fragment(section, &own) + "\n");
         }
@@ -127,6 +131,7 @@ impl Expander<'_> {
     fn fold(&mut self, scope: Scope) -> Scope {
         let (kernel, lanes) = (self.kernel, self.kernel.feeds[0].width);
         let scope = scope.with("scan", kernel.skeleton.scans()).with("LANES", lanes);
+        let scope = scope.with("prefetch", self.prefetches(&kernel.feeds[0]));
         let scope = scope.with("RUN", if kernel.wordwise { lanes } else { 1 });
         // A GPU's scan takes its lanes apart itself.
         let has_steps = !(kernel.skeleton == Skeleton::Scan && kernel.folds_lanes());

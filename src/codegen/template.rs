@@ -48,6 +48,8 @@ impl Scope {
 pub(super) struct Expander<'a> {
     pub kernel: &'a Kernel,
     pub definitions: String,
+    /// The values of the main body that a pass has left on the stack.
+    pub stashed: Vec<usize>,
     defined: FxHashSet<String>,
 }
 
@@ -88,7 +90,12 @@ fn append(out: &mut String, text: &str) {
 
 impl<'a> Expander<'a> {
     pub fn new(kernel: &'a Kernel) -> Self {
-        Self { kernel, definitions: String::new(), defined: FxHashSet::default() }
+        Self {
+            kernel,
+            definitions: String::new(),
+            stashed: Vec::new(),
+            defined: FxHashSet::default(),
+        }
     }
 
     /// Adds a definition, unless one of that name is there.

@@ -44,6 +44,15 @@ pub(super) fn element(dtype: DType) -> String {
     vector(dtype.stored(), if dtype.is_complex() { 2 } else { 1 })
 }
 
+/// The unsigned integer of an element's size, or for the widest, of its parts'.
+pub(super) fn bits(dtype: DType) -> &'static str {
+    match dtype.size() {
+        1 => "uchar",
+        4 => "uint",
+        _ => "ulong",
+    }
+}
+
 /// Tells the instances of a section apart, and names the struct of a complex type.
 pub(super) fn suffix(dtype: DType, width: usize) -> String {
     format!("{dtype:?}x{width}").to_lowercase()

@@ -5,6 +5,7 @@
 
 use super::cut;
 use super::grain::Grain;
+use super::kernel::CPU_WIDTH;
 use super::lower::{Lowering, Map, Request, Site};
 use super::plan::{Slot, Temporary};
 use super::schedule;
@@ -234,7 +235,7 @@ impl Lowering<'_> {
         let is_mixed = grain.down
             && grain.along
             && self.draft.profile.form == Form::Cpu
-            && rows.min(cols) >= schedule::THIN
+            && rows.min(cols) > CPU_WIDTH
             && rows * cols >= 8 * schedule::SMALL;
         let request = |&operand: &u32| match is_mixed && self.grains[operand as usize].down {
             true => self.request_copy(operand, site, map, "it is folded and partly transposed"),

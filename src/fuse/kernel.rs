@@ -24,7 +24,8 @@ pub(crate) struct Kernel {
     pub skeleton: Skeleton,
     /// Work-items in a group.
     pub group: usize,
-    /// The length of the loop's own arrays: a tile's elements, or a CPU's strip of states.
+    /// The length of the loop's own arrays: a tile's elements, a CPU's strip of states, or the
+    /// values that it keeps from one pass to the next.
     pub room: usize,
     /// Whether an item of a GPU has sixteen neighbouring bytes.
     pub wordwise: bool,
@@ -227,13 +228,16 @@ impl Body {
 
     /// Roughly the instructions for one lane.
     pub fn cost(&self) -> usize {
-        let cost = |value: &Value| match &value.instruction {
+        self.values.iter().map(|value| self.cost_of(value)).sum()
+    }
+
+    pub fn cost_of(&self, value: &Value) -> usize {
+        match &value.instruction {
             Instruction::Apply(function) => {
                 function.cost(self.values[*value.operands.last().unwrap_or(&0) as usize].dtype)
             }
             Instruction::Custom(_) => Custom::COST,
             _ => 1,
-        };
-        self.values.iter().map(cost).sum()
+        }
     }
 }

@@ -249,6 +249,49 @@ fn softmax_is_one_kernel_at_every_row_length_that_fits() -> Outcome {
     Ok(())
 }
 
+/// More dear values are shared between passes than a CPU keeps, in rows that fit its stash or do not.
+#[test]
+fn values_shared_between_passes() -> Outcome {
+    for (rows, cols) in [(5, 19), (7000, 5), (2, 16_384), (2, 16_385)] {
+        let data = noise::<f64>(rows * cols, 9);
+        let mut m = matrix(rows, cols, &data);
+        let centred = |x: MatrixExpr<f64>| &x - x.mean_axis(Axis(1)).as_col();
+        m.assign(centred(cos(centred(exp(&m)))) + centred(sin(&m)))?;
+        let centred = |row: Vec<f64>| {
+            let mean = row.iter().sum::<f64>() / cols as f64;
+            row.into_iter().map(move |x| x - mean)
+        };
+        let line = |row: &[f64]| {
+            let [grown, sines] = [f64::exp, f64::sin].map(|f| row.iter().map(|&x| f(x)).collect());
+            let cosines = centred(centred(grown).map(f64::cos).collect());
+            cosines.zip(centred(sines)).map(|(a, b)| Complex64::from(a + b))
+        };
+        let want: Vec<_> = data.chunks(cols).flat_map(line).collect();
+        assert_near("centred", &m.to_vec()?, &want, |_| 1e-13);
+    }
+    Ok(())
+}
+
+/// Powers of two multiply exactly, however far the products in between lie out of range.
+#[test]
+fn running_products_leave_the_range_and_return() -> Outcome {
+    let mut random = fastrand::Rng::with_seed(4);
+    let (mut exponent, mut factors, mut want) = (0, Vec::new(), Vec::new());
+    for n in 0..100_000 {
+        let step = match n / 40 % 3 {
+            0 => random.i32(-3..=3),
+            1 if n / 120 % 2 == 0 => random.i32(-149..-120),
+            1 => random.i32(-149..=127),
+            _ => (-exponent).clamp(-149, 127),
+        };
+        exponent += step;
+        factors.push(2_f64.powi(step) as f32);
+        want.push(2_f64.powi(exponent.clamp(-200, 200)) as f32);
+    }
+    assert_bits("cumprod", &vector(&factors).cumprod().to_vec()?, &want);
+    Ok(())
+}
+
 #[test]
 fn extremes_and_nothing() -> Outcome {
     let inf = f32::INFINITY;

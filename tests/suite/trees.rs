@@ -109,6 +109,24 @@ fn every_size_and_offset_of_a_plain_expression() -> Outcome {
 }
 
 #[test]
+fn transposes_of_every_element_size() -> Outcome {
+    fn check<T: Element + PartialEq + std::fmt::Debug>(value: impl Fn(u8) -> T) -> Outcome {
+        let mut random = fastrand::Rng::with_seed(5);
+        for (rows, cols) in [(7, 9), (8, 8), (9, 4000), (263, 521)] {
+            let data: Vec<_> = (0..rows * cols).map(|_| value(random.u8(..))).collect();
+            let want: Vec<_> = (0..rows * cols).map(|n| data[n % cols * rows + n / cols]).collect();
+            assert_equal("transpose", &matrix(cols, rows, &data).t().to_vec()?, &want);
+        }
+        Ok(())
+    }
+    check(|n| n)?;
+    check(|n| n < 128)?;
+    check(|n| i64::from(n) << 30)?;
+    check(|n| Complex32::new(n.into(), -1.0))?;
+    check(|n| Complex64::new(1.0, n.into()))
+}
+
+#[test]
 fn outputs_too_large_for_the_cache() -> Outcome {
     let (side, len) = (3001, 3001 * 3001);
     let x: Vec<f32> = (0..len).map(|n| (n % 4099) as f32).collect();

@@ -45,8 +45,13 @@ pub(super) fn across(profile: &Profile, job: &Job) -> Schedule {
     let room = 1 << log2((STACK_BYTES / vector_bytes).max(1));
     // Strided columns are read once for each row, so their strip must stay in the cache.
     let stretch = if job.down { room } else { room.min(16) } * CPU_WIDTH;
-    // A state is loaded and stored once for each `depth` rows, which are read side by side.
-    let depth = if job.down && results <= 128 { 16 } else { 4 };
+    // A state is loaded and stored once for each `depth` rows, which are read side by side. A scan takes
+    // long rows singly: at a pitch of a power of two, each load would wait for the store above it.
+    let depth = match job.down {
+        true if results <= 128 => 16,
+        true if job.scan => 1,
+        _ => 4,
+    };
 
     let tasks = cpu_tasks(profile, results * len);
     let narrowest = if job.scan { 256 } else { stretch };

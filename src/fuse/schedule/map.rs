@@ -33,16 +33,17 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     } else if is_thin {
         body.transpose(draft);
     }
-    body.width = match profile.form {
-        Form::Gpu => gpu_width(draft, body, 16),
-        Form::Cpu => cpu_width(draft, body),
-    };
+    if is_gpu {
+        body.width = gpu_width(draft, body, 16);
+    }
 
     let [rows, cols] = body.extents;
     let strided = is_strided(draft, body);
-    let tile = (strided && !(is_large && rows < if is_gpu { 9 } else { THIN }))
-        .then(|| tile(draft, body))
-        .flatten();
+    let is_low = is_large && rows <= 8;
+    let tile = (strided && !is_low).then(|| tile(draft, body)).flatten();
+    if !is_gpu {
+        body.width = cpu_width(draft, body);
+    }
     let wordwise = is_gpu && try_wordwise(draft, body);
     let (skeleton, grid) = match (tile, profile.form) {
         (Some(tile), form) => {
@@ -63,7 +64,7 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let with_phase = |phase| (grid.0, [&grid.1[..], &[("phase", phase)]].concat());
     let launches = if claims.is_none() { vec![grid] } else { vec![with_phase(0), with_phase(1)] };
     let group = if is_gpu { gpu_group(profile) } else { 1 };
-    let room = tile.map_or(0, |[height, width]| (height + 1) * width);
+    let room = tile.map_or(0, |tile| tile_room(profile.form, tile));
     let scratch = claims.into_iter().map(|bytes| (Scratch::Claims, bytes)).collect();
     Schedule { room, wordwise, scratch, ..Schedule::new(skeleton, group, launches) }
 }
@@ -72,7 +73,9 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
 /// and strided lanes would only run out of address registers.
 fn cpu_width(draft: &Draft, body: &Loop) -> usize {
     let is_narrow = |id: &u32| draft.values[*id as usize].dtype.real().size() <= 4;
-    let is_packed = accesses(draft, body).all(|access| access.steps[1].abs() <= 1);
+    let is_tiled = |access: Access| body.tiles.iter().any(|tile| tile.0 == access.id);
+    let is_packed =
+        accesses(draft, body).all(|access| access.steps[1].abs() <= 1 || is_tiled(access));
     if is_packed && in_order(draft, &body.roots).iter().all(is_narrow) {
         2 * CPU_WIDTH
     } else {
@@ -105,11 +108,16 @@ fn tile(draft: &Draft, body: &mut Loop) -> Option<[usize; 2]> {
             }
             ([32, 32 * body.width], profile.local_bytes)
         }
-        Form::Cpu => ([512 / widest.max(4), 128], 320 << 10),
+        Form::Cpu => ([(512 / widest).min(256), (512 / widest).max(128)], 320 << 10),
     };
-    let room = memory / ((tile[0] + 1) * tile[1] * widest);
+    let room = memory / (tile_room(profile.form, tile) * widest);
     body.tiles = transposed.iter().map(|load| load.id).zip(0..room).collect();
     (room > 0).then_some(tile)
+}
+
+/// A tile's elements with its padding. A GPU keeps it by columns, and a CPU by rows.
+fn tile_room(form: Form, [height, width]: [usize; 2]) -> usize {
+    if form == Form::Gpu { (height + 1) * width } else { height * (width + 2 * CPU_WIDTH) }
 }
 
 /// How far before a row's start its first aligned address can lie.

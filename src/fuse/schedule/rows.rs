@@ -9,6 +9,9 @@ use crate::fuse::loops::Loop;
 use crate::fuse::stage::Draft;
 use crate::ir::Along;
 
+/// The longest row whose values a CPU keeps on its stack between passes.
+const STASH: usize = 1 << 14;
+
 /// The size of the group that holds a row, in registers on a GPU and in a core's cache on a CPU, if
 /// a row fits there. With `down`, neighbours in memory belong to different rows.
 pub(in crate::fuse) fn whole_group(
@@ -72,10 +75,13 @@ fn cpu(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let thin = if prefers_columns(draft, body) { across_gpu::SHORT + 1 } else { THIN };
     if body.len() < SMALL || cols >= thin {
         let grid = vec![("rows", rows), ("cols", cols), ("height", height)];
-        return Schedule::new(Skeleton::WholeRows, 1, vec![(rows.div_ceil(height), grid)]);
+        let room = if cols <= STASH { STASH + CPU_WIDTH } else { 0 };
+        let launches = vec![(rows.div_ceil(height), grid)];
+        return Schedule { room, ..Schedule::new(Skeleton::WholeRows, 1, launches) };
     }
     body.transpose(draft);
     let width = height.next_multiple_of(2 * CPU_WIDTH);
     let grid = vec![("rows", cols), ("cols", rows), ("width", width)];
-    Schedule::new(Skeleton::WholeColumns, 1, vec![(rows.div_ceil(width), grid)])
+    let (room, launches) = (across_gpu::SHORT * CPU_WIDTH, vec![(rows.div_ceil(width), grid)]);
+    Schedule { room, ..Schedule::new(Skeleton::WholeColumns, 1, launches) }
 }
