@@ -87,7 +87,7 @@ fn has_hazard(frozen: &Frozen, plan: &Plan, output: usize, target: &Target) -> b
                 return false;
             };
             let footprint = read.footprint.shifted(offset);
-            let in_step = later == 0 && read.in_step && write.in_step;
+            let in_step = later == 0 && read.in_step.is_some() && read.in_step == write.in_step;
             std::ptr::eq(storage, &**target.array.storage())
                 && !(in_step && footprint.coincides(&written))
                 && may_overlap(&footprint, &written)

@@ -48,11 +48,11 @@ impl Lowering<'_> {
         }
     }
 
-    fn operand_extents(&self, id: u32) -> [usize; 2] {
+    pub fn operand_extents(&self, id: u32) -> [usize; 2] {
         self.item(self.item(id).operands()[0]).shape.extents()
     }
 
-    fn operand_grain(&self, id: u32) -> Grain {
+    pub fn operand_grain(&self, id: u32) -> Grain {
         let grains = self.item(id).operands().iter().map(|&operand| self.grains[operand as usize]);
         grains.fold(Grain::default(), Grain::with)
     }
@@ -137,8 +137,7 @@ impl Lowering<'_> {
             Operation::Scan { reducer, along } => (true, reducer, along, 1),
             _ => return self.anchor_product(id, request),
         };
-        let site =
-            Site { stage, body: 1, cols: extents[1], work: extents[0] as f64 * extents[1] as f64 };
+        let site = Site::over(stage, 1, extents);
         let operands = self.fold_operands(id, reducer, along, site, Map::identity(extents));
         let dtype = self.item(item.operands()[0]).dtype;
         let divisor = self.divisor(id, stage, divisor);
@@ -283,7 +282,7 @@ impl Lowering<'_> {
                 let slot =
                     Temporary::add(&mut self.draft.temporaries, item.shape, item.dtype.size());
                 let address = Affine::dense(item.shape.extents()).through(request.map.source);
-                self.store(stage, store(slot, address), smallvec![request.value]);
+                self.store(request.site, store(slot, address), smallvec![request.value]);
                 slot
             }
         };

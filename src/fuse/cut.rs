@@ -36,6 +36,8 @@ struct Cost {
     subtree: usize,
     /// The longest chain of collective operations. Those of one level do not depend on each other.
     level: u32,
+    /// Whether it reads no result of a collective operation but scalars.
+    is_elementwise: bool,
 }
 
 impl Costs {
@@ -50,13 +52,19 @@ impl Costs {
             let subtree =
                 if collective { own } else { own + below().map(|c| c.subtree).sum::<usize>() };
             let level = below().map(|c| c.level).max().unwrap_or(0) + u32::from(collective);
-            costs.push(Cost { own, subtree: subtree.min(everything), level });
+            let is_elementwise =
+                if collective { item.shape.rank == 0 } else { below().all(|c| c.is_elementwise) };
+            costs.push(Cost { own, subtree: subtree.min(everything), level, is_elementwise });
         }
         Self(costs)
     }
 
     pub fn own(&self, item: u32) -> usize {
         self.0[item as usize].own
+    }
+
+    pub fn is_elementwise(&self, item: u32) -> bool {
+        self.0[item as usize].is_elementwise
     }
 
     pub fn level(&self, item: u32) -> u32 {

@@ -15,8 +15,8 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
     let mut feeds = match &stage.anchor {
         Anchor::None | Anchor::Whole(_) => vec![],
         Anchor::Fold { extents, folds, .. } => {
-            let operands = folds.iter().flat_map(|fold| fold.operands.clone()).collect();
-            vec![Loop::new(draft, *extents, operands)]
+            let operands = folds.iter().flat_map(|fold| &fold.operands);
+            vec![Loop::new(draft, *extents, operands.chain(&stage.feed_stores).copied().collect())]
         }
         Anchor::Product { inner, sides } => {
             let side = |n: usize| Loop::new(draft, [*inner, stage.extents[n]], vec![sides[n]]);
@@ -25,18 +25,17 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
     };
     let (mut reads, mut writes) = (Vec::new(), Vec::new());
     if stage.reason.is_none() {
-        let feeds_in_step = matches!(stage.anchor, Anchor::Fold { scan: true, .. });
-        footprints(draft, &main, true, &mut reads, &mut writes);
-        feeds
-            .iter()
-            .for_each(|feed| footprints(draft, feed, feeds_in_step, &mut reads, &mut writes));
+        // A scan reads its operand in the loop that stores its results.
+        let feed_loop = u8::from(!matches!(stage.anchor, Anchor::Fold { scan: true, .. }));
+        footprints(draft, &main, 0, &mut reads, &mut writes);
+        feeds.iter().for_each(|feed| footprints(draft, feed, feed_loop, &mut reads, &mut writes));
     }
 
     let Schedule { skeleton, group, room, wordwise, alone, launches, scratch } =
         schedule::choose(draft, &stage.anchor, &mut main, &mut feeds);
     let mut signature = Signature::default();
+    let streams = feeds.iter().chain([&main]).any(|body| schedule::streams(draft, skeleton, body));
     let feeds = feeds.iter().map(|feed| signature.body(draft, feed)).collect();
-    let streams = schedule::streams(draft, skeleton, &main);
     let main = signature.body(draft, &main);
     if draft.profile.form == Form::Cpu {
         signature.add(Parameter::Stream, Binding::Stream(streams));
@@ -85,7 +84,7 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
 fn footprints(
     draft: &Draft,
     body: &Loop,
-    in_step: bool,
+    number: u8,
     reads: &mut Vec<Read>,
     writes: &mut Vec<Write>,
 ) {
@@ -96,14 +95,14 @@ fn footprints(
             Definition::Load { slot: Slot::Leaf(leaf), address, reach } => {
                 let [rows, cols] = reach.unwrap_or(body.extents);
                 let footprint = Layout { shape: Shape::matrix(rows, cols), address };
-                reads.push(Read { leaf, footprint, in_step: in_step && reach.is_none() });
+                reads.push(Read { leaf, footprint, in_step: reach.is_none().then_some(number) });
             }
             Definition::Store(Slot::Output(output), address) => {
-                writes.push(Write { output, footprint: grid(address), in_step: true });
+                writes.push(Write { output, footprint: grid(address), in_step: Some(number) });
             }
             Definition::Scatter(Slot::Output(output), address) => {
                 let footprint = Layout { shape: draft.graph.outputs[output].shape, address };
-                writes.push(Write { output, footprint, in_step: false });
+                writes.push(Write { output, footprint, in_step: None });
             }
             _ => {}
         }

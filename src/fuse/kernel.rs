@@ -123,7 +123,7 @@ pub(crate) enum Scratch {
 pub(crate) struct Body {
     pub width: usize,
     pub values: Vec<Value>,
-    /// What a feed hands to its skeleton.
+    /// What a feed hands to its skeleton, and then the stores.
     pub results: Vec<u32>,
 }
 

@@ -6,7 +6,7 @@
 use super::cut::{self, Costs};
 use super::grain::Grain;
 use super::plan::{Slot, Temporary};
-use super::stage::{Anchor, Definition, Draft, Stage, ValueId, ValueIds};
+use super::stage::{Definition, Draft, Stage, ValueId, ValueIds};
 use crate::device::Profile;
 use crate::ir::{Affine, DType, Graph, Item, ItemKind, Operation};
 use crate::shape::Shape;
@@ -57,6 +57,13 @@ pub(super) struct Site {
     pub work: f64,
 }
 
+impl Site {
+    /// A body that runs once for each element of a grid.
+    pub fn over(stage: usize, body: u8, [rows, cols]: [usize; 2]) -> Self {
+        Self { stage, body, cols, work: rows as f64 * cols as f64 }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Request {
     pub site: Site,
@@ -86,9 +93,7 @@ pub(super) fn lower<'a>(graph: &'a Graph, profile: &'a Profile) -> Draft<'a> {
         requests: vec![SmallVec::new(); graph.items.len()],
         passes: Default::default(),
     };
-    for output in 0..graph.outputs.len() {
-        lowering.output(output);
-    }
+    lowering.outputs();
     for item in (0..graph.items.len() as u32).rev() {
         lowering.lower_item(item);
     }
@@ -100,59 +105,23 @@ impl<'a> Lowering<'a> {
         &self.draft.graph.items[id as usize]
     }
 
-    /// Results of one shape share a stage.
-    fn output(&mut self, number: usize) {
-        let output = &self.draft.graph.outputs[number];
-        let extents = output.indices.map_or(output.shape, |id| self.item(id).shape).extents();
-        if extents.contains(&0) {
-            return;
-        }
-        let shares =
-            |stage: &Stage| stage.extents == extents && cut::has_room(&self.draft, stage, 2);
-        let stage = self.draft.stages.iter().position(shares);
-        let stage = stage.unwrap_or_else(|| self.new_stage(extents, None));
-        let (site, map) = (self.main_site(stage), Map::identity(extents));
-        let (slot, address) = (Slot::Output(number), Affine::new(0, output.steps));
-        let value = self.request(output.item, site, map);
-        let Some(indices) = output.indices else {
-            return self.store(stage, Definition::Store(slot, address), smallvec![value]);
-        };
-        let index = self.request(indices, site, map);
-        let index = self.draft.cast(index, self.draft.index);
-        let position = self.index(stage, Map::identity(extents), Affine::COLUMN);
-        self.store(stage, Definition::Scatter(slot, address), smallvec![value, index, position]);
-    }
-
     pub fn new_stage(&mut self, extents: [usize; 2], reason: Option<&'static str>) -> usize {
-        let (stores, buffers) = Default::default();
-        let anchor = Anchor::None;
-        let stage = Stage {
-            extents,
-            stores,
-            anchor,
-            reason,
-            cost: 0,
-            bytes: 0,
-            state_bytes: 0,
-            large_reads: 0,
-            buffers,
-        };
-        self.draft.stages.push(stage);
+        self.draft.stages.push(Stage::new(extents, reason));
         self.draft.stages.len() - 1
     }
 
     pub fn main_site(&self, stage: usize) -> Site {
-        let [rows, cols] = self.draft.stages[stage].extents;
-        Site { stage, body: 0, cols, work: rows as f64 * cols as f64 }
+        Site::over(stage, 0, self.draft.stages[stage].extents)
     }
 
     /// The first operand is the value.
-    pub fn store(&mut self, stage: usize, definition: Definition, mut operands: ValueIds) {
+    pub fn store(&mut self, site: Site, definition: Definition, mut operands: ValueIds) {
         let dtype = self.draft.values[operands[0] as usize].dtype.stored();
         operands[0] = self.draft.cast(operands[0], dtype);
         let store = self.draft.push(dtype, definition, operands);
-        self.draft.stages[stage].stores.push(store);
-        self.draft.stages[stage].bytes += cut::POINTER_BYTES + 3 * self.draft.index.size();
+        let stage = &mut self.draft.stages[site.stage];
+        if site.body == 0 { &mut stage.stores } else { &mut stage.feed_stores }.push(store);
+        stage.bytes += cut::POINTER_BYTES + 3 * self.draft.index.size();
     }
 
     /// The value of an item at a site, through a map. Equal requests share one value.
@@ -295,16 +264,9 @@ impl<'a> Lowering<'a> {
             self.load(id, request, slot, layout);
         }
         let value = self.draft.push(dtype, Definition::Alias, smallvec![]);
-        self.store(stage, Definition::Store(slot, layout), smallvec![value]);
-        (
-            Request {
-                site: self.main_site(stage),
-                map: Map::identity(shape.extents()),
-                value,
-                reserve: 0,
-            },
-            slot,
-        )
+        let (site, map) = (self.main_site(stage), Map::identity(shape.extents()));
+        self.store(site, Definition::Store(slot, layout), smallvec![value]);
+        (Request { site, map, value, reserve: 0 }, slot)
     }
 
     /// As [`request`](Self::request), but from a dense copy that a kernel of its own makes.

@@ -11,6 +11,7 @@ mod grain;
 pub(crate) mod kernel;
 mod loops;
 mod lower;
+mod outputs;
 mod plan;
 mod schedule;
 mod signature;

@@ -1,6 +1,7 @@
 //! A plan: kernels in order, with the source of every argument.
 
 use super::kernel::{Kernel, Parameter};
+use super::stage::Stage;
 use super::{finish, lower};
 use crate::device::Profile;
 use crate::ir::{Graph, Layout};
@@ -68,16 +69,17 @@ pub(crate) struct Temporary {
 pub(crate) struct Read {
     pub leaf: u32,
     pub footprint: Layout,
-    /// Whether each element is read by the work-item that writes the same index, and before that.
-    pub in_step: bool,
+    /// The loop, if any, in which each element is read by the work-item that writes the same index,
+    /// and before that.
+    pub in_step: Option<u8>,
 }
 
 /// A kernel's writes to one output. Addresses are relative to the output's offset.
 pub(crate) struct Write {
     pub output: usize,
     pub footprint: Layout,
-    /// Whether the footprint is indexed as the kernel's loop is, which a scatter's is not.
-    pub in_step: bool,
+    /// Which of the kernel's loops indexes the footprint. None does a scatter's.
+    pub in_step: Option<u8>,
 }
 
 impl Step {
@@ -106,7 +108,8 @@ pub(crate) fn plan(graph: &Graph, profile: &Profile) -> Plan {
     let mut draft = lower::lower(graph, profile);
     let stages = std::mem::take(&mut draft.stages);
     let first_final = stages.iter().filter(|stage| stage.reason.is_some()).count();
-    let steps = stages.into_iter().map(|stage| finish::step(&mut draft, stage)).collect();
+    let stages = stages.into_iter().flat_map(Stage::settled);
+    let steps = stages.map(|stage| finish::step(&mut draft, stage)).collect();
     let steps = in_dependency_order(steps, draft.temporaries.len());
 
     let (mut temporaries, kept) = (draft.temporaries, draft.kept);

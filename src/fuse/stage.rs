@@ -66,10 +66,13 @@ impl Value {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Stage {
     /// The rows and columns of its results.
     pub extents: [usize; 2],
     pub stores: Vec<ValueId>,
+    /// Those that are made as its reduction's operand is read.
+    pub feed_stores: Vec<ValueId>,
     pub anchor: Anchor,
     /// Why it writes temporaries; `None` if it writes outputs.
     pub reason: Option<&'static str>,
@@ -85,8 +88,29 @@ pub(super) struct Stage {
     pub buffers: Vec<Slot>,
 }
 
+impl Stage {
+    pub fn new(extents: [usize; 2], reason: Option<&'static str>) -> Self {
+        Self { extents, reason, ..Self::default() }
+    }
+
+    /// Itself, or plain loops if it was set aside for a reduction that went elsewhere.
+    pub fn settled(self) -> Vec<Self> {
+        let plain = |extents, stores| Self { stores, ..Self::new(extents, None) };
+        let mut stages = match &self.anchor {
+            Anchor::Fold { extents, folds, .. } if folds.is_empty() => {
+                vec![plain(*extents, self.feed_stores), plain(self.extents, self.stores)]
+            }
+            _ => vec![self],
+        };
+        stages.retain(|stage| !stage.stores.is_empty());
+        stages
+    }
+}
+
 /// The collective operation that decides a stage's loop. The rest is computed around it.
+#[derive(Default)]
 pub(super) enum Anchor {
+    #[default]
     None,
     /// The main body folds its own rows, columns or elements.
     Whole(Along),

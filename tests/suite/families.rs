@@ -112,6 +112,21 @@ fn reductions() -> Outcome {
 }
 
 #[test]
+fn results_stored_by_a_reduction() -> Outcome {
+    for (rows, cols) in [(5, 70), (330, 200), (9000, 5)] {
+        let x = whole(rows * cols);
+        let (mut m, mut total) = (matrix(rows, cols, &x), ClScalar::new(2.0_f32)?);
+        let next = m.block(.., 1..) * &total;
+        let sum = next.sum() + m.at(0, 1);
+        (next, sum).assign_to((m.block_mut(.., 1..), &mut total))?;
+        let want = grid(rows, cols, |i, j| x[i * cols + j] * if j == 0 { 1.0 } else { 2.0 });
+        assert_equal("stored", &m.to_vec()?, &want);
+        assert_eq!(total.get()?, want.chunks(cols).flat_map(|row| &row[1..]).sum::<f32>() + x[1]);
+    }
+    Ok(())
+}
+
+#[test]
 fn whole_rows() -> Outcome {
     for cols in [21, 1100] {
         let x = whole(3 * cols);

@@ -43,6 +43,33 @@ fn an_assignment_is_one_launch_and_a_view_is_none() -> Outcome {
 }
 
 #[test]
+fn a_tuple_stores_arrays_in_the_pass_of_its_reductions() -> Outcome {
+    for len in [1000, 300_001] {
+        let data: Vec<_> = (0..len).map(|n| (n % 251) as u8).collect();
+        let (mut x, mut y) = (vector(&data), vector(&data));
+        let (mut sum, mut most) = (ClScalar::new(0_u8)?, ClScalar::new(0_u8)?);
+        let one_pass = launches(|| x.sum().eval());
+        let (odd, even) = (&x | 1, &y & 254);
+        let all = (odd.sum(), odd.clone(), even.max(), even);
+        drop(odd);
+        assert_eq!(launches(|| all.assign_to((&mut sum, &mut x, &mut most, &mut y))), one_pass);
+        assert_each("odd", &x.to_vec()?, &data, |_, got, old| *got == old | 1);
+        assert_each("even", &y.to_vec()?, &data, |_, got, old| *got == old & 254);
+        let want = data.iter().fold(0_u8, |sum, x| sum.wrapping_add(x | 1));
+        assert_eq!((sum.get()?, most.get()?), (want, 250));
+    }
+    // This reduction is read twice, so it gets a pass of its own after all.
+    let a = vector(&[1_i32, 2, 3]);
+    let sum = a.sum();
+    let (twice, total, scaled) = (&a * 2, sum.clone(), &a * sum).eval()?;
+    assert_eq!(
+        (twice.to_vec()?, total.get()?, scaled.to_vec()?),
+        (vec![2, 4, 6], 6, vec![6, 12, 18])
+    );
+    Ok(())
+}
+
+#[test]
 fn new_scalars_lengths_and_offsets_compile_nothing() -> Outcome {
     let (x, m) = (vector(&counting(70_000)), matrix(100, 100, &counting(10_000)));
     let work = |s: usize| -> Outcome {

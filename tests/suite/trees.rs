@@ -84,6 +84,18 @@ proptest! {
             assert_bits("destination", &array.to_vec()?, data);
         }
     }
+
+    /// The count reads the old values, though its pass overwrites them.
+    #[test]
+    fn trees_beside_reductions(trees in [Tree::any(), Tree::any()], place in Placement::any(), (rows, cols) in shapes()) {
+        let mut arrays = arrays::<f32>(rows, cols);
+        let [(stored, want), (counted, host)] = [0, 1].map(|n| trees[n].build(&arrays, rows, cols));
+        let ([(array, data), _], mut count) = (&mut arrays, ClScalar::new(0)?);
+        (stored, counted.gt(0.0).count()).assign_to((placed!(array.view_mut(), place, rows, cols), &mut count))?;
+        place.positions(rows, cols).data.into_iter().zip(want.data).for_each(|(at, value)| data[at] = value);
+        assert_bits("destination", &array.to_vec()?, data);
+        assert_eq!(count.get()?, host.data.iter().filter(|&&x| x > 0.0).count() as u64);
+    }
 }
 
 #[test]
