@@ -61,12 +61,3 @@ for (idx j = left + item; j < right; j += gap * $W) {
 #endif
 }
 $use{leave_columns}
-
-// Each fold makes a pass down the columns, and the main body the last.
-//: whole_column_loop gpu
-$use{enter_columns}
-for (idx j = left + item; j < right; j += gap * $W) {
-  const int count = min((right - j + gap - 1) / gap, (idx)$W);
-  $use{column_passes}
-}
-$use{leave_columns}

@@ -26,6 +26,7 @@ const FILES: &[&str] = &[
     include_str!("../../kernels/loops/map_cpu.cl"),
     include_str!("../../kernels/loops/rows_gpu.cl"),
     include_str!("../../kernels/loops/rows_cpu.cl"),
+    include_str!("../../kernels/loops/columns.cl"),
     include_str!("../../kernels/loops/across_gpu.cl"),
     include_str!("../../kernels/loops/across_cpu.cl"),
     include_str!("../../kernels/loops/fold_gpu.cl"),

@@ -1,16 +1,13 @@
 //! Many short folds on a GPU, where each lane has one to itself.
 
 use super::layout::{Access, accesses};
-use super::{SMALL, Schedule, gpu_group, gpu_width, local_bytes};
+use super::{SHORT, Schedule, are_many, gpu_group, gpu_width, local_bytes};
 use crate::fuse::kernel::Skeleton;
 use crate::fuse::loops::Loop;
 use crate::fuse::stage::{Draft, ValueId};
 use crate::ir::DType;
 
-/// The longest fold that one lane makes alone.
-pub(super) const SHORT: usize = 32;
-
-/// The same where the folded elements are neighbours in memory, which other loops read less well.
+/// As [`SHORT`], where the folded elements are neighbours in memory, which other loops read less well.
 const SHORT_AND_PACKED: usize = 64;
 
 /// All of a group's tiles. Larger ones leave too few groups on a unit.
@@ -24,11 +21,6 @@ pub(super) struct Columns {
     tiles: Vec<(ValueId, usize)>,
     /// The elements of each tile.
     room: usize,
-}
-
-/// Whether there are enough folds to fill a device at one to a lane.
-pub(super) fn are_many([folds, len]: [usize; 2]) -> bool {
-    folds >= SMALL / 4 && folds * len >= SMALL
 }
 
 impl Columns {

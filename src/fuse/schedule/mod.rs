@@ -22,10 +22,13 @@ use crate::device::{Form, Profile};
 use layout::{Access, accesses};
 
 /// Rows shorter than this leave too many lanes idle.
-pub(super) const THIN: usize = 24;
+const THIN: usize = 24;
 
 /// Below this many elements, a launch costs more than any choice of loop.
 pub(super) const SMALL: usize = 1 << 15;
+
+/// The longest fold that one lane makes alone.
+const SHORT: usize = 32;
 
 /// The least elements worth waking another core for.
 const CPU_TASK: usize = 1 << 15;
@@ -93,7 +96,7 @@ pub(super) fn streams(draft: &Draft, skeleton: Skeleton, body: &Loop) -> bool {
     );
     let in_whole_lines = |store: Access| {
         let lens = [store.steps[0].unsigned_abs() as usize, body.extents[1]];
-        lens.iter().all(|len| len * store.dtype.size() % 64 == 0)
+        lens.iter().all(|len| (len * store.dtype.size()).is_multiple_of(64))
     };
     bytes >= (draft.profile.cache_bytes / 2).clamp(1 << 20, 32 << 20)
         && (in_long_runs && body.extents[1] >= 1024 || stores().all(in_whole_lines))
@@ -111,6 +114,11 @@ pub(super) fn local_bytes(profile: &Profile) -> usize {
 /// How many tasks to deal out over a CPU's cores. Several each even out their speeds.
 fn cpu_tasks(profile: &Profile, work: usize) -> usize {
     (work / CPU_TASK).clamp(1, 8 * profile.units)
+}
+
+/// Whether there are enough folds to fill a device at one to a lane.
+fn are_many([folds, len]: [usize; 2]) -> bool {
+    folds >= SMALL / 4 && folds * len >= SMALL
 }
 
 fn log2(power: usize) -> usize {

@@ -1,8 +1,8 @@
 //! Loops that reduce a row or a column and then use it again.
 
-use super::across_gpu::{self, Columns};
+use super::across_gpu::Columns;
 use super::layout::prefers_columns;
-use super::{CPU_TASK, SMALL, Schedule, THIN, cpu_tasks, gpu_group, log2};
+use super::{CPU_TASK, SHORT, SMALL, Schedule, THIN, are_many, cpu_tasks, gpu_group, log2};
 use crate::device::{Form, Profile};
 use crate::fuse::kernel::{CPU_WIDTH, Skeleton};
 use crate::fuse::loops::Loop;
@@ -19,7 +19,7 @@ pub(in crate::fuse) fn whole_group(
     extents @ [rows, cols]: [usize; 2],
     down: bool,
 ) -> Option<usize> {
-    let is_short = cols <= across_gpu::SHORT && across_gpu::are_many(extents);
+    let is_short = cols <= SHORT && are_many(extents);
     match profile.form {
         _ if down && rows * cols >= SMALL && !is_short => None,
         Form::Gpu => gpu_team(profile, extents).map(|(group, _)| group),
@@ -72,7 +72,7 @@ fn gpu(draft: &mut Draft, body: &mut Loop) -> Schedule {
 fn cpu(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let [rows, cols] = body.extents;
     let height = rows.div_ceil(cpu_tasks(draft.profile, body.len()));
-    let thin = if prefers_columns(draft, body) { across_gpu::SHORT + 1 } else { THIN };
+    let thin = if prefers_columns(draft, body) { SHORT + 1 } else { THIN };
     if body.len() < SMALL || cols >= thin {
         let grid = vec![("rows", rows), ("cols", cols), ("height", height)];
         let room = if cols <= STASH { STASH + CPU_WIDTH } else { 0 };
@@ -82,6 +82,6 @@ fn cpu(draft: &mut Draft, body: &mut Loop) -> Schedule {
     body.transpose(draft);
     let width = height.next_multiple_of(2 * CPU_WIDTH);
     let grid = vec![("rows", cols), ("cols", rows), ("width", width)];
-    let (room, launches) = (across_gpu::SHORT * CPU_WIDTH, vec![(rows.div_ceil(width), grid)]);
+    let (room, launches) = (SHORT * CPU_WIDTH, vec![(rows.div_ceil(width), grid)]);
     Schedule { room, ..Schedule::new(Skeleton::WholeColumns, 1, launches) }
 }
