@@ -66,17 +66,38 @@ INLINE $V $self(@block x, uint$N n) {
 //: block_number = $0 >> (8 + @SHARE_BITS) << 8 | ($0 & 255ul)
 //: place_in_block = @narrow($0 >> 8) & ((1u << @SHARE_BITS) - 1u)
 
-//: uniform = @uniform.draw($0, $1, @first($2))
-//: normal = @normal.draw($0, $1, @first($2))
+//: uniform = @uniform.draw($0, $1, @first($2), $3)
+//: normal = @normal.draw($0, $1, @first($2), $3)
+
+// A CPU comes back to a block 256 positions later, so it remembers the values of the last 256.
+//: memo
+typedef struct { ulong$N numbers; $V values[1 << @SHARE_BITS]; } $self;
+
+//: new_memo
+@memo memo$n[256 / $W];
+for (int n = 0; n < 256 / $W; n++) memo$n[n].numbers = ~0ul;
 
 //: draw cpu
-INLINE $V $self(ulong$N position, ulong$N stream, ulong seed) {
-  return @with.of(@philox(@block_number(position), stream, seed), @place_in_block(position));
+INLINE $V $self(ulong$N position, ulong$N stream, ulong seed, @memo *memos) {
+  const ulong$N numbers = @block_number(position);
+  const uint$N places = @place_in_block(position);
+  if (!memos) return @with.of(@philox(numbers, stream, seed), places);
+  @memo *memo = memos + numbers.s0 % 256 / $W;
+  if (@any(@from_bool(@to_bool(memo->numbers != numbers)))) {
+    const @block x = @philox(numbers, stream, seed);
+    memo->numbers = numbers;
+#pragma unroll
+    for (uint n = 0; n < 1 << @SHARE_BITS; n++) memo->values[n] = @with.of(x, n);
+  }
+  $V value = memo->values[0];
+#pragma unroll
+  for (uint n = 1; n < 1 << @SHARE_BITS; n++) value = @if_else(places == n, memo->values[n], value);
+  return value;
 }
 
 // Lanes that share a block compute it once.
 //: draw gpu
-INLINE $V $self(ulong$N position, ulong$N stream, ulong seed) {
+INLINE $V $self(ulong$N position, ulong$N stream, ulong seed, int no_memo) {
   const ulong$N numbers = @block_number(position);
   const uint$N places = @place_in_block(position);
   ulong known = ~0ul;

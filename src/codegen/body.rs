@@ -12,6 +12,9 @@ use crate::fuse::kernel::{
 };
 use crate::ir::{DType, Function};
 
+/// Each takes 6 KiB of a CPU's stack.
+const MAX_MEMOS: usize = 16;
+
 /// Where a GPU's tile holds the element at `i` and `j`.
 fn slot(tile: usize) -> String {
     format!("tile{tile} + ((j - left) * pitch + i - top)")
@@ -214,7 +217,8 @@ impl Expander<'_> {
         match (function, types[0].is_complex(), last.is_complex()) {
             (Function::Cast, ..) => self.cast(&operands[0], last, value.dtype, body.width),
             (Function::Uniform | Function::Normal, ..) => {
-                self.call(function.name(), operands, scope(value.dtype))
+                let operands = [operands, &[self.memo(value, scope(value.dtype))]].concat();
+                self.call(function.name(), &operands, scope(value.dtype))
             }
             (_, true, false) => {
                 self.call(&format!("{}_real", function.name()), operands, scope(value.dtype))
@@ -223,6 +227,22 @@ impl Expander<'_> {
                 self.call(&format!("real_{}", function.name()), operands, scope(value.dtype))
             }
             _ => self.call(function.name(), operands, scope(last)),
+        }
+    }
+
+    /// Where a CPU remembers the blocks of a random vector, or null.
+    fn memo(&mut self, draw: &Value, scope: Scope) -> String {
+        let is_draw = |value: &&Value| {
+            matches!(value.instruction, Instruction::Apply(Function::Uniform | Function::Normal))
+        };
+        let mut draws = self.kernel.values().filter(is_draw).take(MAX_MEMOS);
+        match draws.position(|value| std::ptr::eq(value, draw)) {
+            Some(n) if self.kernel.form == Form::Cpu => {
+                let declaration = self.fragment("new_memo", &scope.with("n", n));
+                self.memos.insert(n, declaration + "\n");
+                format!("memo{n}")
+            }
+            _ => "0".into(),
         }
     }
 

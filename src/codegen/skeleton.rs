@@ -13,7 +13,8 @@ pub(super) const CHEAP: usize = 48;
 pub(crate) fn source(kernel: &Kernel) -> String {
     let mut expander = Expander::new(kernel);
     let (name, scope) = expander.skeleton();
-    let statements = expander.fragment(name, &scope);
+    let looped = expander.fragment(name, &scope);
+    let statements = expander.memos.values().cloned().collect::<String>() + &looped;
     let scope = expander
         .signature(Scope::new(kernel.index, 1))
         .with("doubles", kernel.uses_f64())

@@ -6,6 +6,7 @@ use super::{library, types};
 use crate::fuse::kernel::{Kernel, PILE_DEPTH};
 use crate::ir::{DType, Reducer};
 use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
 /// What a text is expanded for.
 #[derive(Clone)]
@@ -50,6 +51,8 @@ pub(super) struct Expander<'a> {
     pub definitions: String,
     /// The values of the main body that a pass has left on the stack.
     pub stashed: Vec<usize>,
+    /// The declarations of the random vectors' memos, by number.
+    pub memos: BTreeMap<usize, String>,
     defined: FxHashSet<String>,
 }
 
@@ -90,12 +93,8 @@ fn append(out: &mut String, text: &str) {
 
 impl<'a> Expander<'a> {
     pub fn new(kernel: &'a Kernel) -> Self {
-        Self {
-            kernel,
-            definitions: String::new(),
-            stashed: Vec::new(),
-            defined: FxHashSet::default(),
-        }
+        let (definitions, stashed, memos, defined) = Default::default();
+        Self { kernel, definitions, stashed, memos, defined }
     }
 
     /// Adds a definition, unless one of that name is there.

@@ -153,7 +153,7 @@ fn bytes_at_every_alignment() -> Outcome {
         let (other, to) = (skip * 7 % 17, skip * 5 % 19);
         let (mut y, mut want) = (a.clone(), data.clone());
         let (left, right) = (a.select(skip..skip + len), a.select(other..other + len));
-        y.select_mut(to..to + len).assign(&left ^ &right)?;
+        y.select_mut(to..to + len).assign(left ^ right)?;
         (0..len).for_each(|n| want[to + n] = data[skip + n] ^ data[other + n]);
         assert_equal("xor", &y.to_vec()?, &want);
         let fewer = (0..len).filter(|n| data[skip + n] < data[other + n]).count();

@@ -110,6 +110,23 @@ fn normal_values_have_the_normal_distribution() -> Outcome {
     check::<f64>()
 }
 
+/// More vectors than a CPU has memos for, each read at two offsets and into a misaligned view.
+#[test]
+fn many_vectors_in_one_kernel_keep_their_own_values() -> Outcome {
+    let (mut rng, len, mut y) = (ClRng::new(3), 2500, ClVector::<f32>::zeros(2505)?);
+    let mut step = || {
+        let x = rng.uniform::<f32>(len + 256);
+        x.select(256..) - x.select(..len)
+    };
+    let first = step();
+    y.select_mut(5..).assign((1..9).fold(first, |sum, _| sum + step()))?;
+    let at = |stream, n| (bits(3, stream, n, 4) >> 40) as f32 / 2_f32.powi(24);
+    let sum = |n| (0..9).map(|stream| at(stream, n + 256) - at(stream, n)).sum();
+    let want: Vec<f32> = (0..len as u64).map(sum).collect();
+    assert_equal("sum", &y.select(5..).to_vec()?, &want);
+    Ok(())
+}
+
 #[test]
 fn a_monte_carlo_sum_uses_no_array() -> Outcome {
     let (device, len) = (private_device(), 20_000_000);
