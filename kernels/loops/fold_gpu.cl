@@ -90,7 +90,7 @@ const idx gap = 1;
 const idx gap = span;
 #endif
 // The elements of a row that fall to this item.
-const idx share = member < span ? each + clamp(extra - member * $RUN, (idx)0, (idx)$RUN) : 0;
+const idx share = member < span ? each + clamp(extra - member * $NEIGHBOURS, (idx)0, (idx)$NEIGHBOURS) : 0;
 $folds{$R total$n = @with.start();}
 // Runs go from the end, so that a pass that follows finds the beginning in the cache.
 const idx last = runs - 1 - split;
@@ -106,13 +106,13 @@ for (idx run = phase ? -1 : last; run >= 0; run -= splits) {
 #if $cheap
 #pragma unroll 1
   for (const int count = $LANES; k + $LANES <= min(stop, each); k += $LANES) {
-    const idx j = member * $RUN + k * span;
+    const idx j = member * $NEIGHBOURS + k * span;
     $step
   }
 #endif
 #pragma unroll 1
   for (; k < stop; k += $LANES) {
-    const idx j = member * $RUN + k * span;
+    const idx j = member * $NEIGHBOURS + k * span;
     const int count = min(stop - k, (idx)$LANES);
     $step
   }
@@ -200,12 +200,12 @@ for (int n = 0; n < $ROOM; n++) total0 = @with.add(total0, neighbours[n]);
 $R before = @with.merge_group(&total0, shared0, member, stride, span);
 if (phase < levels) {
   $use{climb}
-#if $extended
   barrier(CLK_LOCAL_MEM_FENCE);
-#else
-  return;
-#endif
 }
+#if $extended
+#else
+if (phase < levels) return;
+#endif
 if (split > 0) {
   $use{look_back}
   before = @with.merge(total0, before);
@@ -226,7 +226,7 @@ for (int piece = 0; piece < $ROOM; piece += $LANES) {
     $use{write_lanes}
   } else
 #endif
-  if (count > 0) {
+  {
     $use{write_lanes}
   }
   $use{rejoin}

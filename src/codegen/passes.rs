@@ -13,10 +13,9 @@ const DEAR: usize = 16;
 const STASHES: usize = 2;
 
 impl Expander<'_> {
-    /// Adds a pass for each of the main body's folds. One of them, or else the main body, prefetches.
-    pub fn passes(&mut self, scope: Scope) -> Scope {
+    /// Adds a `section` for each of the main body's folds. One of them, or else the main body, prefetches.
+    pub fn passes(&mut self, section: &str, scope: Scope) -> Scope {
         let (kernel, body) = (self.kernel, &self.kernel.main);
-        let section = if kernel.skeleton.is_across() { "column_pass" } else { "row_pass" };
         let (mut passes, mut stashes) = (Vec::new(), String::new());
         for (number, value) in body.values.iter().enumerate() {
             let Instruction::RowFold(reducer) = value.instruction else { continue };

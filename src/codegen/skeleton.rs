@@ -35,7 +35,11 @@ impl Expander<'_> {
             _ => Scope::new(kernel.index, main.width),
         };
         // The passes come first, since they decide what the main body finds computed.
-        let scope = self.passes(scope);
+        let scope = match kernel.skeleton {
+            Skeleton::WholeRows => self.passes("row_pass", scope),
+            Skeleton::WholeColumns => self.passes("column_pass", scope),
+            _ => scope.with("prefetch", self.prefetches(main)),
+        };
         let scope = scope.with("main", self.whole(main)).with("origin", self.origin());
         let scope =
             scope.with("cheap", kernel.feeds.iter().chain([main]).all(|body| body.cost() <= CHEAP));
@@ -133,7 +137,7 @@ impl Expander<'_> {
         let (kernel, lanes) = (self.kernel, self.kernel.feeds[0].width);
         let scope = scope.with("scan", kernel.skeleton.scans()).with("LANES", lanes);
         let scope = scope.with("prefetch", self.prefetches(&kernel.feeds[0]));
-        let scope = scope.with("RUN", if kernel.wordwise { lanes } else { 1 });
+        let scope = scope.with("NEIGHBOURS", if kernel.wordwise { lanes } else { 1 });
         // A GPU's scan takes its lanes apart itself.
         let has_steps = !(kernel.skeleton == Skeleton::Scan && kernel.folds_lanes());
         if has_steps { scope.with("step", self.fold_step()) } else { scope }

@@ -24,8 +24,8 @@ pub(crate) struct Kernel {
     pub skeleton: Skeleton,
     /// Work-items in a group.
     pub group: usize,
-    /// The length of the loop's own arrays: a tile's elements, a CPU's strip of states, or the
-    /// values that it keeps from one pass to the next.
+    /// The length of the loop's own arrays: a tile's elements, an item's share of a GPU's scan, or a
+    /// CPU's strip of states or stashed values.
     pub room: usize,
     /// Whether an item of a GPU has sixteen neighbouring bytes.
     pub wordwise: bool,

@@ -166,6 +166,11 @@ fn scans() -> Outcome {
         assert_equal("flat", &m.cumsum().to_vec()?, &flat);
         assert_equal("down", &m.cumsum_axis(Axis(0)).to_vec()?, &down);
     }
+    // The last group of each row is nearly idle.
+    let (cols, mut along) = (8252, whole(4 * 8252));
+    let got = matrix(4, cols, &along).cumsum_axis(Axis(1)).to_vec()?;
+    (1..along.len()).filter(|n| n % cols > 0).for_each(|n| along[n] += along[n - 1]);
+    assert_equal("along", &got, &along);
     Ok(())
 }
 
