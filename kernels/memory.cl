@@ -95,7 +95,10 @@ INLINE $T $self(__global const $E *p, int count) {
 // Shifted, rotated and joined vectors have computed addresses that are nearly always consecutive.
 //: gather cpu
 INLINE $T $self(__global const $E *p, $I at, int count) {
-  if (!@index.any(at != at.s0 + ($I)($lanes{$l}))) return @with.load(p + at.s0, 1, $W);
+  if (!@index.any(at != at.s0 + ($I)($lanes{$l}))) {
+    @prefetch(p + at.s0, 768);
+    return @with.load(p + at.s0, 1, $W);
+  }
   if (!@index.any(at != at.s0)) return @load_one(p + at.s0, $W);
   // Indices are read back from memory faster than they are taken out of a vector.
   const volatile union { $I all; idx each[$W]; } lanes = {at};

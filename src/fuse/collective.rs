@@ -5,7 +5,6 @@
 
 use super::cut;
 use super::grain::Grain;
-use super::kernel::CPU_WIDTH;
 use super::lower::{Lowering, Map, Request, Site};
 use super::plan::{Slot, Temporary};
 use super::schedule;
@@ -229,12 +228,12 @@ impl Lowering<'_> {
     ) -> ValueIds {
         let item = self.item(id);
         self.draft.stages[site.stage].state_bytes += self.state_bytes(id);
-        // Only an elementwise loop has the tiles that a CPU needs to read both ways at once.
+        // Only an elementwise loop has the tiles that a CPU needs to read more than four lines both ways.
         let (grain, [rows, cols]) = (self.operand_grain(id), self.operand_extents(id));
         let is_mixed = grain.down
             && grain.along
             && self.draft.profile.form == Form::Cpu
-            && rows.min(cols) > CPU_WIDTH
+            && rows.min(cols) > 4
             && rows * cols >= 8 * schedule::SMALL;
         let request = |&operand: &u32| match is_mixed && self.grains[operand as usize].down {
             true => self.request_copy(operand, site, map, "it is folded and partly transposed"),

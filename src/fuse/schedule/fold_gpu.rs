@@ -44,7 +44,8 @@ pub(super) fn reduce(draft: &Draft, job: &Job, feed: &mut Loop) -> Schedule {
 
     let (group, needed) = (gpu_group(profile), cols.div_ceil(feed.width));
     // Large states take many registers and dear merges, so fewer groups serve them better.
-    let filling = profile.units * if job.states.iter().sum::<usize>() > 16 { 4 } else { 8 };
+    let is_heavy = job.states.iter().sum::<usize>() > 16;
+    let filling = profile.units * if is_heavy { 4 } else { 8 };
     let team = if rows == 1 {
         Team::along(group, group)
     } else if is_mixed(draft, &[feed]) {
@@ -55,8 +56,11 @@ pub(super) fn reduce(draft: &Draft, job: &Job, feed: &mut Loop) -> Schedule {
     } else {
         // With rows to spare, an item takes many elements for each merge across the group.
         let usual = 1 << log2((cols / 24).clamp(if job.whole { 16 } else { 4 }, 32));
-        let span =
-            (4 * profile.units * group).div_ceil(rows).max(usual).min(needed).next_power_of_two();
+        let span_for =
+            |groups: usize| (groups * profile.units * group).div_ceil(rows).next_power_of_two();
+        // Long rows make more and shorter groups, of which the last leave the device less idle.
+        let long = span_for(32).min(1 << log2((cols / if is_heavy { 192 } else { RUN }).max(1)));
+        let span = span_for(4).max(usual).max(long).min(needed.next_power_of_two());
         Team::along(group, span.min(group))
     };
 
@@ -92,9 +96,8 @@ pub(super) fn scan(
     // row's few groups would then be nearly empty. Short rows are shared among enough items to fill
     // each line that they load.
     let mut room = match (cols * size).div_ceil(64 * group) {
-        _ if job.down && cols * size > 512 => (128 / size).min(16),
+        _ if rows == 1 || job.down && cols * size > 512 => (128 / size).min(RUN),
         _ if job.down => (64 / size).min(16),
-        _ if rows == 1 => (128 / size).min(RUN),
         2 | 7.. => (128 / size).min(RUN),
         _ if cols <= 128 && rows * cols >= SMALL => (64 / size).min(8),
         _ => (64 / size).min(16),
