@@ -96,7 +96,7 @@ INLINE $T $self(__global const $E *p, int count) {
 //: gather cpu
 INLINE $T $self(__global const $E *p, $I at, int count) {
   if (!@index.any(at != at.s0 + ($I)($lanes{$l}))) {
-    @prefetch(p + at.s0, 768);
+    @prefetch(p + at.s0, $AHEAD);
     return @with.load(p + at.s0, 1, $W);
   }
   if (!@index.any(at != at.s0)) return @load_one(p + at.s0, $W);

@@ -43,7 +43,7 @@ INLINE $R $self($R a, $R b) {
   return s;
 }
 
-// For a few factors, none of which strays.
+// For a few factors, none of which strays. The result may.
 //: product_merge_few floating
 INLINE $R $self($R a, $R b) {
   const $R s = {@mul(a.value, b.value), a.exponent + b.exponent};
@@ -73,12 +73,7 @@ INLINE $R $self($R s, $T x) {
 }
 
 // The result of two states together, which a scan needs for every element.
-//: product_finish_after floating
-INLINE $T $self($R a, $R b) {
-  const $R s = {@mul(a.value, b.value), a.exponent + b.exponent};
-  return @with.finish(s, 1);
-}
-//: finish_after = @with.finish(@with.merge($0, $1), 1)
+//: finish_after = @with.finish(@with.merge_few($0, $1), 1)
 
 //: product_finish floating
 INLINE $T $self($R s, $V divisor) {

@@ -148,11 +148,24 @@ for (int slot = is_live ? member : levels << bits; slot < levels << bits; slot +
 }
 @with.merge_group(&total0, shared0, member, stride, span);
 
-// Finds an item's lanes in one piece of the split.
-//: find_piece
-const idx j = min(column + piece * gap, cols - 1), left = is_used ? cols - column - piece * gap : 0;
-const int count = left > ($LANES - 1) * gap ? $LANES : left > 0 ? (uint)(left + gap - 1) / (uint)gap : 0;
-$X values[$LANES];
+// Runs the section `$inner` on an item's lanes in each piece of the split.
+//: each_piece
+#pragma unroll 1
+for (int piece = 0; piece < $ROOM; piece += $LANES) {
+  const idx j = min(column + piece * gap, cols - 1), left = is_used ? cols - column - piece * gap : 0;
+  const int count = left > ($LANES - 1) * gap ? $LANES : left > 0 ? (uint)(left + gap - 1) / (uint)gap : 0;
+  $X values[$LANES];
+#if $cheap
+  if (count == $LANES) {
+    const int count = $LANES;
+    $use{$inner}
+  } else
+#endif
+  {
+    $use{$inner}
+  }
+  $use{rejoin}
+}
 
 //: read_lanes
 $feed
@@ -179,20 +192,7 @@ const idx gap = swaps ? span : 1, i = min(row, rows - 1), column = split * span 
 __local $X *neighbours = tile + item * ($ROOM + 1);
 __local $X *own = neighbours + (swaps && member < span ? (member / $ROOM - member) * stride * ($ROOM + 1) + member % $ROOM : 0);
 const int skip = swaps && member < span ? span / $ROOM * stride * ($ROOM + 1) : 1;
-#pragma unroll 1
-for (int piece = 0; piece < $ROOM; piece += $LANES) {
-  $use{find_piece}
-#if $cheap
-  if (count == $LANES) {
-    const int count = $LANES;
-    $use{read_lanes}
-  } else
-#endif
-  {
-    $use{read_lanes}
-  }
-  $use{rejoin}
-}
+$use{each_piece read_lanes}
 barrier(CLK_LOCAL_MEM_FENCE);
 $R total0 = @with.start();
 #pragma unroll 8
@@ -217,17 +217,4 @@ for (int n = 0; n < $ROOM; n++) {
   neighbours[n] = @with.finish_after(before, running);
 }
 barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll 1
-for (int piece = 0; piece < $ROOM; piece += $LANES) {
-  $use{find_piece}
-#if $cheap
-  if (count == $LANES) {
-    const int count = $LANES;
-    $use{write_lanes}
-  } else
-#endif
-  {
-    $use{write_lanes}
-  }
-  $use{rejoin}
-}
+$use{each_piece write_lanes}

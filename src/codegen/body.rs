@@ -12,6 +12,9 @@ use crate::fuse::kernel::{
 };
 use crate::ir::{DType, Function};
 
+/// How far along a packed row a CPU looks ahead.
+pub(super) const PREFETCH_BYTES: usize = 768;
+
 /// Each takes 6 KiB of a CPU's stack.
 const MAX_MEMOS: usize = 16;
 
@@ -30,7 +33,7 @@ impl Expander<'_> {
     }
 
     /// ` + factor * stride`, or less.
-    pub fn term(&self, stride: Stride, factor: &str) -> String {
+    fn term(&self, stride: Stride, factor: &str) -> String {
         match stride {
             Stride::Zero => String::new(),
             Stride::Forward => format!(" + {factor}"),
@@ -49,12 +52,17 @@ impl Expander<'_> {
         )
     }
 
+    /// `factor * stride` as an expression of its own.
+    pub fn times(&self, stride: Stride, factor: &str) -> String {
+        match stride {
+            Stride::Zero => "0".into(),
+            stride => self.term(stride, factor).trim_start_matches([' ', '+']).replace("- ", "-"),
+        }
+    }
+
     /// The elements from one lane to the next.
     fn lane_step(&self, address: &Address) -> String {
-        match address.steps[1] {
-            Stride::Zero => "0".into(),
-            stride => self.term(stride, "gap").trim_start_matches([' ', '+']).replace("- ", "-"),
-        }
+        self.times(address.steps[1], "gap")
     }
 
     /// Every lane's address. `base` is empty, or the computed row and column.
@@ -87,11 +95,11 @@ impl Expander<'_> {
             let (stride, bytes) = match self.kernel.skeleton {
                 Skeleton::WholeRows => (address.steps[0], value.dtype.size()),
                 Skeleton::Tiled(_) => (address.steps[0], 4 * value.dtype.size()),
-                _ => (address.steps[1], 768),
+                _ => (address.steps[1], PREFETCH_BYTES),
             };
             let moves = address.steps[1] != Stride::Zero && stride != Stride::Zero;
             (moves && value.operands.is_empty()).then(|| {
-                let ahead = format!("0{}", self.term(stride, &format!("{bytes}l")));
+                let ahead = self.times(stride, &format!("{bytes}l"));
                 let operands = [self.element_at(*pointer, address), ahead];
                 self.call("prefetch", &operands, Scope::new(value.dtype, body.width)) + ";\n"
             })

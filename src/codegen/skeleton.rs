@@ -38,7 +38,8 @@ impl Expander<'_> {
         let scope = match kernel.skeleton {
             Skeleton::WholeRows => self.passes("row_pass", scope),
             Skeleton::WholeColumns => self.passes("column_pass", scope),
-            _ => scope.with("prefetch", self.prefetches(main)),
+            Skeleton::Rows | Skeleton::Tiled(_) => scope.with("prefetch", self.prefetches(main)),
+            _ => scope,
         };
         let scope = scope.with("main", self.whole(main)).with("origin", self.origin());
         let scope =
@@ -118,7 +119,7 @@ impl Expander<'_> {
             let own =
                 scope.clone().with("n", tile).with("element", self.element_at(*pointer, address));
             let turns = address.steps[0] == Stride::Forward && value.dtype.size() <= 8;
-            let along = format!("0{}", self.term(address.steps[1], "1"));
+            let along = self.times(address.steps[1], "1");
             let mut own = own.with("turns", turns).with("along", along);
             if self.kernel.form == Form::Cpu {
                 own = own.given(Argument::Word(types::bits(value.dtype).into()));

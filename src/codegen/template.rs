@@ -2,6 +2,7 @@
 //!
 //! Recursion here follows the nesting of hand-written sections, never of users' expressions.
 
+use super::body::PREFETCH_BYTES;
 use super::{library, types};
 use crate::fuse::kernel::{Kernel, PILE_DEPTH};
 use crate::ir::{DType, Reducer};
@@ -298,7 +299,12 @@ impl<'a> Expander<'a> {
                 )
             }
             _ => {
-                append(out, &self.fragment(inside, scope));
+                let named = self.expand(inside, scope);
+                let text = match named.split_once(' ') {
+                    Some((name, inner)) => self.fragment(name, &scope.clone().with("inner", inner)),
+                    None => self.fragment(&named, scope),
+                };
+                append(out, &text);
                 return rest;
             }
         };
@@ -346,6 +352,7 @@ impl<'a> Expander<'a> {
             ("GROUP", _) => self.kernel.group.to_string(),
             ("ROOM", _) => self.kernel.room.to_string(),
             ("WORDS", _) => self.words(scope).to_string(),
+            ("AHEAD", _) => PREFETCH_BYTES.to_string(),
             ("DEPTH", _) => PILE_DEPTH.to_string(),
             _ => panic!("a template uses the unknown `${name}`"),
         }

@@ -49,6 +49,9 @@ impl Lowering<'_> {
     /// Whether `total` comes from a reduction over `output`'s shape, which `output` does not wait for.
     /// A fold's pass has no tiles, and no loop of its own for a scan or a product.
     fn can_share_pass(&self, output: &Output, total: &Output) -> bool {
+        if total.shape.len() != 1 || output.shape.len() <= 1 {
+            return false;
+        }
         let mut id = total.item;
         while let ItemKind::Compute(Operation::Apply(_), _) = self.item(id).kind {
             let latest = self.item(id).operands().iter().max_by_key(|&&n| self.costs.level(n));
@@ -59,7 +62,6 @@ impl Lowering<'_> {
             ItemKind::Compute(Operation::Reduce { along: Along::All, .. }, _)
         );
         is_total
-            && (total.shape.len(), output.shape.len() > 1) == (1, true)
             && self.operand_extents(id) == output.shape.extents()
             && self.costs.level(output.item) < self.costs.level(id)
             && self.costs.is_elementwise(output.item)

@@ -93,15 +93,15 @@ pub(super) fn scan(
     let (profile, [rows, cols]) = (draft.profile, job.extents);
     let (group, size) = (gpu_group(profile), dtype.size());
     // A group that waits for others holds more, to keep the memory busy meanwhile, unless one of a
-    // row's few groups would then be nearly empty. Short rows are shared among enough items to fill
-    // each line that they load.
-    let mut room = match (cols * size).div_ceil(64 * group) {
-        _ if rows == 1 || job.down && cols * size > 512 => (128 / size).min(RUN),
-        _ if job.down => (64 / size).min(16),
-        2 | 7.. => (128 / size).min(RUN),
-        _ if cols <= 128 && rows * cols >= SMALL => (64 / size).min(8),
-        _ => (64 / size).min(16),
+    // row's few groups would then be nearly empty.
+    let holds_more = match job.down {
+        _ if rows == 1 => true,
+        true => cols * size > 512,
+        false => matches!((cols * size).div_ceil(64 * group), 2 | 7..),
     };
+    // Short rows are shared among enough items to fill each line that they load.
+    let most = if !job.down && cols <= 128 && rows * cols >= SMALL { 8 } else { 16 };
+    let mut room = if holds_more { (128 / size).min(RUN) } else { (64 / size).min(most) };
     while room > 1 && group * ((room + 1) * size + job.states[0]) > local_bytes(profile) {
         room /= 2;
     }
