@@ -11,7 +11,11 @@ use ocl::ffi;
 use parking_lot::Mutex;
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
+
+/// From this many work-items on, PoCL runs another build of a kernel.
+const LARGE_GRID: usize = 65_535;
 
 /// A built kernel, with its fixed work-group size.
 pub(crate) struct Program {
@@ -19,6 +23,8 @@ pub(crate) struct Program {
     group: usize,
     /// Held from setting the arguments through the enqueue.
     arguments: Mutex<Arguments>,
+    /// Whether the driver may compile it once more, at its first launch of a large grid.
+    compiles_again: AtomicBool,
 }
 
 impl Program {
@@ -40,7 +46,8 @@ impl Program {
         let is_cached = cached.is_some();
         let (program, kernel) = cached.map_or_else(|| builder.compile(source), Ok)?;
 
-        let built = Self { kernel, group, arguments: Mutex::new(Arguments::new(sizes)) };
+        let arguments = Mutex::new(Arguments::new(sizes));
+        let built = Self { kernel, group, arguments, compiles_again: device.0.facts.is_cpu.into() };
         if is_cached {
             log::debug!(
                 "loaded a kernel for {device} from the disk cache in {:.1?}",
@@ -66,6 +73,13 @@ impl Program {
         let count = self.arguments.lock().len();
         self.enqueue(side.as_core().as_ptr(), std::iter::repeat_n(Argument::Value(0), count), 1)?;
         side.finish().map_err(ocl_error("clFinish"))
+    }
+
+    /// Whether a launch of this size may start a compile. It says so only once.
+    pub(super) fn starts_compile(&self, groups: usize) -> bool {
+        groups * self.group >= LARGE_GRID
+            && self.compiles_again.load(Ordering::Relaxed)
+            && self.compiles_again.swap(false, Ordering::Relaxed)
     }
 
     pub(super) fn enqueue<'a>(

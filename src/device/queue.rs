@@ -93,6 +93,10 @@ impl Launcher {
     ) -> Result<()> {
         program.enqueue(self.queue.raw(), arguments, groups)?;
         trace::count(|totals| &mut totals.launches);
+        if program.starts_compile(groups) {
+            // At exit, the compiler is torn down before the queue is finished.
+            self.queue.finish()?;
+        }
         self.throttle()
     }
 

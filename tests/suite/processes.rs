@@ -76,6 +76,10 @@ fn child() -> Outcome {
             KEPT.with(|kept| (0..50).for_each(|_| x += kept.at(1).tanh()));
             std::process::exit(0);
         }
+        Ok("exit after a large grid") => {
+            ramp(1 << 22, 0.0_f32, 1.0).eval()?;
+            std::process::exit(0);
+        }
         Ok("log") => {
             log::set_logger(&Printer).map_err(|error| error.to_string())?;
             log::set_max_level(log::LevelFilter::Debug);
@@ -170,6 +174,22 @@ fn exit_with_work_in_flight_is_clean() -> Outcome {
         let cache = tempfile::tempdir()?;
         let settings = ["CLFUSE_CACHE_DIR", "POCL_CACHE_DIR"].map(|name| (name, cache.path()));
         assert!(!output(start("exit", &settings)).contains("panicked"));
+    }
+    Ok(())
+}
+
+/// The GPU's loops make a large grid of a small array. The second run loads its kernel from disk.
+#[test]
+fn exit_after_the_first_large_grid_is_clean() -> Outcome {
+    let cache = tempfile::tempdir()?;
+    for _ in 0..2 {
+        let drivers = tempfile::tempdir()?;
+        let settings = [
+            ("CLFUSE_CACHE_DIR", cache.path()),
+            ("POCL_CACHE_DIR", drivers.path()),
+            ("CLFUSE_KERNELS", Path::new("gpu")),
+        ];
+        assert!(!output(start("exit after a large grid", &settings)).contains("panicked"));
     }
     Ok(())
 }
