@@ -45,6 +45,13 @@ pub trait Element:
 pub trait Number: Element {
     /// The type of a magnitude: `f32` for `Complex32`, `f64` for `Complex64`, otherwise the same.
     type Magnitude: Number<Magnitude = Self::Magnitude> + Ordered;
+
+    /// The type of a sum or product of many: `i64` for signed integers, `u64` for unsigned ones,
+    /// otherwise the same.
+    type Total: Number<Total = Self::Total>;
+
+    /// The type of a norm: `u64` for integers, otherwise that of a magnitude.
+    type Norm: Number + Ordered;
 }
 
 /// Every element type but the complex ones.
@@ -87,7 +94,7 @@ pub trait IndexElement: Number + Bits {}
     label = "this needs f32, f64, Complex32 or Complex64; try `.cast::<f32>()`"
 )]
 pub trait Float:
-    Number<Magnitude = <Self as Float>::Real>
+    Number<Magnitude = <Self as Float>::Real, Total = Self, Norm = <Self as Float>::Real>
     + Mix<<Self as Float>::Real, Output = Self>
     + Mix<<Self as Float>::Complex, Output = <Self as Float>::Complex>
     + Accepts<<Self as Float>::Real>
@@ -131,6 +138,9 @@ pub trait Mix<Other> {
 
 /// The element type of an operation on `A` and `B`.
 pub type Mixed<A, B> = <A as Mix<B>>::Output;
+
+/// The element type of a sum of products of `A` and `B`.
+pub(super) type MixedTotal<A, B> = <Mixed<A, B> as Number>::Total;
 
 /// Element types that may be assigned values of another: equal ones, or complex from real.
 #[diagnostic::on_unimplemented(
@@ -194,20 +204,33 @@ element! {
 }
 
 macro_rules! ordered_number {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $total:ty, $norm:ty;)*) => {$(
         impl Number for $type {
             type Magnitude = $type;
+            type Total = $total;
+            type Norm = $norm;
         }
 
         impl Ordered for $type {}
     )*};
 }
-ordered_number!(f32, f64, u8, i32, u32, i64, u64);
+
+ordered_number! {
+    f32: f32, f32;
+    f64: f64, f64;
+    u8: u64, u64;
+    i32: i64, u64;
+    u32: u64, u64;
+    i64: i64, u64;
+    u64: u64, u64;
+}
 
 macro_rules! floating {
     ($($real:ty),*) => {$(
         impl Number for Complex<$real> {
             type Magnitude = $real;
+            type Total = Self;
+            type Norm = $real;
         }
 
         impl Float for $real {

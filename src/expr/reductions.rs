@@ -1,6 +1,6 @@
 //! Reductions, scans and products.
 
-use super::element::IsBool;
+use super::element::{IsBool, MixedTotal};
 use super::{
     Element, Expr, Float, IntoExpr, MatrixExpr, Mix, Mixed, Multiplies, Number, Ordered, Rank2,
     ScalarExpr, VectorExpr,
@@ -54,10 +54,10 @@ macro_rules! reductions {
 }
 
 reductions! {
-    /// The sum, which is 0 for no elements. Integers wrap in their own type.
-    sum(x, along): Number -> T = collective::fold(Reducer::Sum, along, x);
-    /// The product, which is 1 for no elements.
-    product(x, along): Number -> T = collective::fold(Reducer::Product, along, x);
+    /// The sum, which is 0 for no elements. Integers give `i64`, or `u64` if unsigned.
+    sum(x, along): Number -> T::Total = collective::total(Reducer::Sum, along, x);
+    /// The product, which is 1 for no elements. Integers give `i64`, or `u64` if unsigned.
+    product(x, along): Number -> T::Total = collective::total(Reducer::Product, along, x);
     /// The mean, which is NaN for no elements.
     mean(x, along): Float -> T = collective::mean(along, x);
     /// The least element, or NaN if there is one. No elements is an error at evaluation.
@@ -76,12 +76,12 @@ reductions! {
     all(mask, along): IsBool -> bool = collective::all(along, mask);
     /// The number of true elements.
     count(mask, along): IsBool -> u64 = collective::count(along, mask);
-    /// The sum of the magnitudes.
-    norm_l1(x, along): Number -> T::Magnitude = collective::fold(Reducer::Sum, along, collective::magnitudes(x));
+    /// The sum of the magnitudes. Integers give `u64`.
+    norm_l1(x, along): Number -> T::Norm = collective::total(Reducer::Sum, along, collective::magnitudes(x));
     /// The Euclidean norm, without overflow or underflow inside.
     norm_l2(x, along): Float -> T::Real = collective::norm(along, x, false);
-    /// The greatest magnitude, which is 0 for no elements.
-    norm_max(x, along): Number -> T::Magnitude = collective::largest_magnitude(along, x);
+    /// The greatest magnitude, which is 0 for no elements. Integers give `u64`.
+    norm_max(x, along): Number -> T::Norm = collective::largest_magnitude(along, x);
     /// The root of the mean of the squared magnitudes.
     rms(x, along): Float -> T::Real = collective::norm(along, x, true);
     /// The variance: the squared distances from the mean, summed and divided by `n - ddof`.
@@ -92,33 +92,33 @@ reductions! {
 
 function! {
     /// The sum of the elementwise products. Neither side is conjugated.
-    fn dot[Y: IntoExpr](x, y: Y) -> ScalarExpr<Mixed<T, Y::Elem>> where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number] {
+    fn dot[Y: IntoExpr](x, y: Y) -> ScalarExpr<MixedTotal<T, Y::Elem>> where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number] {
         collective::dot(Along::All, Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node])
     }
 }
 
 function! {
     /// [`dot`](crate::dot()) of each column or row.
-    fn dot_axis[Y: IntoExpr](x of Rank2, y: Y, axis: Axis) -> VectorExpr<Mixed<T, Y::Elem>>
+    fn dot_axis[Y: IntoExpr](x of Rank2, y: Y, axis: Axis) -> VectorExpr<MixedTotal<T, Y::Elem>>
     where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number] {
         let dot = |along| collective::dot(along, Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node]);
-        axis.fold::<Mixed<T, Y::Elem>>("dot_axis", dot)
+        axis.fold::<MixedTotal<T, Y::Elem>>("dot_axis", dot)
     }
 }
 
 macro_rules! scans {
     ($($name:ident $reducer:ident $what:literal)*) => {$(paste::paste! {
         function! {
-            #[doc = concat!("The running ", $what, " of the elements, in row-major order.")]
-            fn $name[](x) -> VectorExpr<T> where [T: Number] {
+            #[doc = concat!("The running ", $what, " of the elements, in row-major order. Integers give `i64`, or `u64` if unsigned.")]
+            fn $name[](x) -> VectorExpr<T::Total> where [T: Number] {
                 collective::scan(Reducer::$reducer, Along::Rows, build::flatten(x))
             }
         }
 
         function! {
             #[doc = concat!("The running ", $what, " down each column, or along each row.")]
-            fn [<$name _axis>][](x of Rank2, axis: Axis) -> MatrixExpr<T> where [T: Number] {
-                axis.fold::<T>(stringify!([<$name _axis>]), |along| collective::scan(Reducer::$reducer, along, x))
+            fn [<$name _axis>][](x of Rank2, axis: Axis) -> MatrixExpr<T::Total> where [T: Number] {
+                axis.fold::<T::Total>(stringify!([<$name _axis>]), |along| collective::scan(Reducer::$reducer, along, x))
             }
         }
     })*};
@@ -129,11 +129,11 @@ function! {
     /// The matrix product: matrix by matrix, matrix by vector, or vector by matrix.
     ///
     /// Views and elementwise operations on either side, and whatever is done to the result, join the
-    /// product's kernel. Inner dimensions that differ are an error at evaluation.
+    /// product's kernel. Inner dimensions that differ are an error at evaluation. Integers give `i64`,
+    /// or `u64` if unsigned.
     #[allow(clippy::multiple_bound_locations, reason = "the macro declares `D`")]
-    fn matmul[Y: IntoExpr](x, y: Y) -> Expr<Mixed<T, Y::Elem>, <D as Multiplies<Y::Rank>>::Output>
+    fn matmul[Y: IntoExpr](x, y: Y) -> Expr<MixedTotal<T, Y::Elem>, <D as Multiplies<Y::Rank>>::Output>
     where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number, D: Multiplies<Y::Rank>] {
-        let [left, right] = [x, y.into_expr().node].map(|side| build::cast(side, Mixed::<T, Y::Elem>::DTYPE));
-        collective::product(left, right)
+        collective::matmul(Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node])
     }
 }

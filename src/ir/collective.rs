@@ -57,6 +57,33 @@ pub(crate) fn fold(reducer: Reducer, along: Along, operand: NodeRef) -> NodeRef 
     reduce(reducer, along, 1, smallvec![operand])
 }
 
+/// The type in which to add `count` terms, each a product of `factors` elements. It is that of the
+/// total, except for bytes whose total must fit in 32 bits, which are quicker.
+fn accumulator(element: DType, count: usize, factors: u32) -> DType {
+    let fits = count as u64 <= u64::from(u32::MAX / 255_u32.pow(factors));
+    if element == DType::U8 && fits { DType::U32 } else { element.total() }
+}
+
+/// Applies `collect` to the operand, in a type that holds its sum or product.
+fn widened(
+    reducer: Reducer,
+    along: Along,
+    operand: NodeRef,
+    collect: impl FnOnce(NodeRef) -> NodeRef,
+) -> NodeRef {
+    let total = operand.dtype.total();
+    let working = match reducer {
+        Reducer::Sum => accumulator(operand.dtype, folded(operand.shape, along).0, 1),
+        _ => total,
+    };
+    cast(collect(cast(operand, working)), total)
+}
+
+/// `reducer` is `Sum` or `Product`.
+pub(crate) fn total(reducer: Reducer, along: Along, operand: NodeRef) -> NodeRef {
+    widened(reducer, along, operand, |operand| fold(reducer, along, operand))
+}
+
 /// Reduces the real and imaginary parts in one pass, and joins the two results.
 fn by_parts(operand: NodeRef, join: Function, reduce: impl Fn(NodeRef) -> NodeRef) -> NodeRef {
     let dtype = operand.dtype;
@@ -99,12 +126,15 @@ pub(crate) fn extreme(reducer: Reducer, along: Along, operand: NodeRef) -> NodeR
 }
 
 pub(crate) fn magnitudes(operand: NodeRef) -> NodeRef {
-    apply(Function::Abs, operand.dtype.real(), [operand])
+    let dtype = operand.dtype;
+    cast(apply(Function::Abs, dtype.real(), [operand]), dtype.magnitude())
 }
 
 pub(crate) fn largest_magnitude(along: Along, operand: NodeRef) -> NodeRef {
     let is_empty = folded(operand.shape, along).0 == 0;
-    fold(if is_empty { Reducer::Sum } else { Reducer::Max }, along, magnitudes(operand))
+    let sizes = magnitudes(operand);
+    let norm = sizes.dtype.total();
+    cast(fold(if is_empty { Reducer::Sum } else { Reducer::Max }, along, sizes), norm)
 }
 
 pub(crate) fn count(along: Along, mask: NodeRef) -> NodeRef {
@@ -122,20 +152,30 @@ pub(crate) fn all(along: Along, mask: NodeRef) -> NodeRef {
 }
 
 pub(crate) fn dot(along: Along, dtype: DType, mut sides: [NodeRef; 2]) -> NodeRef {
-    deferred(dtype, || {
+    deferred(dtype.total(), || {
         let shape = conform("dot", &mut sides)?;
-        let [left, right] = sides.map(|side| fit("dot", cast(side, dtype), shape));
-        Ok(reduce(Reducer::Dot, along, 1, smallvec![left?, right?]))
+        let working = accumulator(dtype, folded(shape, along).0, 2);
+        let [left, right] = sides.map(|side| fit("dot", cast(side, working), shape));
+        Ok(cast(reduce(Reducer::Dot, along, 1, smallvec![left?, right?]), dtype.total()))
     })
 }
 
 pub(crate) fn scan(reducer: Reducer, along: Along, operand: NodeRef) -> NodeRef {
     let operation = Operation::Scan { reducer, along };
-    kept("scan", operation, operand.dtype, operand.shape, smallvec![operand])
+    widened(reducer, along, operand, |operand| {
+        kept("scan", operation, operand.dtype, operand.shape, smallvec![operand])
+    })
 }
 
-/// The product of matrices and vectors of one type. A vector is a row on the left, else a column.
-pub(crate) fn product(left: NodeRef, right: NodeRef) -> NodeRef {
+/// The product of matrices and vectors whose elements mix to `dtype`.
+pub(crate) fn matmul(dtype: DType, sides: [NodeRef; 2]) -> NodeRef {
+    let working = accumulator(dtype, sides[0].shape.cols, 2);
+    let [left, right] = sides.map(|side| cast(side, working));
+    cast(product(left, right), dtype.total())
+}
+
+/// Both sides have one type. A vector is a row on the left, else a column.
+fn product(left: NodeRef, right: NodeRef) -> NodeRef {
     let (name, dtype) = ("matmul", left.dtype);
     deferred(dtype, || {
         let (a, b) = (left.valid()?.shape, right.valid()?.shape);

@@ -51,6 +51,24 @@ impl DType {
         }
     }
 
+    /// The type of a sum or product of many: integers widen to 64 bits.
+    pub(crate) fn total(self) -> Self {
+        match self {
+            Self::I32 => Self::I64,
+            Self::U8 | Self::U32 => Self::U64,
+            other => other,
+        }
+    }
+
+    /// The type that holds every magnitude of this one, even that of the least integer.
+    pub(crate) fn magnitude(self) -> Self {
+        match self {
+            Self::I32 => Self::U32,
+            Self::I64 => Self::U64,
+            other => other.real(),
+        }
+    }
+
     /// How the type lies in memory and in kernel arguments, where OpenCL has no `bool`.
     pub(crate) fn stored(self) -> Self {
         if self == Self::Bool { Self::U8 } else { self }

@@ -47,7 +47,7 @@ fn a_tuple_stores_arrays_in_the_pass_of_its_reductions() -> Outcome {
     for len in [1000, 300_001] {
         let data: Vec<_> = (0..len).map(|n| (n % 251) as u8).collect();
         let (mut x, mut y) = (vector(&data), vector(&data));
-        let (mut sum, mut most) = (ClScalar::new(0_u8)?, ClScalar::new(0_u8)?);
+        let (mut sum, mut most) = (ClScalar::new(0_u64)?, ClScalar::new(0_u8)?);
         let one_pass = launches(|| x.sum().eval());
         let (odd, even) = (&x | 1, &y & 254);
         let all = (odd.sum(), odd.clone(), even.max(), even);
@@ -55,11 +55,11 @@ fn a_tuple_stores_arrays_in_the_pass_of_its_reductions() -> Outcome {
         assert_eq!(launches(|| all.assign_to((&mut sum, &mut x, &mut most, &mut y))), one_pass);
         assert_each("odd", &x.to_vec()?, &data, |_, got, old| *got == old | 1);
         assert_each("even", &y.to_vec()?, &data, |_, got, old| *got == old & 254);
-        let want = data.iter().fold(0_u8, |sum, x| sum.wrapping_add(x | 1));
+        let want = data.iter().map(|x| u64::from(x | 1)).sum();
         assert_eq!((sum.get()?, most.get()?), (want, 250));
     }
     // This reduction is read twice, so it gets a pass of its own after all.
-    let a = vector(&[1_i32, 2, 3]);
+    let a = vector(&[1_i64, 2, 3]);
     let sum = a.sum();
     let (twice, total, scaled) = (&a * 2, sum.clone(), &a * sum).eval()?;
     assert_eq!(
@@ -155,10 +155,10 @@ fn large_joins_and_flattened_results_are_one_kernel() -> Outcome {
 #[test]
 fn a_long_sum_of_scans_needs_few_temporaries() -> Outcome {
     let (device, len) = (private_device(), 1 << 18);
-    let x = ClVector::<i32>::zeros_on(&device, len)?;
-    device.set_memory_limit(10 * 4 * len as u64);
-    let got = (0..40).map(|k| (&x + k).cumsum()).sum::<VectorExpr<i32>>().to_vec()?;
-    assert_each("sum", &got, &got, |n, got, _| *got == 780 * (n as i32 + 1));
+    let x = ClVector::<i64>::zeros_on(&device, len)?;
+    device.set_memory_limit(10 * 8 * len as u64);
+    let got = (0..40).map(|k| (&x + k).cumsum()).sum::<VectorExpr<i64>>().to_vec()?;
+    assert_each("sum", &got, &got, |n, got, _| *got == 780 * (n as i64 + 1));
     Ok(())
 }
 

@@ -21,7 +21,7 @@ fn check<T: Copy, U: Element>(
 }
 
 macro_rules! arithmetic {
-    ($($name:ident $type:ty),*) => {$(
+    ($($name:ident $type:ty: $total:ty),*) => {$(
         #[test]
         fn $name() -> Outcome {
             type T = $type;
@@ -47,15 +47,45 @@ macro_rules! arithmetic {
             check("gt", r.6, &host, |x, y| x > y);
 
             let r = (a.sum(), (&b | 1).product(), a.min(), b.argmax()).eval()?;
-            let sum = host.0.iter().fold(0, |sum: T, &x| sum.wrapping_add(x));
-            let product = host.1.iter().fold(1, |product: T, &x| product.wrapping_mul(x | 1));
+            let sum = host.0.iter().fold(0, |sum: $total, &x| sum.wrapping_add(x.into()));
+            let product = host.1.iter().fold(1, |product: $total, &x| product.wrapping_mul((x | 1).into()));
             let first = host.1.iter().position(|&x| x == T::MAX).unwrap() as u64;
             assert_eq!((r.0.get()?, r.1.get()?, r.2.get()?, r.3.get()?), (sum, product, T::MIN, first));
+
+            let r = (a.norm_l1(), a.norm_max(), a.dot(&b), a.cumsum(), (&b | 1).cumprod(), a.reshape(12, 12).t().matmul(a.reshape(12, 12))).eval()?;
+            let sizes = host.0.iter().map(|&x| i128::from(x).unsigned_abs() as u64);
+            assert_eq!((r.0.get()?, Some(r.1.get()?)), (sizes.clone().fold(0, u64::wrapping_add), sizes.max()));
+            let wide = |x: &[T]| x.iter().map(|&x| <$total>::from(x)).collect::<Vec<_>>();
+            let (x, y) = (wide(&host.0), wide(&host.1));
+            let dot = |x: &[$total], y: &[$total], step| x.iter().zip(y).step_by(step).fold(0, |sum: $total, (x, y)| sum.wrapping_add(x.wrapping_mul(*y)));
+            assert_eq!(r.2.get()?, dot(&x, &y, 1));
+            assert_each("cumsum", &r.3.to_vec()?, &x, |n, got, _| *got == dot(&x[..=n], &[1; 144], 1));
+            assert_each("cumprod", &r.4.to_vec()?, &y, |n, got, _| *got == y[..=n].iter().fold(1, |all: $total, y| all.wrapping_mul(y | 1)));
+            assert_each("matmul", &r.5.to_vec()?, &x, |n, got, _| *got == dot(&x[n / 12..], &x[n % 12..], 12));
             Ok(())
         }
     )*};
 }
-arithmetic!(u8_arithmetic u8, i32_arithmetic i32, u32_arithmetic u32, i64_arithmetic i64, u64_arithmetic u64);
+arithmetic!(
+    u8_arithmetic u8: u64, i32_arithmetic i32: i64, u32_arithmetic u32: u64,
+    i64_arithmetic i64: i64, u64_arithmetic u64: u64
+);
+
+#[test]
+fn totals_widen_to_64_bits() -> Outcome {
+    assert_eq!(vector(&[200_u8, 100]).sum().get()?, 300);
+    assert_eq!(vector(&[2_000_000_000_i32; 2]).sum().get()?, 4_000_000_000);
+    assert_eq!(vector(&[i32::MIN, 7]).norm_max().get()?, 2_147_483_648);
+    // Either side of the most bytes whose sum, or sum of products, fits in 32 bits.
+    for len in [66_051, 66_052, 16_843_009, 16_843_010] {
+        let x = full(len, 255_u8);
+        let (sum, dot) = (x.sum(), x.dot(&x)).eval()?;
+        assert_eq!((sum.get()?, dot.get()?), (255 * len as u64, 65_025 * len as u64));
+    }
+    let tall = full(2 * 66_052, 255_u8).reshape(66_052, 2);
+    assert_eq!(tall.t().matmul(&tall).to_vec()?, [65_025 * 66_052; 4]);
+    Ok(())
+}
 
 macro_rules! casts {
     ($($name:ident $type:ty: $values:expr;)*) => {$(

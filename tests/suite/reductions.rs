@@ -186,7 +186,8 @@ fn totals_meet_across_many_groups() -> Outcome {
     let mut random = fastrand::Rng::with_seed(3);
     for (rows, cols) in [(1, 4_500_001), (3, 700_001), (90_001, 37), (1025, 1027)] {
         let data: Vec<_> = (0..rows * cols).map(|_| random.i32(-9..10)).collect();
-        let (m, host) = (matrix(rows, cols, &data), Grid { rows, cols, data });
+        let m = matrix(rows, cols, &data);
+        let host = Grid { rows, cols, data: data.into_iter().map(i64::from).collect() };
         for axis in [0, 1] {
             let mut running = host.lines(axis);
             running
@@ -197,12 +198,12 @@ fn totals_meet_across_many_groups() -> Outcome {
             let totals: Vec<_> = running.iter().map(|line| line[line.len() - 1]).collect();
             assert_equal("sum", &m.sum_axis(Axis(axis)).to_vec()?, &totals);
         }
-        let block: i32 = host.lines(1).iter().flat_map(|row| &row[1..]).sum();
+        let block: i64 = host.lines(1).iter().flat_map(|row| &row[1..]).sum();
         assert_eq!(m.block(.., 1..).sum().get()?, block);
-        let transposed = matrix(cols, rows, &host.t().data);
-        let squares: Vec<i32> =
+        let transposed = m.t().eval()?;
+        let squares: Vec<i64> =
             host.lines(1).iter().map(|row| row.iter().map(|x| x * x).sum()).collect();
-        assert_eq!(m.dot(transposed.t()).get()?, squares.iter().sum::<i32>());
+        assert_eq!(m.dot(transposed.t()).get()?, squares.iter().sum::<i64>());
         assert_equal("mixed", &(&m * transposed.t()).sum_axis(Axis(1)).to_vec()?, &squares);
     }
     Ok(())

@@ -94,9 +94,9 @@ fn a_million_nodes_build_run_and_drop_on_a_small_stack() -> Outcome {
         assert_eq!(views.to_vec()?, [1, 2]);
         let doubled = (0..200).fold(x.expr(), |v, _| &v + &v - &v);
         assert_eq!(doubled.to_vec()?, [1, 2]);
-        let nested = (0..2000).fold(x.expr(), |v, _| v.cumsum() - ramp(2, 0, 1));
+        let nested = (0..2000).fold(x.expr(), |v, _| v.cumsum().cast::<i32>() - ramp(2, 0, 1));
         assert_eq!(nested.to_vec()?, [1, 2]);
-        drop((0..300_000).fold(x.expr(), |v, _| &x + v.sum()));
+        drop((0..300_000).fold(x.expr(), |v, _| &x + v.max()));
         Ok(())
     };
     Ok(std::thread::Builder::new().stack_size(1 << 20).spawn(work)?.join().expect("no panic")?)
