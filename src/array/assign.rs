@@ -32,6 +32,7 @@ destination_methods! {
     ) -> Result<&mut Self> {
         let own = self.expr().node;
         for other in others.iter_mut().filter(|other| other.shape.rank > 0 && other.shape != own.shape) {
+            build::meet(name, own.shape, other.valid()?.shape)?;
             *other = build::fit(name, other.clone(), own.shape)?;
         }
         let value = function(own, others);

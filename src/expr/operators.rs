@@ -5,8 +5,8 @@ use super::{
     Rank1, Rank2,
 };
 use crate::array::{Array, View, ViewMut};
-use crate::error::{Result, or_panic};
-use crate::ir::{Function, build};
+use crate::error::{Error, Result, or_panic};
+use crate::ir::{Function, Node, build};
 use num_complex::{Complex32, Complex64};
 use std::ops;
 
@@ -156,9 +156,12 @@ macro_rules! unary_in_place {
 }
 unary_in_place!(Array<T, D>, ViewMut<'_, T, D>);
 
+const NO_OPERANDS: &str =
+    "an iterator of no operands has no shape; `fold` from a first value, such as `full(n, 0.0)`";
+
 macro_rules! fold {
     ($trait:ident $method:ident $function:ident $nothing:literal) => {
-        /// Of no operands, this is one value that stretches to the shape of whatever it meets.
+        /// No vectors or matrices give no shape, which is an error at evaluation.
         impl<T: Number, D: Rank, R: IntoExpr<Elem = T, Rank = D>> std::iter::$trait<R>
             for Expr<T, D>
         {
@@ -166,7 +169,10 @@ macro_rules! fold {
                 let nodes = operands.map(|operand| operand.into_expr().node);
                 let folded =
                     nodes.reduce(|a, b| build::apply(Function::$function, T::DTYPE, [a, b]));
-                Self::new(folded.unwrap_or_else(|| build::number(T::DTYPE, $nothing)))
+                Self::new(folded.unwrap_or_else(|| match D::AXES {
+                    0 => build::number(T::DTYPE, $nothing),
+                    _ => Node::invalid(T::DTYPE, Error::argument(stringify!($method), NO_OPERANDS)),
+                }))
             }
         }
     };

@@ -4,6 +4,8 @@ use std::fmt::Debug;
 
 mod sealed {
     pub trait Joins: Sized {
+        /// The number of axes.
+        const AXES: u8;
         type With<R: super::Rank>: super::Rank;
         type AtLeastVector: super::Rank;
     }
@@ -35,16 +37,19 @@ impl Rank for Rank1 {}
 impl Rank for Rank2 {}
 
 impl Joins for Rank0 {
+    const AXES: u8 = 0;
     type With<R: Rank> = R;
     type AtLeastVector = Rank1;
 }
 
 impl Joins for Rank1 {
+    const AXES: u8 = 1;
     type With<R: Rank> = R::AtLeastVector;
     type AtLeastVector = Rank1;
 }
 
 impl Joins for Rank2 {
+    const AXES: u8 = 2;
     type With<R: Rank> = Rank2;
     type AtLeastVector = Rank2;
 }

@@ -91,14 +91,16 @@ reductions! {
 }
 
 function! {
-    /// The sum of the elementwise products. Neither side is conjugated.
+    /// The sum of the elementwise products. Neither side is conjugated, and neither stretches: the
+    /// shapes are equal, or a vector meets a matrix of as many elements.
     fn dot[Y: IntoExpr](x, y: Y) -> ScalarExpr<MixedTotal<T, Y::Elem>> where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number] {
         collective::dot(Along::All, Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node])
     }
 }
 
 function! {
-    /// [`dot`](crate::dot()) of each column or row.
+    /// [`dot`](crate::dot()) of each column or row. A single column or row meets each of the other
+    /// side's, but the axis that is summed never stretches.
     fn dot_axis[Y: IntoExpr](x of Rank2, y: Y, axis: Axis) -> VectorExpr<MixedTotal<T, Y::Elem>>
     where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number] {
         let dot = |along| collective::dot(along, Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node]);

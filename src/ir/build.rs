@@ -11,6 +11,9 @@ use std::sync::Arc;
 const VECTOR_HINT: &str = "; a vector meets a matrix only if it has as many elements: \
                            use `as_row()` or `as_col()` to repeat it along an axis";
 
+const COLUMN_HINT: &str = "; a column beside a vector `v` is ambiguous: write `v.as_row()` for a \
+                           table of all pairs, or `v.as_col()` to pair them off";
+
 /// Turns a failure into a node, for the calls that cannot fail until evaluation.
 pub(crate) fn deferred(dtype: DType, build: impl FnOnce() -> Result<NodeRef>) -> NodeRef {
     build().unwrap_or_else(|error| Node::invalid(dtype, error))
@@ -128,7 +131,7 @@ pub(crate) fn elementwise(
 }
 
 /// Gives every operand but the scalars the shape of the result, and returns that shape.
-pub(crate) fn conform(name: &'static str, operands: &mut [NodeRef]) -> Result<Shape> {
+fn conform(name: &'static str, operands: &mut [NodeRef]) -> Result<Shape> {
     let mut shape = Shape::SCALAR;
     for operand in operands.iter() {
         shape = meet(name, shape, operand.valid()?.shape)?;
@@ -145,7 +148,15 @@ fn mismatch(operation: &'static str, left: Shape, right: Shape) -> Error {
     Error::ShapeMismatch { operation, left, right, hint }
 }
 
-fn meet(name: &'static str, left: Shape, right: Shape) -> Result<Shape> {
+/// The shape of an elementwise operation on these two.
+pub(crate) fn meet(name: &'static str, left: Shape, right: Shape) -> Result<Shape> {
+    // NumPy would make a table of these, and MtxVec would pair them off.
+    let is_ambiguous = |column: Shape, vector: Shape| {
+        vector.rank == 1 && vector.cols > 1 && column == Shape::matrix(vector.cols, 1)
+    };
+    if is_ambiguous(left, right) || is_ambiguous(right, left) {
+        return Err(Error::ShapeMismatch { operation: name, left, right, hint: COLUMN_HINT });
+    }
     let axis = |a: usize, b: usize| (a == b || b == 1).then_some(a).or((a == 1).then_some(b));
     let shape = match (left.rank, right.rank) {
         (0, _) => Some(right),

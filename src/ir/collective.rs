@@ -1,8 +1,7 @@
 //! Building reductions, scans and products.
 
 use super::build::{
-    apply, cast, common_device, conform, constant, deferred, filled, fit, flatten, node, view,
-    wrapped,
+    apply, cast, common_device, constant, deferred, filled, fit, flatten, meet, node, view, wrapped,
 };
 use super::window::Window;
 use super::{Affine, Along, DType, Function, Kind, Node, NodeRef, Operands, Operation, Reducer};
@@ -151,9 +150,22 @@ pub(crate) fn all(along: Along, mask: NodeRef) -> NodeRef {
     apply(Function::EqElem, DType::Bool, [count(along, mask), len])
 }
 
-pub(crate) fn dot(along: Along, dtype: DType, mut sides: [NodeRef; 2]) -> NodeRef {
+/// A single row or column may meet every line of the other side, but no line is stretched.
+pub(crate) fn dot(along: Along, dtype: DType, sides: [NodeRef; 2]) -> NodeRef {
     deferred(dtype.total(), || {
-        let shape = conform("dot", &mut sides)?;
+        let (left, right) = (sides[0].valid()?.shape, sides[1].valid()?.shape);
+        let shape = meet("dot", left, right)?;
+        let is_stretched = |side: Shape| match (side.rank, along) {
+            // A vector has as many elements as whatever it meets.
+            (1, _) => false,
+            (2, Along::Columns | Along::Rows) => folded(side, along).0 != folded(shape, along).0,
+            _ => side != shape,
+        };
+        if is_stretched(left) || is_stretched(right) {
+            let hint =
+                "; `dot` never stretches: use `matmul` for a matrix product, or `(a * b).sum()`";
+            return Err(Error::ShapeMismatch { operation: "dot", left, right, hint });
+        }
         let working = accumulator(dtype, folded(shape, along).0, 2);
         let [left, right] = sides.map(|side| fit("dot", cast(side, working), shape));
         Ok(cast(reduce(Reducer::Dot, along, 1, smallvec![left?, right?]), dtype.total()))

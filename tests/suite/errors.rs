@@ -48,6 +48,49 @@ fn shape_errors_name_the_operation_and_both_shapes() -> Outcome {
     Ok(())
 }
 
+#[test]
+fn a_column_beside_a_vector_shows_both_spellings() -> Outcome {
+    let (mut a, mut column) = (vector(&[1.0_f32, 2.0, 3.0]), matrix(3, 1, &counting(3)));
+    let parts = ["matrix[3x1]", "vector[3]", "as_row()", "as_col()"];
+    for ambiguous in
+        [a.as_col() - &a, &a * &column, a.hypot(&column), if_else(a.gt(0.0), 1.0, &column)]
+    {
+        assert_error(ambiguous.eval(), &parts);
+    }
+    assert_error(a.dot(&column).get(), &parts);
+    assert_error(column.sub_mut(&a), &parts);
+    assert_error(a.maximum_mut(&column), &parts);
+
+    assert_eq!((a.as_row() - &a).to_vec()?, [0.0; 3]);
+    assert_eq!((a.select(..1).as_col() + a.select(2..)).to_vec()?, [4.0]);
+    // A destination keeps its shape, so it can make no table.
+    assert_eq!(column.assign(&a)?.to_vec()?, [1.0, 2.0, 3.0]);
+    assert_eq!(a.assign(&column * 2.0)?.to_vec()?, [2.0, 4.0, 6.0]);
+    Ok(())
+}
+
+#[test]
+fn dot_never_stretches() -> Outcome {
+    let (a, m) = (vector(&[1.0_f32, 2.0, 3.0]), matrix(2, 3, &counting(6)));
+    for stretched in [a.as_row().dot(a.as_col()), m.dot(a.as_row()), a.dot(2.0), a.at(0).dot(&m)] {
+        assert_error(stretched.get(), &["`dot` never stretches"]);
+    }
+    assert_error(m.dot_axis(a.as_row(), Axis(0)).eval(), &["matrix[2x3]", "matrix[1x3]", "never"]);
+    assert_eq!((a.as_row().dot(&a).get()?, m.dot(m.flatten()).get()?), (14.0, 55.0));
+    assert_eq!(m.dot_axis(a.as_row(), Axis(1)).to_vec()?, [8.0, 26.0]);
+    Ok(())
+}
+
+#[test]
+fn no_operands_make_no_vector_or_matrix() -> Outcome {
+    let (a, none) = (vector(&[1.0_f32, 2.0, 3.0]), Vec::<ClVector<f32>>::new());
+    assert_error(none.iter().sum::<VectorExpr<f32>>().concat(&a).eval(), &["`sum`", "no operands"]);
+    let matrices = none.iter().map(ClVector::as_row).product::<MatrixExpr<f32>>();
+    assert_error(matrices.eval(), &["`product`", "no operands"]);
+    assert_eq!(none.iter().map(ClVector::sum).product::<ScalarExpr<f32>>().get()?, 1.0);
+    Ok(())
+}
+
 /// Whatever is built on a mismatch must pass it on, not panic or hide it.
 #[test]
 fn an_error_survives_every_call() {
