@@ -51,6 +51,13 @@ INLINE $V $self($V a, $V b) {
 //: rem integer
 INLINE $V $self($V a, $V b) { return b == @zero ? @zero : @sub(a, @mul(@div(a, b), b)); }
 
+//: rem_euclid signed
+INLINE $V $self($V a, $V b) {
+  const $V rest = @rem(a, b);
+  return rest < @zero ? @add(rest, @abs(b)) : rest;
+}
+//: rem_euclid integer = @rem($0, $1)
+
 //: pow integer
 INLINE $V $self($V base, $V exponent) {
   $V power = ($V)(1);

@@ -1,7 +1,7 @@
 // Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 //
 // A block's counter is its number and its stream, and its key is the seed. It yields four `f32`s or two
-// `f64`s, for positions that lie 256 apart, as the lanes of a GPU's item do. So a value depends on
+// 64-bit values, for positions that lie 256 apart, as the lanes of a GPU's item do. So a value depends on
 // nothing but its position, whatever the device or the loop.
 
 //: block
@@ -63,11 +63,45 @@ INLINE $V $self(@block x, uint$N n) {
   return @sqrt(-2.0 * @ln(coarse + spare)) * @if_else((n & 1u) == 0u, unit.re, unit.im);
 }
 
+//: joined = @widen($0) << 32 | @widen($1)
+//: of_bits
+INLINE $V $self(@block x, uint$N n) { return @joined(n == 0u ? x.a : x.c, n == 0u ? x.b : x.d); }
+
+// The high half of a 128-bit product. A CPU's `mul_hi` is a call for each lane.
+//: high_product cpu
+INLINE $V $self($V a, $V b) {
+  const ulong word = 0xFFFFFFFFul;
+  const $V cross = (a >> 32) * (b & word) + ((a & word) * (b & word) >> 32);
+  return (a >> 32) * (b >> 32) + (cross >> 32) + ((a & word) * (b >> 32) + (cross & word) >> 32);
+}
+//: high_product = mul_hi($0, $1)
+
+// A few values of the 64 bits would make some results likelier than others. Those are drawn again,
+// from blocks whose numbers have the attempt in their top 16 bits, which no position reaches.
+//: without_bias
+RARE $V $self($V bits, $V position, $V stream, ulong seed, ulong choices) {
+  const ulong surplus = -choices % choices;
+  for (ulong attempt = 1; @any(bits * choices < surplus); attempt++) {
+    const @block x = @philox(@block_number(position) | attempt << 48, stream, seed);
+    bits = bits * choices < surplus ? @bits.of(x, @place_in_block(position)) : bits;
+  }
+  return bits;
+}
+
+// A number below `choices`, where 0 stands for 2^64, by Lemire's method (2019).
+//: below
+INLINE $V $self($V bits, $V position, $V stream, ulong seed, ulong choices) {
+  if (choices == 0) return bits;
+  if (@any(bits * choices < choices)) bits = @without_bias(bits, position, stream, seed, choices);
+  return @high_product(bits, ($V)(choices));
+}
+
 //: block_number = $0 >> (8 + @SHARE_BITS) << 8 | ($0 & 255ul)
 //: place_in_block = @narrow($0 >> 8) & ((1u << @SHARE_BITS) - 1u)
 
 //: uniform = @uniform.draw($0, $1, @first($2), $3)
 //: normal = @normal.draw($0, $1, @first($2), $3)
+//: integers = @below(@bits.draw($0, $1, @first($2), $4), $0, $1, @first($2), @first($3))
 
 // A CPU comes back to a block 256 positions later, so it remembers the values of the last 256.
 //: memo

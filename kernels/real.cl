@@ -18,6 +18,7 @@
 //: mul_add real = @fma($0, $1, $2)
 //: fract real = $0 - @trunc($0)
 //: round real = @trunc($0 + @copysign(($V)(0.5 - @EPSILON / 4), $0))
+//: round_ties_even real = @rint($0)
 //: sgn real = $0 > @zero ? ($V)(1.0) : $0 < @zero ? ($V)(-1.0) : @fabs($0)
 //: arg real = $0 != $0 ? $0 : @signbit($0) ? ($V)(@PI) : @zero
 //: complex real = @complex.make($0, $1)
@@ -80,6 +81,12 @@ INLINE $V $self($V x, $V y) {
   const $V quick = @copysign(rest < @zero ? rest + b : rest, x);
   const $M is_long = !(quotient < 1.0 / @EPSILON && @finite(b));
   return @any(is_long) ? is_long ? @long_remainder(x, y) : quick : quick;
+}
+
+//: rem_euclid real
+INLINE $V $self($V x, $V y) {
+  const $V rest = @rem(x, y);
+  return rest < @zero ? rest + @fabs(y) : rest;
 }
 
 //: long_remainder

@@ -224,7 +224,7 @@ impl Expander<'_> {
         let last = types[types.len() - 1];
         match (function, types[0].is_complex(), last.is_complex()) {
             (Function::Cast, ..) => self.cast(&operands[0], last, value.dtype, body.width),
-            (Function::Uniform | Function::Normal, ..) => {
+            _ if function.is_random() => {
                 let operands = [operands, &[self.memo(value, scope(value.dtype))]].concat();
                 self.call(function.name(), &operands, scope(value.dtype))
             }
@@ -240,9 +240,7 @@ impl Expander<'_> {
 
     /// Where a CPU remembers the blocks of a random vector, or null.
     fn memo(&mut self, draw: &Value, scope: Scope) -> String {
-        let is_draw = |value: &&Value| {
-            matches!(value.instruction, Instruction::Apply(Function::Uniform | Function::Normal))
-        };
+        let is_draw = |value: &&Value| matches!(value.instruction, Instruction::Apply(function) if function.is_random());
         let mut draws = self.kernel.values().filter(is_draw).take(MAX_MEMOS);
         match draws.position(|value| std::ptr::eq(value, draw)) {
             Some(n) if self.kernel.form == Form::Cpu => {

@@ -169,7 +169,7 @@ impl<'a> Expander<'a> {
     }
 
     fn substitute(&mut self, text: &str, operands: &[String], scope: Scope) -> String {
-        let named = ["0", "1", "2", "3"].into_iter().zip(operands);
+        let named = ["0", "1", "2", "3", "4"].into_iter().zip(operands);
         self.expand(text, &named.fold(scope, |scope, (name, operand)| scope.with(name, operand)))
     }
 
@@ -256,7 +256,7 @@ impl<'a> Expander<'a> {
                 "real" => scope.dtype = scope.dtype.real(),
                 "complex" => scope.dtype = scope.dtype.complex(),
                 "index" => scope.dtype = self.kernel.index,
-                "global" | "uniform" | "normal" | "uint" | "min" | "max" => {
+                "global" | "uniform" | "normal" | "bits" | "uint" | "min" | "max" => {
                     scope.argument = Argument::Word(prefix.into())
                 }
                 "one" => scope.width = 1,

@@ -61,6 +61,10 @@ pub trait Number: Element {
 )]
 pub trait Ordered: Element + PartialOrd {}
 
+/// The integer and real floating types. Generic code may name it as `Number + Ordered`.
+pub trait OrderedNumber: Number + Ordered {}
+impl<T: Number + Ordered> OrderedNumber for T {}
+
 /// The integer types and `bool`.
 #[diagnostic::on_unimplemented(
     message = "bit operators need `bool` or integer elements, not `{Self}`"

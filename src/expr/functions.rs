@@ -1,5 +1,6 @@
 //! The elementwise functions: each row of the table as a free function, a method and a `_mut` form.
 
+use super::element::OrderedNumber;
 use super::element::kind::CastsTo;
 use super::{
     Accepts, Element, Expr, Float, IntoExpr, Joined, Mix, Mixed, Number, Ordered, Rank, Real,

@@ -79,6 +79,13 @@ impl DType {
         if len < 1 << 30 { Self::I32 } else { Self::I64 }
     }
 
+    /// The least and greatest values of an integer type.
+    pub(crate) fn bounds(self) -> [i128; 2] {
+        let count = 1 << (8 * self.size());
+        let least = if matches!(self, Self::I32 | Self::I64) { -count / 2 } else { 0 };
+        [least, least + count - 1]
+    }
+
     /// The bits of `value` as this type.
     pub(crate) fn encode(self, value: f64) -> u128 {
         match self.real() {

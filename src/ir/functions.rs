@@ -23,10 +23,14 @@ macro_rules! function_table {
             ceil(x): Real -> Same, 1;
             /// Rounds to the nearest integer, and halves away from zero.
             round(x): Real -> Same, 4;
+            /// Rounds to the nearest integer, and halves to the even one.
+            round_ties_even(x): Real -> Same, 1;
             /// Rounds toward zero.
             trunc(x): Real -> Same, 1;
             /// `x - trunc(x)`, which is negative for negative `x`.
             fract(x): Real -> Same, 2;
+            /// The remainder that is never negative, as Rust's `rem_euclid`. An integer modulo 0 is 0.
+            rem_euclid(x, modulus): OrderedNumber -> Same, 33;
 
             /// The square.
             sqr(x): Number -> Same, 1;
@@ -174,7 +178,7 @@ macro_rules! define_function {
             $($name $cost)*
             // Operators, and the steps that other calls are made of.
             add 1 sub 1 mul 1 div 8 rem 30 neg 1 bitand 1 bitor 1 bitxor 1 not 1
-            if_else 1 cast 1 quotient 4 uniform 20 normal 50
+            if_else 1 cast 1 quotient 4 uniform 20 normal 50 integers 50
         }
     };
     ($($name:ident $cost:literal)*) => {
@@ -205,6 +209,12 @@ impl Function {
             (_, true) => 3 * self.real_cost(),
             (_, false) => self.real_cost(),
         }
+    }
+
+    /// Whether it draws random numbers. The operands are a position, a stream, a seed and, for
+    /// integers, how many values there are to choose from.
+    pub fn is_random(self) -> bool {
+        matches!(self, Self::Uniform | Self::Normal | Self::Integers)
     }
 
     /// Whether a real operand stays real beside a complex one. Giving it an imaginary zero would

@@ -37,7 +37,7 @@ macro_rules! arithmetic {
             check("bits", r.6, &host, |x, y| (x & y) ^ (!x | 5));
             check("pow", r.7, &host, |x, y| x.wrapping_pow((y & 15) as u32));
 
-            let r = (a.abs(), a.sgn(), a.clamp(2, &b), if_else(a.le(&b), &a, 9), a.powi(21), a.powi(-3), a.gt(&b)).eval()?;
+            let r = (a.abs(), a.sgn(), a.clamp(2, &b), if_else(a.le(&b), &a, 9), a.powi(21), a.powi(-3), a.gt(&b), a.rem_euclid(&b)).eval()?;
             check("abs", r.0, &host, |x, _| i128::from(x).unsigned_abs() as T);
             check("sgn", r.1, &host, |x, _| i128::from(x).signum() as T);
             check("clamp", r.2, &host, |x, y| x.max(2).min(y));
@@ -45,6 +45,7 @@ macro_rules! arithmetic {
             check("powi", r.4, &host, |x, _| x.wrapping_pow(21));
             check("negative powi", r.5, &host, |x, _| if i128::from(x).abs() == 1 { x } else { 0 });
             check("gt", r.6, &host, |x, y| x > y);
+            check("rem_euclid", r.7, &host, |x, y| if y == 0 { 0 } else { x.wrapping_rem_euclid(y) });
 
             let r = (a.sum(), (&b | 1).product(), a.min(), b.argmax()).eval()?;
             let sum = host.0.iter().fold(0, |sum: $total, &x| sum.wrapping_add(x.into()));

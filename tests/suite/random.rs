@@ -19,10 +19,14 @@ fn philox(mut x: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
 
 /// The word at which an element starts and the word after it, with `share` elements to a block.
 fn bits(seed: u64, stream: u32, position: u64, share: u64) -> u64 {
+    attempted_bits(seed, stream, position, share, 0)
+}
+
+fn attempted_bits(seed: u64, stream: u32, position: u64, share: u64, attempt: u32) -> u64 {
     let (number, word) =
         (position / (256 * share) * 256 + position % 256, position / 256 % share * 4 / share);
     let block = philox(
-        [number as u32, (number >> 32) as u32, stream, 0],
+        [number as u32, (number >> 32) as u32 | attempt << 16, stream, 0],
         [seed as u32, (seed >> 32) as u32],
     );
     u64::from(block[word as usize]) << 32 | u64::from(block[(word as usize + 1) % 4])
@@ -64,6 +68,42 @@ fn uniform_values_are_the_hosts_on_every_device_and_in_every_loop() -> Outcome {
             .collect();
         assert_equal("far", &double.select(far..far + 900).eval_on(&device)?.to_vec()?, &want);
     }
+    Ok(())
+}
+
+#[test]
+#[allow(clippy::reversed_empty_ranges, reason = "it is the bad input")]
+fn integers_are_unbiased_over_any_range() -> Outcome {
+    fn check<T: Number + Bits + Into<i128>>(low: T, high: T) -> Outcome {
+        let choices = (high.into() - low.into() + 1) as u128;
+        let draw = |n: u64| {
+            let mut scaled =
+                (0..).map(|attempt| u128::from(attempted_bits(5, 0, n, 2, attempt)) * choices);
+            let fair = scaled.find(|scaled| scaled % (1 << 64) >= (1 << 64) % choices).unwrap();
+            low.into() + (fair >> 64) as i128
+        };
+        let got = ClRng::new(5).integers(1500, low..=high).to_vec()?;
+        assert_each("integers", &got, &got, |n, &got, _| got.into() == draw(n as u64));
+        Ok(())
+    }
+    check(7_u8, 7)?;
+    check(-3, 2)?;
+    check(1, u32::MAX)?;
+    check(i64::MIN, i64::MAX)?;
+    // Nearly half of these draws are made again.
+    check(5, (1_u64 << 63) + 6)?;
+
+    let (mut rng, len) = (ClRng::new(2), 90_000);
+    let share = |mask: VectorExpr<bool>| mask.cast::<f32>().mean().get();
+    let (wide, uneven) = (rng.integers(len, 0..1_u64 << 60), rng.integers(len, ..3_u64 << 62));
+    assert!((share((wide & 1).eq_elem(1))? - 0.5).abs() < 0.01);
+    // Without redrawing, half of these would be multiples of three.
+    assert!((share((uneven % 3).eq_elem(0))? - 1.0 / 3.0).abs() < 0.01);
+    let (below, all) = (rng.integers(len, -2..2), rng.integers::<u8>(len, ..));
+    let (low, high, least, most) = (below.min(), below.max(), all.min(), all.max()).eval()?;
+    assert_eq!((low.get()?, high.get()?, least.get()?, most.get()?), (-2, 1, 0, 255));
+    assert_error(rng.integers(3, 4..4).eval(), &["`integers`", "4..4 is empty"]);
+    assert_error(rng.integers(3, 4..0_u8).eval(), &["4..0 is empty"]);
     Ok(())
 }
 

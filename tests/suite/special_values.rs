@@ -154,6 +154,9 @@ fn exact<T: Sample + Real>() -> Outcome {
     check("rem", r.5, &|x, y| x % y)?;
     check("sgn", r.6, &|x, _| if x.is_zero() { T::zero() } else { x.signum() })?;
     check("mul_add", r.7, &|x, y| x.mul_add(y, x))?;
+    let r = (a.round_ties_even(), a.rem_euclid(&b)).eval()?;
+    check("round_ties_even", r.0, &|x, _| T::from_f64(x.into().round_ties_even()))?;
+    check("rem_euclid", r.1, &|x, y| if x % y < T::zero() { x % y + y.abs() } else { x % y })?;
 
     let pick = |x: T, y: T, wants_less: bool| match x.is_nan() || y.is_nan() {
         true => T::nan(),
@@ -188,6 +191,7 @@ fn exact<T: Sample + Real>() -> Outcome {
 
 #[test]
 fn exact_functions_give_the_hosts_bits() -> Outcome {
+    assert_eq!(vector(&[1e-6_f32, -1.0]).rem_euclid(360.0).to_vec()?, [1e-6, 359.0]);
     exact::<f32>()?;
     exact::<f64>()
 }

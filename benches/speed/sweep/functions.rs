@@ -32,8 +32,8 @@ fn floating<T: Float>(sweep: &mut Sweep) -> Outcome<[ClVector<T>; 2]> {
 fn real<T: Real>(sweep: &mut Sweep) -> Outcome {
     let ([a, b], mut rng) = (floating::<T>(sweep)?, ClRng::new(1));
     each_function!(sweep, a, b;
-        floor ceil round trunc fract erf erfc gamma ln_gamma;
-        copysign hypot atan2 minimum maximum);
+        floor ceil round round_ties_even trunc fract erf erfc gamma ln_gamma;
+        copysign hypot atan2 minimum maximum rem_euclid);
     cases!(sweep;
         "rem": 3, (&a % &b).eval();
         "cis": 3, a.cis().eval();

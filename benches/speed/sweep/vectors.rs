@@ -73,6 +73,7 @@ fn integers<T: Number + Bits>(sweep: &mut Sweep, a: VectorExpr<T>, one: T) -> Ou
     cases!(sweep;
         "mul, xor": 3, ((&a * &b) ^ &a).eval();
         "div": 3, (&a / &b).eval();
+        "random": 1, ClRng::new(1).integers(a.len(), one..).eval();
         "max": 1, a.max().eval();
         "argmin": 1, a.argmin().eval();
         "count": 2, a.lt(&b).count().eval();
