@@ -1,5 +1,7 @@
 //! Element types at run time.
 
+use num_complex::Complex64;
+
 /// An element type. Users cannot name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -93,5 +95,14 @@ impl DType {
             Self::F64 => value.to_bits().into(),
             _ => value as i64 as u128,
         }
+    }
+
+    /// The value that these bits of a floating type hold.
+    pub(crate) fn decode(self, bits: u128) -> Complex64 {
+        let part = |n: u32| match self.real() {
+            Self::F32 => f32::from_bits((bits >> (32 * n)) as u32).into(),
+            _ => f64::from_bits((bits >> (64 * n)) as u64),
+        };
+        Complex64::new(part(0), part(1))
     }
 }

@@ -11,6 +11,7 @@ mod overlap;
 pub(crate) mod power;
 mod reducer;
 pub(crate) mod reorder;
+pub(crate) mod spacing;
 mod storage;
 pub(crate) mod window;
 

@@ -150,13 +150,6 @@ fn generators_and_reordering() -> Outcome {
         (vec![7, 7], vec![5, 3, 1])
     );
     assert_eq!(eye::<i32>(2).to_vec()?, [1, 0, 0, 1]);
-    let spaced = linspace(0.1_f32, 0.7, 7).to_vec()?;
-    assert_eq!((spaced[0], spaced[6], linspace(3.0_f32, 9.0, 1).to_vec()?), (0.1, 0.7, vec![3.0]));
-    assert_eq!(linspace(-f32::MAX, f32::MAX, 3).to_vec()?, [-f32::MAX, 0.0, f32::MAX]);
-    assert_eq!(
-        linspace(Complex64::ZERO, Complex64::new(2.0, 4.0), 3).at(1).get()?,
-        Complex64::new(1.0, 2.0)
-    );
 
     let x = vector(&[1, 2, 4_i32]);
     assert_eq!([x.rotate(1).to_vec()?, x.rotate(isize::MIN).to_vec()?], [[4, 1, 2], [4, 1, 2]]);

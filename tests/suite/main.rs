@@ -18,5 +18,6 @@ mod products;
 mod random;
 mod reductions;
 mod runtime;
+mod spacing;
 mod special_values;
 mod trees;
