@@ -52,7 +52,7 @@ pub mod prelude {
     pub use crate::device::Device;
     pub use crate::expr::free::*;
     pub use crate::expr::{
-        Accepts, Bits, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real,
+        Accepts, Bits, CastsTo, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real,
     };
     pub use crate::expr::{ClFunction, ClRng, ExprTuple, IntoExpr};
     pub use crate::expr::{Expr, MatrixExpr, ScalarExpr, VectorExpr};

@@ -4,9 +4,10 @@ use super::{Array, View, ViewMut};
 use crate::error::Result;
 use crate::expr::{Element, Expr, Rank, Rank2};
 use crate::ir::window::{self, Window};
-use crate::ir::{Affine, Layout};
+use crate::ir::{Affine, DType, Layout};
 use crate::shape::Shape;
-use std::fmt::{self, Debug, Display, Formatter};
+use num_complex::Complex32;
+use std::fmt::{self, Debug, Display, Formatter, LowerExp};
 use std::ops::Range;
 
 /// An array with more elements is abbreviated, unless printed with `{:#}`.
@@ -20,6 +21,20 @@ fn shown(len: usize, abbreviates: bool) -> Vec<Range<usize>> {
     } else {
         std::iter::once(0..len).collect()
     }
+}
+
+/// Writes a number with an exponent, if it would otherwise be mostly zeros. A tiny one is left to be
+/// rounded if the format has a precision.
+fn scientific<T: Element>(value: T, f: &mut Formatter) -> Option<fmt::Result> {
+    let z = T::DTYPE.is_float().then(|| T::DTYPE.decode(value.to_argument()))?;
+    let is_tiny = |size: f64| size > 0.0 && size < 1e-7 && f.precision().is_none();
+    let is_extreme = [z.re.abs(), z.im.abs()].iter().any(|&size| size >= 1e16 || is_tiny(size));
+    is_extreme.then(|| match T::DTYPE {
+        DType::F32 => LowerExp::fmt(&(z.re as f32), f),
+        DType::C32 => LowerExp::fmt(&Complex32::new(z.re as f32, z.im as f32), f),
+        DType::C64 => LowerExp::fmt(&z, f),
+        _ => LowerExp::fmt(&z.re, f),
+    })
 }
 
 /// Writes items between commas, with `...` between runs of them.
@@ -67,12 +82,15 @@ impl<T: Element, D: Rank> View<'_, T, D> {
     fn print(
         &self,
         f: &mut Formatter,
-        element: fn(&T, &mut Formatter) -> fmt::Result,
+        in_full: bool,
+        plain: fn(&T, &mut Formatter) -> fmt::Result,
     ) -> fmt::Result {
+        let element =
+            |value: &T, f: &mut Formatter| scientific(*value, f).unwrap_or_else(|| plain(value, f));
         let shape = self.layout.shape;
         let is_large = self.len().max(shape.rows) > SHOWN_WHOLE;
         // `fmt::Error` would make `println!` panic, and lose the cause.
-        let rows = match self.edges(is_large && (!f.alternate() || self.is_empty())) {
+        let rows = match self.edges(is_large && (!in_full || self.is_empty())) {
             Ok(rows) => rows,
             Err(error) => return write!(f, "<{error}>"),
         };
@@ -87,17 +105,19 @@ impl<T: Element, D: Rank> View<'_, T, D> {
 macro_rules! printed {
     ($($type:ty),*) => {$(
         /// Prints the elements with the format's options. More than 500 are abbreviated, unless the
-        /// format is `{:#}`.
+        /// format is `{:#}`. Very large and very small numbers get an exponent.
         impl<T: Element, D: Rank> Display for $type {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-                self.view().print(f, Display::fmt)
+                self.view().print(f, f.alternate(), Display::fmt)
             }
         }
 
         impl<T: Element, D: Rank> Debug for $type {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-                // `{:#?}` is asked for by `dbg!`, and must not print a whole large array.
-                write!(f, "{}", Abbreviated(self.view()))?;
+                // `{:#?}` is asked for by `dbg!`, and must not print a whole large array, nor take
+                // four lines for each complex number.
+                let plain = if T::DTYPE.is_complex() { Display::fmt } else { Debug::fmt };
+                self.view().print(f, false, plain)?;
                 write!(f, ", {} on {}", self.view().layout.shape, self.device())
             }
         }
@@ -112,13 +132,5 @@ impl<T: Element, D: Rank> Display for Expr<T, D> {
             Ok(array) => Display::fmt(&array, f),
             Err(error) => write!(f, "<{error}>"),
         }
-    }
-}
-
-struct Abbreviated<'a, T, D>(View<'a, T, D>);
-
-impl<T: Element, D: Rank> Display for Abbreviated<'_, T, D> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.0.print(f, Debug::fmt)
     }
 }

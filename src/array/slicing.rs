@@ -134,6 +134,11 @@ views! {
     /// # Panics
     /// If there are not `rows * cols` of them.
     reshape(rows: usize, cols: usize): Rank1 -> Rank2, or_panic, Plain, |v| window::reshape(v, Shape::matrix(rows, cols));
+    /// The elements as a row-major matrix.
+    ///
+    /// # Errors
+    /// If there are not `rows * cols` of them.
+    try_reshape(rows: usize, cols: usize): Rank1 -> Rank2, std::convert::identity, Result, |v| window::reshape(v, Shape::matrix(rows, cols));
     /// A matrix of one row, which stretches down to meet a taller one.
     as_row(): Rank1 -> Rank2, or_panic, Plain, window::as_row;
     /// A matrix of one column, which stretches across to meet a wider one.
@@ -254,6 +259,14 @@ impl<T: Element> ClMatrix<T> {
     pub fn reshape(&self, rows: usize, cols: usize) -> MatrixView<'_, T> {
         self.flatten().reshape(rows, cols)
     }
+
+    /// The row-major elements in another shape.
+    ///
+    /// # Errors
+    /// If there are not `rows * cols` of them.
+    pub fn try_reshape(&self, rows: usize, cols: usize) -> Result<MatrixView<'_, T>> {
+        self.flatten().try_reshape(rows, cols)
+    }
 }
 
 /// The elements of other matrices may have no single stride, so flattening them is lazy.
@@ -289,6 +302,14 @@ macro_rules! lazily_flat {
             #[track_caller]
             pub fn reshape(&self, rows: usize, cols: usize) -> MatrixExpr<T> {
                 self.flatten().reshape(rows, cols)
+            }
+
+            /// The row-major elements in another shape.
+            ///
+            /// # Errors
+            /// If there are not `rows * cols` of them.
+            pub fn try_reshape(&self, rows: usize, cols: usize) -> Result<MatrixExpr<T>> {
+                self.flatten().try_reshape(rows, cols)
             }
         }
     )*};

@@ -30,7 +30,7 @@ pub trait Element:
     const DTYPE: DType;
 
     #[doc(hidden)]
-    type Kind: kind::CastsTo<Self::Kind> + kind::CastsTo<kind::Complex>;
+    type Kind: kind::Becomes<Self::Kind> + kind::Becomes<kind::Complex>;
 
     /// The value as a kernel argument.
     #[doc(hidden)]
@@ -74,7 +74,8 @@ pub trait Bits: Ordered {}
 /// The types of indices: `u32` and `u64`.
 #[diagnostic::on_unimplemented(
     message = "indices are `u32` or `u64`, not `{Self}`",
-    label = "try `.cast::<u64>()`"
+    label = "a mask is no list of indices: to keep the elements where it is true, write `if_else(mask, &a, 0.0)`",
+    note = "positions held in another number type convert with `.cast::<u64>()`"
 )]
 pub trait IndexElement: Number + Bits {}
 
@@ -153,6 +154,21 @@ pub(super) type MixedTotal<A, B> = <Mixed<A, B> as Number>::Total;
 )]
 pub trait Accepts<Value> {}
 
+/// Element types that [`cast`](super::Expr::cast) can turn into `U`.
+///
+/// ```
+/// use clfuse::prelude::*;
+///
+/// fn average<T: CastsTo<f32>>(x: &ClVector<T>) -> ScalarExpr<f32> {
+///     x.cast::<f32>().mean()
+/// }
+/// assert_eq!(average(&ClVector::from_slice(&[200_u8, 100])?).get()?, 150.0);
+/// assert_eq!(average(&ClVector::from_slice(&[true, false])?).get()?, 0.5);
+/// # Ok::<(), clfuse::Error>(())
+/// ```
+pub trait CastsTo<U: Element>: Element {}
+impl<T: Element<Kind: kind::Becomes<U::Kind>>, U: Element> CastsTo<U> for T {}
+
 /// What [`cast`](super::Expr::cast) tells apart: masks, real numbers and complex numbers.
 pub mod kind {
     pub enum Mask {}
@@ -164,12 +180,12 @@ pub mod kind {
         message = "`cast` cannot turn complex into real, or numbers into `bool`",
         label = "take `re()` or `abs()` of complex values, and compare numbers to get a mask"
     )]
-    pub trait CastsTo<Target> {}
+    pub trait Becomes<Target> {}
 
-    impl<Target> CastsTo<Target> for Mask {}
-    impl CastsTo<Ordered> for Ordered {}
-    impl CastsTo<Complex> for Ordered {}
-    impl CastsTo<Complex> for Complex {}
+    impl<Target> Becomes<Target> for Mask {}
+    impl Becomes<Ordered> for Ordered {}
+    impl Becomes<Complex> for Ordered {}
+    impl Becomes<Complex> for Complex {}
 }
 
 macro_rules! element {

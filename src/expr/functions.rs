@@ -1,9 +1,9 @@
 //! The elementwise functions: each row of the table as a free function, a method and a `_mut` form.
 
 use super::element::OrderedNumber;
-use super::element::kind::CastsTo;
 use super::{
-    Accepts, Element, Expr, Float, IntoExpr, Joined, Mix, Mixed, Number, Ordered, Rank, Real,
+    Accepts, CastsTo, Element, Expr, Float, IntoExpr, Joined, Mix, Mixed, Number, Ordered, Rank,
+    Real,
 };
 use crate::error::Result;
 use crate::ir::{DType, Function, Kind, NodeRef, build, function_table, power};
@@ -140,7 +140,7 @@ where
 /// Converts each element as Rust's `as` does; see [`Expr::cast`].
 pub fn cast<U: Element, X: IntoExpr>(x: X) -> Expr<U, X::Rank>
 where
-    <X::Elem as Element>::Kind: CastsTo<U::Kind>,
+    X::Elem: CastsTo<U>,
 {
     Expr::new(build::cast(x.into_expr().node, U::DTYPE))
 }
@@ -149,7 +149,7 @@ methods! {
     [D: Rank] D;
     /// Converts each element as Rust's `as` does: integers wrap, and floats saturate to integers,
     /// with NaN giving 0. A `bool` becomes 0 or 1, and a real number a complex one.
-    pub fn cast<U: Element>(&self) -> Expr<U, D> where T::Kind: CastsTo<U::Kind> {
+    pub fn cast<U: Element>(&self) -> Expr<U, D> where T: CastsTo<U> {
         cast(self)
     }
 

@@ -22,7 +22,9 @@ pub(crate) mod free {
 }
 
 pub use custom::{Arguments, ClFunction};
-pub use element::{Accepts, Bits, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real};
+pub use element::{
+    Accepts, Bits, CastsTo, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real,
+};
 pub use operand::IntoExpr;
 pub use random::ClRng;
 pub use rank::{Joined, Multiplies, Rank, Rank0, Rank1, Rank2};
@@ -97,6 +99,14 @@ impl<T> MatrixExpr<T> {
     /// As [`len`](Self::len).
     pub fn rows(&self) -> Result<usize> {
         Ok(self.node.valid()?.shape.rows)
+    }
+
+    /// The numbers of rows and columns.
+    ///
+    /// # Errors
+    /// As [`len`](Self::len).
+    pub fn shape(&self) -> Result<(usize, usize)> {
+        Ok((self.rows()?, self.cols()?))
     }
 
     /// The number of columns.

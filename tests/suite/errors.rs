@@ -130,6 +130,10 @@ fn overruns_name_the_range_and_the_length() {
     assert_error((&a * 2.0).try_select(..=usize::MAX), &["length 5"]);
     assert_error(m.try_select(7..), &["7..", "length 6"]);
     assert_error(m.try_block_mut(.., 1..4), &["block", "1..4", "length 3"]);
+    assert_error(a.try_reshape(2, 3), &["reshape", "vector[5]", "matrix[2x3]"]);
+    assert_error(m.try_reshape(usize::MAX, 2), &["reshape", "vector[6]"]);
+    assert_error((&m + 1.0).try_reshape(2, 2), &["vector[6]", "matrix[2x2]"]);
+    assert_eq!(m.t().try_reshape(1, 6).and_then(|flat| flat.shape()), Ok((1, 6)));
     assert_panics(|| a.select(6..), &["6..", "length 5"]);
     assert_panics(|| a.at(5), &["index 5", "length 5"]);
     assert_panics(|| a.step_by(0), &["step_by", "0"]);

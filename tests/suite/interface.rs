@@ -72,6 +72,10 @@ fn one_bound_is_enough_for_generic_code() -> Outcome {
             .div_mut(T::from_f64(4.0))
             .map(drop)
     }
+    fn converted<T: CastsTo<U>, U: Element>(x: &ClVector<T>) -> VectorExpr<U> {
+        x.cast()
+    }
+    assert_eq!(converted::<_, u8>(&vector(&[2.5_f32, 300.0])).to_vec()?, [2, 255]);
     let (x, mut out) = (vector(&[1.0_f64, -2.0]), ClVector::zeros(2)?);
     assert_eq!(axpy(2.0, &x, x.rev()).to_vec()?, [4.0, -5.0]);
     assert_eq!(rotated(&x.as_row().eval()?, 0.0).to_vec()?, [1.0.into(), 2.0.into()]);
@@ -101,10 +105,7 @@ fn types_are_shareable() {
 fn shapes_meet_by_the_rules() -> Outcome {
     let (m, v) = (matrix(2, 3, &counting(6)), vector(&counting(6)));
     let outer = v.select(1..3).as_col() * v.select(1..4).as_row();
-    assert_eq!(
-        (outer.rows()?, outer.cols()?, outer.to_vec()?),
-        (2, 3, vec![1.0, 2.0, 3.0, 2.0, 4.0, 6.0])
-    );
+    assert_eq!((outer.shape()?, outer.to_vec()?), ((2, 3), vec![1.0, 2.0, 3.0, 2.0, 4.0, 6.0]));
     assert_eq!((&v + m.t()).eval()?.to_string(), "[[0, 4],\n [3, 7],\n [6, 10]]");
 
     let (mut y, mut z) = (v.clone(), ClMatrix::<Complex32>::zeros(2, 3)?);
@@ -174,6 +175,19 @@ fn generators_and_reordering() -> Outcome {
             .to_vec()?,
         [1, 2, 4]
     );
+    Ok(())
+}
+
+#[test]
+fn numbers_print_briefly_and_as_the_format_asks() -> Outcome {
+    let x = vector(&[1e300, -2.5e-300, 0.0, 1234.5678, f64::INFINITY]);
+    assert_eq!(x.to_string(), "[1e300, -2.5e-300, 0, 1234.5678, inf]");
+    assert_eq!(format!("{x:.2}"), "[1.00e300, -0.00, 0.00, 1234.57, inf]");
+    assert!(format!("{x:.2?}").starts_with("[1.00e300, -0.00, 0.00, 1234.57, inf], vector[5]"));
+    let z = vector(&[Complex32::new(3e38, 1.0), Complex32::new(0.126, -2.0)]);
+    assert_eq!(z.to_string(), "[3e38+1e0i, 0.126-2i]");
+    assert!(format!("{z:#.2?}").starts_with("[3.00e38+1.00e0i, 0.13-2.00i], "));
+    assert!(format!("{:+5.1?}", vector(&[1.26_f32])).starts_with("[ +1.3], "));
     Ok(())
 }
 
