@@ -48,8 +48,8 @@ pub enum Error {
     AllocationLimit { device: String, bytes: u64, limit: u64 },
 
     /// The device has no room, even with its queue finished and its pool empty.
-    #[error("{device} is out of memory: {bytes} bytes requested, {in_use} of {total} bytes in use")]
-    OutOfMemory { device: String, bytes: u64, in_use: u64, total: u64 },
+    #[error("{device} is out of memory: {bytes} bytes requested, {in_use} of {total} bytes in use{}", eval_hint(*unevaluated))]
+    OutOfMemory { device: String, bytes: u64, in_use: u64, unevaluated: u64, total: u64 },
 
     /// The device cannot compute in double precision.
     #[error("{device} has no f64 (it lacks cl_khr_fp64): use f32 or Complex32 there")]
@@ -62,6 +62,16 @@ pub enum Error {
     /// An OpenCL call failed.
     #[error("{call} failed: {status}")]
     Driver { call: &'static str, status: String },
+}
+
+fn eval_hint(unevaluated: u64) -> String {
+    match unevaluated {
+        0 => String::new(),
+        bytes => format!(
+            "; {bytes} of those are held only by unevaluated expressions, and `eval` lets go of \
+             an expression's operands"
+        ),
+    }
 }
 
 /// The message, since this is what `unwrap` and a `main` that returns an error print.

@@ -3,6 +3,9 @@
 use std::cell::Cell;
 
 /// What one thread asked of its devices during a call of [`trace`].
+///
+/// The crate's own upkeep is left out: checking a new driver, and copying the small views that
+/// outlive a large array.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Trace {
@@ -46,6 +49,14 @@ pub fn trace<R>(work: impl FnOnce() -> R) -> (R, Trace) {
         allocations: after.allocations.wrapping_sub(before.allocations),
     };
     (value, counts)
+}
+
+/// Runs `work` without counting it.
+pub(crate) fn untraced<R>(work: impl FnOnce() -> R) -> R {
+    let before = TOTALS.get();
+    let value = work();
+    TOTALS.set(before);
+    value
 }
 
 pub(crate) fn count(field: impl FnOnce(&mut Trace) -> &mut usize) {

@@ -3,8 +3,8 @@
 use super::{Array, ClMatrix, ClScalar, ClVector};
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::exec;
 use crate::expr::{Element, Rank};
-use crate::ir::{Node, Storage};
 use crate::shape::Shape;
 
 impl<T: Element, D: Rank> Array<T, D> {
@@ -12,15 +12,15 @@ impl<T: Element, D: Rank> Array<T, D> {
         if shape.len() != values.len() {
             return Err(Error::shapes("from_slice", shape, Shape::vector(values.len())));
         }
-        let storage = Storage::allocate(device, T::DTYPE, shape)?;
-        storage.buffer.write(0, values)?;
-        Ok(Self::from_node(Node::array(storage, T::DTYPE, shape)))
+        let node = exec::uninitialized(device, T::DTYPE, shape)?;
+        node.storage().buffer.write(0, values)?;
+        Ok(Self::from_node(node))
     }
 
     fn zeroed(device: &Device, shape: Shape) -> Result<Self> {
-        let storage = Storage::allocate(device, T::DTYPE, shape)?;
-        device.launcher()?.zero(&storage.buffer)?;
-        Ok(Self::from_node(Node::array(storage, T::DTYPE, shape)))
+        let node = exec::uninitialized(device, T::DTYPE, shape)?;
+        device.launcher()?.zero(&node.storage().buffer)?;
+        Ok(Self::from_node(node))
     }
 }
 

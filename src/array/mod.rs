@@ -152,6 +152,12 @@ impl<T: Element, D: Rank> Clone for Array<T, D> {
     }
 }
 
+impl<T, D> Drop for Array<T, D> {
+    fn drop(&mut self) {
+        self.node.disown();
+    }
+}
+
 impl<T, D> Clone for View<'_, T, D> {
     fn clone(&self) -> Self {
         *self

@@ -7,7 +7,7 @@ use crate::device::{Buffer, Device};
 use crate::error::{Error, Result};
 use crate::exec;
 use crate::expr::{Element, Rank};
-use crate::ir::{Node, Storage};
+use crate::ir::Node;
 use crate::shape::Shape;
 use num_complex::{Complex32, Complex64};
 use ocl::prm::{Double2, Float2};
@@ -69,8 +69,8 @@ impl<T: Shareable, D: Rank> Array<T, D> {
             return Err(Error::shapes("from_ocl_buffer", shape, Shape::vector(buffer.len())));
         }
         // SAFETY: the callers' contract.
-        let storage = Storage::new(unsafe { Buffer::adopt(device, buffer)? });
-        Ok(Self::from_node(Node::array(storage, T::DTYPE, shape)))
+        let buffer = unsafe { Buffer::adopt(device, buffer)? };
+        Ok(Self::from_node(Node::array(buffer, T::DTYPE, shape)))
     }
 }
 

@@ -3,12 +3,14 @@
 use super::handle::{Handle, driver_error, failed};
 use super::pool::size_class;
 use super::queue::{self, Launcher};
-use super::{Device, host_memory};
+use super::{Device, Memory, host_memory};
 use crate::error::{Error, Result};
 use crate::trace;
 use ocl::ffi;
+use parking_lot::Mutex;
+use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 /// One `cl_mem`.
 pub(super) struct Allocation {
@@ -18,73 +20,128 @@ pub(super) struct Allocation {
     pub bytes: u64,
     /// How often it has served as a board since it was zeroed; 0 for any other memory.
     pub epoch: u32,
+    /// Whether it is counted in [`Memory::unevaluated`](super::Memory::unevaluated).
+    pub is_unevaluated: bool,
 }
 
 impl Allocation {
     pub fn new(handle: Handle, bytes: u64) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(1);
-        Self { handle, serial: SERIAL.fetch_add(1, Ordering::Relaxed), bytes, epoch: 0 }
+        Self {
+            handle,
+            serial: SERIAL.fetch_add(1, Ordering::Relaxed),
+            bytes,
+            epoch: 0,
+            is_unevaluated: false,
+        }
     }
 }
 
 /// Uninitialised device memory that goes back to the pool when dropped.
 pub(crate) struct Buffer {
     device: &'static Device,
-    /// `None` when empty: OpenCL has no buffers of no bytes.
-    allocation: Option<Allocation>,
-    /// Memory from outside may still be in use there, so it is never pooled.
+    len: usize,
+    /// Copies from the allocation, which launches read without a lock. The first is null, like the
+    /// allocation is `None`, when the buffer is empty or released.
+    raw: AtomicPtr<c_void>,
+    serial: u64,
+    epoch: u32,
+    allocation: Mutex<Option<Allocation>>,
+    /// Memory from outside may still be in use there, so it is never pooled or counted.
     adopted: bool,
 }
 
 impl Buffer {
     pub fn new(device: &Device, bytes: u64) -> Result<Self> {
+        // OpenCL has no buffers of no bytes.
         let allocation = (bytes > 0).then(|| device.allocate(bytes, false)).transpose()?;
-        Ok(Self { device: device.leaked(), allocation, adopted: false })
+        Ok(Self::over(device, bytes, allocation, false))
     }
 
     /// Memory on which a kernel's groups leave words for each other, marked with its
     /// [`epoch`](Self::epoch). No word has that mark yet, so it seldom needs clearing.
     pub fn board(device: &Device, bytes: u64, launcher: &mut Launcher) -> Result<Self> {
         let mut allocation = device.allocate(bytes, true)?;
-        let epoch = std::mem::take(&mut allocation.epoch) % u32::MAX + 1;
-        let mut board =
-            Self { device: device.leaked(), allocation: Some(allocation), adopted: false };
-        if epoch == 1 {
-            launcher.zero(&board)?;
+        allocation.epoch = allocation.epoch % u32::MAX + 1;
+        let mut board = Self::over(device, bytes, Some(allocation), false);
+        if board.epoch == 1
+            && let Err(error) = launcher.zero(&board)
+        {
+            // It must not return to the pool as a board.
+            board.allocation.get_mut().iter_mut().for_each(|allocation| allocation.epoch = 0);
+            return Err(error);
         }
-        board.allocation.iter_mut().for_each(|allocation| allocation.epoch = epoch);
         Ok(board)
     }
 
-    pub fn epoch(&self) -> u32 {
-        self.allocation.as_ref().map_or(0, |allocation| allocation.epoch)
+    pub(super) fn over(
+        device: &Device,
+        bytes: u64,
+        allocation: Option<Allocation>,
+        adopted: bool,
+    ) -> Self {
+        let (raw, serial, epoch) = allocation
+            .as_ref()
+            .map_or((null_mut(), 0, 0), |own| (own.handle.raw(), own.serial, own.epoch));
+        let (raw, allocation) = (AtomicPtr::new(raw), Mutex::new(allocation));
+        Self {
+            device: device.leaked(),
+            len: bytes as usize,
+            raw,
+            serial,
+            epoch,
+            allocation,
+            adopted,
+        }
     }
 
-    pub(super) fn adopted(device: &Device, allocation: Allocation) -> Self {
-        Self { device: device.leaked(), allocation: Some(allocation), adopted: true }
+    pub fn epoch(&self) -> u32 {
+        self.epoch
     }
 
     pub fn device(&self) -> &'static Device {
         self.device
     }
 
+    /// The bytes that were asked for, or none once it is released.
+    pub fn len(&self) -> usize {
+        if self.raw().is_null() { 0 } else { self.len }
+    }
+
+    /// The bytes that it has, which a wide pattern can fill.
     pub(super) fn capacity(&self) -> usize {
-        self.allocation.as_ref().map_or(0, |allocation| allocation.bytes as usize)
+        self.allocation.lock().as_ref().map_or(0, |allocation| allocation.bytes as usize)
     }
 
     pub(super) fn raw(&self) -> ffi::cl_mem {
-        self.allocation.as_ref().map_or(null_mut(), |allocation| allocation.handle.raw())
+        self.raw.load(Ordering::Relaxed)
     }
 
     pub(super) fn serial(&self) -> u64 {
-        self.allocation.as_ref().map_or(0, |allocation| allocation.serial)
+        self.serial
+    }
+
+    /// Counts this memory as held by unevaluated expressions alone.
+    pub fn leave_to_expressions(&self) {
+        if let Some(allocation) = self.allocation.lock().as_mut().filter(|_| !self.adopted) {
+            self.device.0.pool.lock().leave_to_expressions(allocation);
+        }
+    }
+
+    /// Gives the memory up early. Nothing may use the buffer from now on.
+    pub fn release(&self) {
+        self.raw.store(null_mut(), Ordering::Relaxed);
+        let allocation = self.allocation.lock().take();
+        if let Some(allocation) = allocation.filter(|_| !self.adopted) {
+            self.device.0.pool.lock().put(allocation);
+        }
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Some(allocation) = self.allocation.take().filter(|_| !self.adopted) {
-            self.device.0.pool.lock().put(allocation);
+        if self.allocation.get_mut().is_some() {
+            self.release();
         }
     }
 }
@@ -111,9 +168,14 @@ impl Device {
         log::debug!("{self} has no room for {bytes} bytes: finishing its queue, emptying its pool");
         self.release_pool()?;
         self.create(request.next_multiple_of(16).min(limit))?.ok_or_else(|| {
-            let memory = self.memory();
-            let (in_use, total) = (memory.in_use, memory.limit);
-            Error::OutOfMemory { device: self.to_string(), bytes: request, in_use, total }
+            let Memory { in_use, unevaluated, limit: total, .. } = self.memory();
+            Error::OutOfMemory {
+                device: self.to_string(),
+                bytes: request,
+                in_use,
+                unevaluated,
+                total,
+            }
         })
     }
 

@@ -15,6 +15,8 @@ const SHARE_OF_MEMORY: u64 = 4;
 pub struct Memory {
     /// Held by arrays and by the expressions that read them.
     pub in_use: u64,
+    /// The part of that which no array owns: only unevaluated expressions keep it alive.
+    pub unevaluated: u64,
     /// Freed and kept for reuse.
     pub pooled: u64,
     /// The most that both together may reach.
@@ -36,7 +38,11 @@ pub(super) fn size_class(bytes: u64) -> u64 {
 
 impl Pool {
     pub fn new(limit: u64) -> Self {
-        Self { memory: Memory { in_use: 0, pooled: 0, limit }, released: 0, free: VecDeque::new() }
+        Self {
+            memory: Memory { in_use: 0, unevaluated: 0, pooled: 0, limit },
+            released: 0,
+            free: VecDeque::new(),
+        }
     }
 
     /// The most recently freed buffer of this size, which is the likeliest to be in a cache. A board
@@ -49,7 +55,16 @@ impl Pool {
         self.free.remove(position)
     }
 
-    pub fn put(&mut self, allocation: Allocation) {
+    pub fn leave_to_expressions(&mut self, allocation: &mut Allocation) {
+        if !std::mem::replace(&mut allocation.is_unevaluated, true) {
+            self.memory.unevaluated += allocation.bytes;
+        }
+    }
+
+    pub fn put(&mut self, mut allocation: Allocation) {
+        if std::mem::take(&mut allocation.is_unevaluated) {
+            self.memory.unevaluated -= allocation.bytes;
+        }
         self.memory.in_use -= allocation.bytes;
         self.memory.pooled += allocation.bytes;
         self.free.push_back(allocation);
@@ -66,7 +81,7 @@ impl Pool {
 
     /// Whether `bytes` more fit without waiting for the driver to let go of released buffers.
     pub fn has_room(&self, bytes: u64) -> bool {
-        let Memory { in_use, pooled, limit } = self.memory;
+        let Memory { in_use, pooled, limit, .. } = self.memory;
         in_use + pooled + self.released + bytes <= limit
     }
 

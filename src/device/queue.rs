@@ -114,7 +114,7 @@ impl Launcher {
     }
 
     pub fn zero(&mut self, buffer: &Buffer) -> Result<()> {
-        if buffer.capacity() > 0 {
+        if buffer.len() > 0 {
             check("clEnqueueFillBuffer", fill_zero(self.queue, buffer.raw(), buffer.capacity()))?;
         }
         self.throttle()

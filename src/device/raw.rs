@@ -99,6 +99,7 @@ impl Buffer {
             })
         };
         let handle = handle.map_err(failed("clRetainMemObject"))?;
-        Ok(Self::adopted(device, Allocation::new(handle, (buffer.len() * size_of::<P>()) as u64)))
+        let bytes = (buffer.len() * size_of::<P>()) as u64;
+        Ok(Self::over(device, bytes, Some(Allocation::new(handle, bytes)), true))
     }
 }

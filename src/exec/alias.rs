@@ -1,11 +1,13 @@
 //! Keeping every expression's value while the arrays under it are written.
 
 use super::assign::{Target, copy, evaluate_one};
-use super::freeze::{Bound, Frozen, is_shared};
+use super::freeze::{Bound, Frozen};
 use super::table::Table;
+use crate::device::Device;
 use crate::error::Result;
 use crate::fuse::Plan;
-use crate::ir::{Kind, Node, NodeRef, may_overlap};
+use crate::ir::{Node, NodeRef, Storage, may_overlap};
+use crate::trace;
 use std::sync::Arc;
 
 /// What must happen before a destination is written.
@@ -28,7 +30,7 @@ pub(super) fn decide(
     target: &Target,
     scatters: bool,
 ) -> Action {
-    if !is_shared(target.array) {
+    if !target.array.is_shared() {
         return Action::InPlace;
     }
     let is_whole = !scatters && target.is_whole();
@@ -58,16 +60,11 @@ fn for_readers(target: &Target, is_whole: bool, private: &Table<*const Node>) ->
     if Arc::strong_count(array.storage()) == 1 {
         return Action::InPlace;
     }
-    if array.storage().searched() > array.shape.len() {
-        return leave;
-    }
-    let readers: Vec<_> = array.storage().readers_of(&target.layout).filter(is_other).collect();
-    // Each move is a launch, which costs about as much as copying this many elements.
-    let cost: usize = readers.iter().map(|leaf| leaf.shape.len()).sum::<usize>()
-        + 4096 * readers.len().saturating_sub(1);
-    match readers.len() {
+    let readers = array.storage().readers_of(&target.layout);
+    let readers: Vec<_> = readers.into_iter().filter(is_other).collect();
+    match readers.iter().map(|reader| reader.leaf().weight).sum() {
         0 => Action::InPlace,
-        _ if is_whole || cost >= array.shape.len() => leave,
+        weight if array.storage().is_worth_keeping_for(weight) => leave,
         _ => Action::MoveReaders(readers),
     }
 }
@@ -96,17 +93,28 @@ fn has_hazard(frozen: &Frozen, plan: &Plan, output: usize, target: &Target) -> b
 }
 
 pub(super) fn move_readers(readers: Vec<NodeRef>) -> Result<()> {
-    for reader in readers {
-        log::debug!(
-            "copying a {} view: an expression still reads it, and it is being overwritten",
-            reader.shape
-        );
-        let copy = evaluate_one(reader.clone(), None)?;
-        if let Kind::Leaf(leaf) = &reader.kind {
-            leaf.moved.get_or_init(|| copy.storage().clone());
+    readers.iter().try_for_each(|reader| move_reader(reader, "it is being overwritten"))
+}
+
+fn move_reader(reader: &NodeRef, reason: &str) -> Result<()> {
+    log::debug!("copying a {} view: an expression still reads it, and {reason}", reader.shape);
+    let copy = evaluate_one(reader.clone(), None)?;
+    let device = copy.storage().buffer.device();
+    copy.storage().buffer.leave_to_expressions();
+    // Another thread may have frozen the leaf already. Taking the launcher lets it finish.
+    reader.leaf().move_to(copy, || drop(device.launcher()));
+    Ok(())
+}
+
+/// Frees the large buffers of which only small views are left. The caller has not asked for this, so
+/// it is not traced, and a failure only leaves a buffer where it is.
+#[inline]
+pub(super) fn reclaim(device: &Device) {
+    for reader in Storage::take_sparse_readers(device) {
+        if let Err(error) = trace::untraced(|| move_reader(&reader, "its array is gone")) {
+            log::debug!("the view stays where it is: {error}");
         }
     }
-    Ok(())
 }
 
 pub(super) fn copy_array(array: &NodeRef) -> Result<NodeRef> {
@@ -120,7 +128,7 @@ pub(super) fn copy_array(array: &NodeRef) -> Result<NodeRef> {
 /// Runs `write` on the target's array, or on a successor to it, once no expression can see the
 /// change. With `overwrites`, `write` sets every element of the target and reads none.
 pub(crate) fn make_writable<R>(
-    target: Target,
+    mut target: Target,
     overwrites: bool,
     write: impl FnOnce(&NodeRef) -> Result<R>,
 ) -> Result<R> {
@@ -130,11 +138,9 @@ pub(crate) fn make_writable<R>(
         Action::MoveReaders(readers) => move_readers(readers).map(|()| None)?,
         Action::InPlace | Action::Detour => None,
     };
-    // Another thread may have frozen a moved leaf already. Taking the launcher lets it finish.
-    drop(target.device().launcher()?);
     let result = write(successor.as_ref().unwrap_or(target.array))?;
     if let Some(successor) = successor {
-        *target.array = successor;
+        target.replace(successor);
     }
     Ok(result)
 }

@@ -3,9 +3,10 @@
 use super::alias::{self, Action};
 use super::freeze::{Frozen, Held};
 use super::{cache, check, launch};
-use crate::device::Device;
+use crate::device::{Buffer, Device};
 use crate::error::Result;
-use crate::ir::{Kind, Layout, Node, NodeRef, Operation, Storage, build, reorder, window};
+use crate::ir::{DType, Kind, Layout, Node, NodeRef, Operation, build, reorder, window};
+use crate::shape::Shape;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) type Values = SmallVec<[NodeRef; 2]>;
@@ -32,7 +33,12 @@ impl<'a> Target<'a> {
 
     /// An uninitialised array like the target's.
     pub(super) fn successor(&self) -> Result<NodeRef> {
-        uninitialized(self.array, self.device())
+        uninitialized(self.device(), self.array.dtype, self.array.shape)
+    }
+
+    /// Gives the array a new node, and leaves the old one to the expressions that read it.
+    pub(crate) fn replace(&mut self, successor: NodeRef) {
+        std::mem::replace(self.array, successor).disown();
     }
 }
 
@@ -43,14 +49,17 @@ pub(super) enum Checks {
     Skip,
 }
 
-fn uninitialized(like: &Node, device: &Device) -> Result<NodeRef> {
-    Ok(Node::array(Storage::allocate(device, like.dtype, like.shape)?, like.dtype, like.shape))
+/// A new array, whose elements are yet to be written.
+pub(crate) fn uninitialized(device: &Device, dtype: DType, shape: Shape) -> Result<NodeRef> {
+    let bytes = shape.checked()?.len() as u64 * dtype.size() as u64;
+    alias::reclaim(device);
+    Ok(Node::array(Buffer::new(device, bytes)?, dtype, shape))
 }
 
 /// An independent copy of an array.
 pub(crate) fn copy(array: &NodeRef) -> Result<NodeRef> {
     let from = &array.storage().buffer;
-    let copy = uninitialized(array, from.device())?;
+    let copy = uninitialized(from.device(), array.dtype, array.shape)?;
     from.device().launcher()?.copy(
         from,
         &copy.storage().buffer,
@@ -141,8 +150,10 @@ pub(crate) fn evaluate_one(value: NodeRef, wanted: Option<&Device>) -> Result<No
 }
 
 pub(super) fn evaluate_with(values: Values, device: &Device, checks: Checks) -> Result<Values> {
-    let mut arrays =
-        values.iter().map(|value| uninitialized(value, device)).collect::<Result<Values>>()?;
+    let mut arrays = values
+        .iter()
+        .map(|value| uninitialized(device, value.dtype, value.shape))
+        .collect::<Result<Values>>()?;
     let mut targets: SmallVec<[_; 2]> = arrays.iter_mut().map(Target::whole).collect();
     assign_with("eval", &mut targets, values, checks)?;
     drop(targets);
@@ -161,6 +172,7 @@ fn write(
     mut indices: Option<NodeRef>,
     checks: Checks,
 ) -> Result<()> {
+    alias::reclaim(targets[0].device());
     loop {
         match attempt(targets, &values, indices.as_ref(), checks)? {
             Attempt::Done => return Ok(()),
@@ -224,7 +236,7 @@ fn attempt(
     drop(places);
     for (target, successor) in targets.iter_mut().zip(successors) {
         if let Some(successor) = successor {
-            *target.array = successor;
+            target.replace(successor);
         }
     }
     Ok(Attempt::Done)

@@ -5,7 +5,7 @@ use super::freeze::{Bound, Frozen};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::Result;
 use crate::fuse::{Binding, Slot, Step, Temporary};
-use crate::ir::{Kind, Layout, Node, NodeRef, Storage};
+use crate::ir::{Kind, Layout, Node, NodeRef};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
 
@@ -127,7 +127,7 @@ impl Memory<'_, '_> {
                 Slot::Temporary(number) => {
                     let buffer =
                         self.temporaries[number].take().expect("a kept temporary is not freed");
-                    Node::array(Storage::new(buffer), node.dtype, node.shape)
+                    Node::array(buffer, node.dtype, node.shape)
                 }
                 Slot::Leaf(_) => unreachable!("results are not written to leaves"),
             };

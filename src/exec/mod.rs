@@ -10,7 +10,9 @@ mod launch;
 mod table;
 
 pub(crate) use alias::make_writable;
-pub(crate) use assign::{Target, Values, assign, copy, evaluate, evaluate_one, scatter};
+pub(crate) use assign::{
+    Target, Values, assign, copy, evaluate, evaluate_one, scatter, uninitialized,
+};
 pub(crate) use explain::explain;
 #[cfg(test)]
 pub(crate) use explain::plan_for;

@@ -81,7 +81,8 @@ macro_rules! operand {
     )*};
 }
 
-operand!(Expr<T, D>, Array<T, D> => |owned| owned.node);
+operand!(Expr<T, D> => |owned| owned.node);
+operand!(Array<T, D> => |owned| owned.node.clone());
 operand!(
     &Expr<T, D>, &&Expr<T, D>, &&&Expr<T, D>, &mut Expr<T, D>,
     &Array<T, D>, &&Array<T, D>, &&&Array<T, D>, &mut Array<T, D>, &&mut Array<T, D>

@@ -9,6 +9,7 @@ mod layout;
 mod node;
 mod overlap;
 pub(crate) mod power;
+mod readers;
 mod reducer;
 pub(crate) mod reorder;
 pub(crate) mod spacing;

@@ -1,7 +1,7 @@
 //! The nodes of an expression tree.
 
-use super::{Affine, Along, Custom, DType, Function, Layout, Reducer, Storage};
-use crate::device::Device;
+use super::{Affine, Along, Custom, DType, Function, Layout, Reducer, Storage, storage};
+use crate::device::{Buffer, Device};
 use crate::error::{Error, Result};
 use crate::shape::Shape;
 use parking_lot::Mutex;
@@ -50,8 +50,29 @@ pub(crate) enum Kind {
 pub(crate) struct Leaf {
     pub storage: Arc<Storage>,
     pub address: Affine,
-    /// A dense copy of the elements, made just before they were overwritten.
-    pub moved: OnceLock<Arc<Storage>>,
+    /// An array with a copy of the elements, made before they were overwritten or let go.
+    pub moved: OnceLock<NodeRef>,
+    /// What it counts for in its storage, until it moves.
+    pub weight: u64,
+}
+
+impl Leaf {
+    /// Points the leaf to a copy of its elements. `wait_for_launches` must return only when no
+    /// thread is launching from the old place.
+    pub fn move_to(&self, copy: NodeRef, wait_for_launches: impl FnOnce()) {
+        if self.moved.set(copy).is_ok() {
+            wait_for_launches();
+            self.storage.sign_off(self.weight);
+        }
+    }
+}
+
+impl Drop for Leaf {
+    fn drop(&mut self) {
+        if self.moved.get().is_none() {
+            self.storage.sign_off(self.weight);
+        }
+    }
 }
 
 /// Operands have the node's own shape, or are scalars, unless the variant says otherwise.
@@ -106,15 +127,15 @@ impl Node {
         Self::source(dtype, Shape::SCALAR, None, Kind::Invalid(Box::new(error)))
     }
 
-    fn over(storage: Arc<Storage>, dtype: DType, layout: Layout) -> NodeRef {
+    fn over(storage: Arc<Storage>, dtype: DType, layout: Layout, weight: u64) -> NodeRef {
         let device = Some(storage.buffer.device());
-        let leaf = Leaf { storage, address: layout.address, moved: OnceLock::new() };
+        let leaf = Leaf { storage, address: layout.address, moved: OnceLock::new(), weight };
         Self::source(dtype, layout.shape, device, Kind::Leaf(leaf))
     }
 
     /// The leaf that an array is. It never moves: while expressions share it, a write moves the array.
-    pub fn array(storage: Arc<Storage>, dtype: DType, shape: Shape) -> NodeRef {
-        Self::over(storage, dtype, Layout::dense(shape))
+    pub fn array(buffer: Buffer, dtype: DType, shape: Shape) -> NodeRef {
+        Self::over(Storage::new(buffer), dtype, Layout::dense(shape), storage::WHOLE)
     }
 
     /// A leaf for part of the array that this node is.
@@ -122,16 +143,34 @@ impl Node {
         if layout == Layout::dense(self.shape) {
             return self.clone();
         }
-        let leaf = Self::over(self.storage().clone(), self.dtype, layout);
-        self.storage().register(&leaf, &layout);
+        let weight = storage::weight(layout.shape.len() * self.dtype.size());
+        let leaf = Self::over(self.storage().clone(), self.dtype, layout, weight);
+        self.storage().register(&leaf, layout, weight);
         leaf
+    }
+
+    /// The leaf that this array or view is.
+    pub fn leaf(&self) -> &Leaf {
+        match &self.kind {
+            Kind::Leaf(leaf) => leaf,
+            _ => unreachable!("arrays and views are leaves"),
+        }
     }
 
     /// The storage of the array that this node is.
     pub fn storage(&self) -> &Arc<Storage> {
-        match &self.kind {
-            Kind::Leaf(leaf) => &leaf.storage,
-            _ => unreachable!("arrays are leaves"),
+        &self.leaf().storage
+    }
+
+    /// Whether any expression may read the array that this node is.
+    pub fn is_shared(self: &Arc<Self>) -> bool {
+        Arc::strong_count(self) > 1 || Arc::strong_count(self.storage()) > 1
+    }
+
+    /// The array that this node was lets go of it. What expressions still hold is counted as theirs.
+    pub fn disown(self: &Arc<Self>) {
+        if self.is_shared() {
+            self.storage().buffer.leave_to_expressions();
         }
     }
 

@@ -1,80 +1,86 @@
-//! A buffer, and the views of it that expressions hold.
+//! A buffer, and how much of it is still wanted.
+//!
+//! A small view must not keep a large buffer alive. So a storage counts what its leaves read. Once
+//! the array is gone and they read less than half, it is listed as *sparse*, for `exec` to move them out.
 
-use super::{DType, Kind, Layout, Node, NodeRef, may_overlap};
+use super::readers::Readers;
+use super::{Layout, NodeRef};
 use crate::device::{Buffer, Device};
-use crate::error::Result;
-use crate::shape::Shape;
 use parking_lot::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 pub(crate) struct Storage {
     pub buffer: Buffer,
-    /// Every leaf over this storage except the owning array's own. A write consults them, so that
-    /// each keeps the values it was made with.
-    readers: Mutex<Vec<Reader>>,
-    /// The work spent on searching a crowd of readers, in elements that could have been copied.
-    searched: AtomicUsize,
+    /// Every leaf over this storage except the array's own. A write consults them, so that each
+    /// keeps the values it was made with.
+    readers: Mutex<Readers>,
+    /// The weights of the leaves that read here.
+    wanted: AtomicU64,
 }
 
-/// More readers than this make searching them cost more than a launch.
-const CROWD: usize = 1024;
+/// The weight of an array's own leaf, which is more than any buffer holds.
+pub(super) const WHOLE: u64 = 1 << 60;
 
-struct Reader {
-    /// Kept here so that most readers are ruled out without touching their nodes.
-    span: [i64; 2],
-    leaf: Weak<Node>,
+/// A view's bytes, and what a buffer of its own would cost beside them.
+pub(super) fn weight(bytes: usize) -> u64 {
+    bytes as u64 + 1024
 }
+
+/// By the number of their device.
+static SPARSE: Mutex<BTreeMap<usize, Vec<Weak<Storage>>>> = Mutex::new(BTreeMap::new());
+/// Spares every evaluation that lock.
+static HAS_SPARSE: AtomicBool = AtomicBool::new(false);
 
 impl Storage {
-    pub fn new(buffer: Buffer) -> Arc<Self> {
-        Arc::new(Self { buffer, readers: Mutex::default(), searched: AtomicUsize::new(0) })
+    /// It is made for an array's leaf, which is counted.
+    pub(super) fn new(buffer: Buffer) -> Arc<Self> {
+        Arc::new(Self { buffer, readers: Mutex::default(), wanted: AtomicU64::new(WHOLE) })
     }
 
-    pub fn allocate(device: &Device, dtype: DType, shape: Shape) -> Result<Arc<Self>> {
-        let bytes = shape.checked()?.len() as u64 * dtype.size() as u64;
-        Ok(Self::new(Buffer::new(device, bytes)?))
+    pub(super) fn register(&self, leaf: &NodeRef, layout: Layout, weight: u64) {
+        self.wanted.fetch_add(weight, Ordering::Relaxed);
+        self.readers.lock().add(leaf, layout);
     }
 
-    pub(super) fn register(&self, leaf: &NodeRef, layout: &Layout) {
-        let mut readers = self.readers.lock();
-        // Dropped leaves do not sign off. Sweeping only when full keeps the cost per leaf constant.
-        if readers.len() == readers.capacity() {
-            readers.retain(|reader| reader.leaf.strong_count() > 0);
-            let live = readers.len();
-            readers.reserve(live);
+    /// A leaf of this weight will never read here again.
+    pub(super) fn sign_off(self: &Arc<Self>, weight: u64) {
+        let before = self.wanted.fetch_sub(weight, Ordering::AcqRel);
+        if before == weight {
+            // Leaves that have moved may still refer to this storage.
+            self.buffer.release();
+        } else if self.is_worth_keeping_for(before) && !self.is_worth_keeping_for(before - weight) {
+            let mut sparse = SPARSE.lock();
+            sparse.entry(self.buffer.device().number()).or_default().push(Arc::downgrade(self));
+            HAS_SPARSE.store(true, Ordering::Relaxed);
         }
-        readers.push(Reader { span: layout.span(), leaf: Arc::downgrade(leaf) });
+    }
+
+    /// Whether views of this total weight may keep the buffer, rather than get copies of their own.
+    pub fn is_worth_keeping_for(&self, weight: u64) -> bool {
+        weight >= self.buffer.len() as u64 / 2
     }
 
     /// The live leaves that may read an element of `region` here.
-    pub fn readers_of(&self, region: &Layout) -> impl Iterator<Item = NodeRef> + use<> {
-        let [low, high] = region.span();
-        let mut found = smallvec::SmallVec::<[NodeRef; 4]>::new();
-        let mut readers = self.readers.lock();
-        let (is_crowd, mut work) = (readers.len() > CROWD, 0);
-        readers.retain(|reader| {
-            if reader.span[0] > high || reader.span[1] < low {
-                work += 1;
-                return !is_crowd || reader.leaf.strong_count() > 0;
-            }
-            work += 256;
-            let Some(node) = reader.leaf.upgrade() else { return false };
-            let Kind::Leaf(leaf) = &node.kind else { return false };
-            let stays = leaf.moved.get().is_none();
-            if stays && may_overlap(&Layout { shape: node.shape, address: leaf.address }, region) {
-                found.push(node);
-            }
-            stays
-        });
-        if is_crowd {
-            self.searched.fetch_add(work, Ordering::Relaxed);
-        }
-        found.into_iter()
+    pub fn readers_of(&self, region: &Layout) -> SmallVec<[NodeRef; 4]> {
+        let mut found = SmallVec::new();
+        self.readers.lock().find(region, |leaf| found.push(leaf));
+        found
     }
 
-    /// Once this passes an array's length, leaving the readers behind with a copy is the cheaper.
-    pub fn searched(&self) -> usize {
-        self.searched.load(Ordering::Relaxed)
+    /// The readers of the device's storages that have become sparse since the last call.
+    #[inline]
+    pub fn take_sparse_readers(device: &Device) -> Vec<NodeRef> {
+        if !HAS_SPARSE.load(Ordering::Relaxed) {
+            return Vec::new();
+        }
+        let mut sparse = SPARSE.lock();
+        let storages = sparse.remove(&device.number()).unwrap_or_default();
+        HAS_SPARSE.store(!sparse.is_empty(), Ordering::Relaxed);
+        drop(sparse);
+        let live = storages.iter().filter_map(Weak::upgrade);
+        live.flat_map(|storage| storage.readers.lock().all()).collect()
     }
 }

@@ -10,6 +10,7 @@ mod integers;
 mod interface;
 mod interop;
 mod long;
+mod memory;
 mod model;
 mod mtxvec;
 mod overlap;

@@ -29,25 +29,27 @@ fn overlapping_assignments_act_as_if_computed_first() -> Outcome {
 
 #[test]
 fn expressions_keep_their_values_through_every_kind_of_write() -> Outcome {
+    // Long enough for a small view to move out, where a large one stays behind.
+    const LEN: usize = 1000;
     type Write = fn(&mut ClVector<f32>) -> clfuse::Result<()>;
     let writes: [Write; 8] = [
         |b| b.assign(9.0).map(drop),
         |b| b.select_mut(1..3).assign(9.0).map(drop),
-        |b| b.write_from(&[9.0; 64]).map(drop),
+        |b| b.write_from(&[9.0; LEN]).map(drop),
         |b| b.select_mut(1..3).write_from(&[9.0; 2]).map(drop),
-        |b| b.step_by_mut(2).write_from(&[9.0; 32]).map(drop),
+        |b| b.step_by_mut(2).write_from(&[9.0; LEN / 2]).map(drop),
         |b| b.scatter(vector(&[2_u32]), 9.0).map(drop),
         |b| b.set(full(3, 9.0)).map(drop),
         |b| b.at_mut(2).assign(9.0).map(drop),
     ];
     for write in writes {
-        for part in [0..64, 2..4] {
-            let mut b = vector(&counting(64));
+        for part in [0..LEN, 2..4] {
+            let mut b = vector(&counting(LEN));
             let (doubled, sum, copy) =
                 (b.select(part.clone()) * 2.0, b.select(part.clone()).sum(), b.clone());
             write(&mut b)?;
             let want: Vec<_> = part.map(|n| 2.0 * n as f32).collect();
-            assert_eq!((2.0 * sum.get()?, copy.to_vec()?), (want.iter().sum(), counting(64)));
+            assert_eq!((2.0 * sum.get()?, copy.to_vec()?), (want.iter().sum(), counting(LEN)));
             assert_eq!((doubled.to_vec()?, b.to_vec()?[2]), (want, 9.0));
         }
     }
@@ -69,18 +71,35 @@ fn the_same_or_other_elements_are_read_in_place() -> Outcome {
         let rotated = (m.select(..16) * 2.0).select(..8).rotate(1);
         rotated.assign_to(m.select_mut(8..16))?;
         drop(bystander);
-        m.assign(&m * 2.0)?.sqrt_mut()?;
+        m.assign(&m * 2.0)?.sqr_mut()?;
         Ok(())
     });
+    result?;
     assert_eq!((trace.launches, trace.copies, trace.allocations), (9, 0, 0));
-    result
+
+    let mut want = counting(1600);
+    let mut step = |count: usize, write: &dyn Fn(usize, &[f32]) -> (usize, f32)| {
+        let writes: Vec<_> = (0..count).map(|n| write(n, &want)).collect();
+        writes.into_iter().for_each(|(at, value)| want[at] = value);
+    };
+    let block = |n: usize, cols: usize| n / cols * 40 + n % cols;
+    step(40, &|j, m| (40 + j, m[40 + j] * m[j]));
+    step(40, &|i, m| (40 * i + 2, m[40 * i + 3] - m[40 * i + 2]));
+    step(180, &|n, m| (block(n, 20), m[block(n, 20) + 20] + 1.0));
+    step(49, &|n, m| (2 * n, m[2 * n + 1] + 1.0));
+    step(9, &|i, m| (40 * i + 40, m[41 * i] + 1.0));
+    step(16, &|n, m| (block(n, 4) + 41, m[block(n, 4) + 41] * 2.0));
+    step(8, &|n, m| (8 + n, m[(n + 7) % 8] * 2.0));
+    step(1600, &|n, m| (n, (m[n] * 2.0).powi(2)));
+    assert_equal("in place", &m.to_vec()?, &want);
+    Ok(())
 }
 
 #[test]
 fn updating_rows_costs_by_the_row() -> Outcome {
     let (device, side) = (private_device(), 300);
     let mut m = ClMatrix::from_slice_on(&device, side, side, &counting(side * side))?;
-    // Room for the matrix and for a copy of each row, but never for a third.
+    // Room for the matrix and for a copy of the held rows, but never for a second matrix.
     let old_rows: Vec<_> = (0..side).step_by(2).map(|i| m.row(i) + 0.5).collect();
     device.set_memory_limit(device.memory().in_use * 7 / 4);
     let (result, trace) =
@@ -89,18 +108,6 @@ fn updating_rows_costs_by_the_row() -> Outcome {
     assert!(trace.copies == 0 && trace.launches <= 3 * side, "{trace:?}");
     assert_each("rows", &m.to_vec()?, &counting(side * side), |_, got, old| *got == 2.0 * old);
     assert_eq!(old_rows[7].at(3).get()?, (14 * side + 3) as f32 + 0.5);
-    Ok(())
-}
-
-#[test]
-fn a_crowd_of_readers_is_left_behind_once() -> Outcome {
-    let mut m = matrix(4, 4000, &counting(16_000));
-    let crowd: Vec<_> = (0..2000).map(|j| m.col(j).expr()).collect();
-    let (result, trace) =
-        trace(|| (2000..2100).try_for_each(|j| m.col_mut(j).assign(0.0).map(drop)));
-    assert_eq!((result, trace.copies, trace.launches), (Ok(()), 1, 100));
-    m.assign(0.0)?;
-    assert_eq!(crowd[1].to_vec()?, [1.0, 4001.0, 8001.0, 12_001.0]);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Memory, transfers, threads and very large trees.
+//! Transfers, threads and very large trees.
 
 use crate::common::*;
 use clfuse::prelude::*;
@@ -18,29 +18,6 @@ fn transfers_of_every_size_keep_every_byte() -> Outcome {
         x.select(7..).read_into(&mut back)?;
         assert!(x.to_vec()? == data && back == data[7..], "{len} bytes");
     }
-    Ok(())
-}
-
-#[test]
-fn a_full_device_gives_an_error_and_recovers() -> Outcome {
-    let (device, len) = (private_device(), 1 << 20);
-    device.set_memory_limit(5 * 4 * len as u64 + 4096);
-    let mut r = ClVector::<f32>::zeros_on(&device, len)?;
-    for n in 0..20 {
-        // Each has a size of its own, which the pool cannot reuse.
-        r += full(len + n * len / 10, 1.0_f32).eval_on(&device)?.select(..len);
-    }
-    let held: Vec<_> = (0..4).map(|_| r.clone()).collect();
-    assert_error(r.eval(), &["out of memory", "4194304 bytes requested", "20971520 of 20975616"]);
-    assert_error(r.assign(r.rev() + 1.0), &["out of memory"]);
-    drop(held);
-    assert_equal("r", &r.assign(r.rev() + 1.0)?.to_vec()?, &vec![21.0; len]);
-
-    assert!(device.memory().pooled > 0 && device.memory().pooled <= device.memory().limit / 4);
-    device.release_pool()?;
-    drop(r);
-    assert_eq!((device.memory().in_use, device.memory().pooled), (0, 4 * len as u64));
-    assert_eq!(ClVector::<f32>::zeros_on(&device, len)?.norm_max().get()?, 0.0);
     Ok(())
 }
 

@@ -13,7 +13,7 @@ impl Frozen<'_> {
     /// Completes the graph. `arrays` are the destinations, whose own references are not readers.
     pub fn finish<'b>(&mut self, arrays: impl Iterator<Item = &'b NodeRef>) {
         let mut reads_destination = false;
-        for array in arrays.filter(|array| is_shared(array)) {
+        for array in arrays.filter(|array| array.is_shared()) {
             reads_destination = true;
             if let Some(visit) = self.shared.get(&Arc::as_ptr(array)) {
                 self.visits[visit as usize].uses += 1;
@@ -64,11 +64,6 @@ impl Frozen<'_> {
             |node: &Node| matches!(&node.kind, Kind::Leaf(leaf) if leaf.moved.get().is_some());
         self.visits.iter().any(|visit| visit.in_place && moved(visit.node))
     }
-}
-
-/// Whether any expression may read this array.
-pub(in crate::exec) fn is_shared(array: &NodeRef) -> bool {
-    Arc::strong_count(array) > 1 || Arc::strong_count(array.storage()) > 1
 }
 
 /// A temporary of a method call looks just like a stored expression. A reduction's result is small,

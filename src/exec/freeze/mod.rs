@@ -2,8 +2,6 @@
 
 mod exposure;
 
-pub(super) use exposure::is_shared;
-
 use super::table::Table;
 use crate::ir::{
     Affine, DType, Graph, INLINE_ITEMS, Item, ItemKind, Keep, Kind, Layout, Leaf, Node, NodeRef,
@@ -190,7 +188,7 @@ impl<'a> Frozen<'a> {
         let moved = leaf.moved.get();
         *in_place = moved.is_none();
         let (storage, layout) = match moved {
-            Some(copy) => (copy, Layout::dense(node.shape)),
+            Some(copy) => (copy.storage(), Layout::dense(node.shape)),
             None => (&leaf.storage, Layout { shape: node.shape, address: leaf.address }),
         };
         let new = self.bound.len() as u32;
