@@ -53,7 +53,7 @@ destination_methods! {
             let packed = ClVector::from_slice_on(self.device(), values)?;
             return self.assign(packed);
         };
-        exec::make_writable(self.view_mut().target, true, |array| array.storage().buffer.write(first, values))?;
+        exec::make_writable(self.view_mut().target, true, |array| array.storage().buffer.write(first, values, array.is_shared()))?;
         Ok(self)
     }
 }

@@ -13,7 +13,7 @@ impl<T: Element, D: Rank> Array<T, D> {
             return Err(Error::shapes("from_slice", shape, Shape::vector(values.len())));
         }
         let node = exec::uninitialized(device, T::DTYPE, shape)?;
-        node.storage().buffer.write(0, values)?;
+        node.storage().buffer.write(0, values, false)?;
         Ok(Self::from_node(node))
     }
 

@@ -15,8 +15,8 @@ use crate::ir::{DType, Function};
 /// How far along a packed row a CPU looks ahead.
 pub(super) const PREFETCH_BYTES: usize = 768;
 
-/// Each takes 6 KiB of a CPU's stack.
-const MAX_MEMOS: usize = 16;
+/// Each memo takes 6 KiB of a CPU's stack, beside the loop's arrays. One is allowed for this much.
+const STACK_FOR_A_MEMO: usize = 20 << 10;
 
 /// Where a GPU's tile holds the element at `i` and `j`.
 fn slot(tile: usize) -> String {
@@ -241,7 +241,8 @@ impl Expander<'_> {
     /// Where a CPU remembers the blocks of a random vector, or null.
     fn memo(&mut self, draw: &Value, scope: Scope) -> String {
         let is_draw = |value: &&Value| matches!(value.instruction, Instruction::Apply(function) if function.is_random());
-        let mut draws = self.kernel.values().filter(is_draw).take(MAX_MEMOS);
+        let mut draws =
+            self.kernel.values().filter(is_draw).take(self.kernel.stack_bytes / STACK_FOR_A_MEMO);
         match draws.position(|value| std::ptr::eq(value, draw)) {
             Some(n) if self.kernel.form == Form::Cpu => {
                 let declaration = self.fragment("new_memo", &scope.with("n", n));

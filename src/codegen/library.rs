@@ -67,7 +67,7 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
     Some(match tag {
         "gpu" => kernel.form == Form::Gpu,
         "cpu" => kernel.form == Form::Cpu,
-        "nvidia" => kernel.nvidia >= 5,
+        "nvidia" => kernel.nvidia > 0,
         "ampere" => kernel.nvidia >= 8,
         "scalar" => width == 1,
         "sixteen" => width == 16,
@@ -82,6 +82,7 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "long" => matches!(dtype, DType::I64 | DType::U64),
         "byte" => dtype == DType::U8,
         "extended" => kernel.extended,
+        "inexact" => kernel.inexact,
         "alone" => kernel.alone,
         "wordwise" => kernel.wordwise,
         "seeded" => kernel.folds_lanes(),

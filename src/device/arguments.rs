@@ -14,7 +14,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "values are packed little-
 #[derive(Clone, Copy)]
 pub(crate) enum Argument<'a> {
     Buffer(&'a Buffer),
-    /// As many of the low bytes as the parameter takes. For a pointer, 0 is null.
+    /// As many of the low bytes as the parameter takes. For a pointer, none that is used.
     Value(u128),
 }
 
@@ -56,10 +56,11 @@ impl Arguments {
     pub fn set<'a>(
         &mut self,
         kernel: &Handle,
+        placeholder: &Handle,
         arguments: impl Iterator<Item = Argument<'a>>,
     ) -> Result<()> {
         // SAFETY: each call passes a place of the size that it states, a pointer parameter gets a
-        // live buffer or null, and `&mut self` keeps other threads from this kernel.
+        // live buffer, and `&mut self` keeps other threads from this kernel.
         let set = |number, size, value: *const c_void| {
             check("clSetKernelArg", unsafe {
                 ffi::clSetKernelArg(kernel.raw(), number, size, value)
@@ -77,8 +78,10 @@ impl Arguments {
                 }
                 (Place::Pointer(number, held), _) => {
                     let (serial, memory) = match argument {
-                        Argument::Buffer(buffer) => (buffer.serial(), buffer.raw()),
-                        Argument::Value(_) => (0, std::ptr::null_mut()),
+                        Argument::Buffer(buffer) if buffer.len() > 0 => {
+                            (buffer.serial(), buffer.raw())
+                        }
+                        _ => (0, placeholder.raw()),
                     };
                     if held.take() != Some(serial) {
                         set(*number, size_of_val(&memory), (&raw const memory).cast())?;

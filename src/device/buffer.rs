@@ -3,7 +3,7 @@
 use super::handle::{Handle, driver_error, failed};
 use super::pool::size_class;
 use super::queue::{self, Launcher};
-use super::{Device, Memory, host_memory};
+use super::{Device, Memory, exit, host_memory};
 use crate::error::{Error, Result};
 use crate::trace;
 use ocl::ffi;
@@ -182,7 +182,7 @@ impl Device {
     /// `None` if the device is full. The limit is also counted here, because a CPU driver hands
     /// out memory that the system cannot back.
     fn create(&self, bytes: u64) -> Result<Option<Allocation>> {
-        let queue = self.queue()?;
+        let (_visit, queue) = (exit::visit(), self.queue()?);
         let mut pool = self.0.pool.lock();
         if !pool.has_room(bytes) {
             return Ok(None);
@@ -210,7 +210,7 @@ impl Device {
     fn create_resident(&self, queue: &queue::Queue, bytes: usize) -> Result<Handle, ffi::cl_int> {
         // Where the device shares the host's memory, this flag makes mapping free of copies.
         let flags = if self.0.facts.shares_memory { ffi::CL_MEM_ALLOC_HOST_PTR } else { 0 };
-        let handle = create_buffer(queue, flags, bytes)?;
+        let handle = create(&queue.context, flags, bytes)?;
         if self.0.facts.is_cpu {
             host_memory::prefer_huge_pages_for(queue, handle.raw(), bytes);
             return Ok(handle);
@@ -224,8 +224,12 @@ impl Device {
     }
 }
 
-fn create_buffer(queue: &queue::Queue, flags: u64, bytes: usize) -> Result<Handle, ffi::cl_int> {
-    let (context, flags) = (queue.context.as_core().as_ptr(), flags | ffi::CL_MEM_READ_WRITE);
+pub(super) fn create(
+    context: &ocl::Context,
+    flags: u64,
+    bytes: usize,
+) -> Result<Handle, ffi::cl_int> {
+    let (context, flags) = (context.as_core().as_ptr(), flags | ffi::CL_MEM_READ_WRITE);
     // SAFETY: no host pointer is passed, and the call returns a memory object.
     unsafe {
         Handle::create(ffi::clReleaseMemObject, |status| {
@@ -236,5 +240,5 @@ fn create_buffer(queue: &queue::Queue, flags: u64, bytes: usize) -> Result<Handl
 
 /// A buffer in host memory that the device can reach directly.
 pub(super) fn create_pinned(queue: &queue::Queue, bytes: usize) -> Result<Handle> {
-    create_buffer(queue, ffi::CL_MEM_ALLOC_HOST_PTR, bytes).map_err(failed("clCreateBuffer"))
+    create(&queue.context, ffi::CL_MEM_ALLOC_HOST_PTR, bytes).map_err(failed("clCreateBuffer"))
 }

@@ -1,8 +1,9 @@
 //! Finding and ranking devices.
 
 use super::handle::ocl_error;
-use super::profile::{self, Form};
-use super::{Device, Shared, pool::Pool};
+use super::profile;
+use super::settings::{setting, settings};
+use super::{Device, Shared, exit, pool::Pool};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::sync::OnceLock;
@@ -11,7 +12,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// Discovery runs once: on PoCL, threads that race to be first find nothing.
 pub(super) fn all() -> Result<&'static [Device]> {
     static DEVICES: OnceLock<Result<Vec<Device>>> = OnceLock::new();
-    DEVICES.get_or_init(search).as_deref().map_err(Clone::clone)
+    let found = DEVICES.get().unwrap_or_else(|| {
+        let _visit = exit::visit_compiler();
+        DEVICES.get_or_init(search)
+    });
+    found.as_deref().map_err(Clone::clone)
 }
 
 pub(super) fn best() -> Result<Device> {
@@ -22,11 +27,6 @@ pub(super) fn best() -> Result<Device> {
         Ok(device)
     };
     BEST.get_or_init(choose_and_log).clone()
-}
-
-fn setting(variable: &str) -> Option<String> {
-    let value = std::env::var_os(variable)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
 }
 
 fn choose(devices: &[Device]) -> Result<Device> {
@@ -45,19 +45,8 @@ fn choose(devices: &[Device]) -> Result<Device> {
     })
 }
 
-fn forced_form() -> Result<Option<(Form, bool)>> {
-    let variable = "CLFUSE_KERNELS";
-    let form = |value: String| match value.to_lowercase().as_str() {
-        "gpu" => Ok((Form::Gpu, false)),
-        "gpu-extended" => Ok((Form::Gpu, true)),
-        "cpu" => Ok((Form::Cpu, false)),
-        _ => Err(Error::Setting { variable, value, choices: "gpu, gpu-extended, cpu".into() }),
-    };
-    setting(variable).map(form).transpose()
-}
-
 fn search() -> Result<Vec<Device>> {
-    forced_form()?;
+    settings()?;
     // Asked directly, because `ocl` retries for ten seconds when there is no platform.
     let mut platforms = 0;
     // SAFETY: a null list asks for the count alone.
@@ -88,7 +77,7 @@ pub(super) fn register(id: ocl::Device, facts: profile::Facts) -> Result<Device>
     Ok(Device(Box::leak(Box::new(Shared {
         id,
         name: profile::text(id, ocl::ffi::CL_DEVICE_NAME)?,
-        profile: profile::Profile::read(id, &facts, forced_form()?)?,
+        profile: profile::Profile::read(id, &facts)?,
         number: COUNT.fetch_add(1, Ordering::Relaxed),
         queue: OnceLock::new(),
         pool: Mutex::new(Pool::new(facts.total_bytes)),

@@ -50,8 +50,11 @@ impl Entry {
             log::warn!("rebuilding the damaged cache entry {}", path.display());
             return None;
         }
-        // Marks the entry as used, for eviction.
-        let _ = file.set_modified(SystemTime::now());
+        // Marks the entry as used, for eviction. Windows allows that only to a writer.
+        let _ = File::options()
+            .write(true)
+            .open(&path)
+            .and_then(|file| file.set_modified(SystemTime::now()));
         Some(binary)
     }
 

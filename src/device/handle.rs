@@ -3,6 +3,7 @@
 //! `ocl`'s own wrappers panic in `Drop` and on vendors' status codes, so everything that is created
 //! and released at run time goes through `ocl::ffi` and these types.
 
+use super::exit;
 use crate::error::{Error, Result};
 use ocl::enums::Status;
 use ocl::ffi::{self, cl_int};
@@ -60,6 +61,8 @@ impl Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
+        // A thread may hold locks here, so during an exit it leaks the object instead of stopping.
+        let Some(_visit) = exit::try_visit() else { return };
         // SAFETY: this value owns one reference. The driver keeps an object until the commands
         // that use it are done. A failure here has no remedy, and `Drop` must not panic.
         unsafe { (self.release)(self.raw) };
@@ -69,25 +72,4 @@ impl Drop for Handle {
 /// Names the call behind a failed [`Handle::create`].
 pub(super) fn failed(call: &'static str) -> impl FnOnce(cl_int) -> Error {
     move |code| driver_error(call, code)
-}
-
-/// The end of one enqueued command.
-pub(super) struct Event(Handle);
-
-impl Event {
-    /// # Safety
-    /// `enqueue` must be an OpenCL call that stores an event in its argument on success.
-    pub(super) unsafe fn of(
-        call: &'static str,
-        enqueue: impl FnOnce(*mut ffi::cl_event) -> cl_int,
-    ) -> Result<Self> {
-        let mut raw = std::ptr::null_mut();
-        check(call, enqueue(&mut raw))?;
-        Ok(Self(Handle { raw, release: ffi::clReleaseEvent }))
-    }
-
-    pub(super) fn wait(&self) -> Result<()> {
-        // SAFETY: the list is one live event.
-        check("clWaitForEvents", unsafe { ffi::clWaitForEvents(1, &self.0.raw) })
-    }
 }

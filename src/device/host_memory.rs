@@ -1,6 +1,7 @@
 //! Host-side memory work: mapping buffers, large copies and huge pages.
 
-use super::handle::{check, driver_error};
+use super::commands::Commands;
+use super::handle::check;
 use super::queue::Queue;
 use crate::error::Result;
 use ocl::ffi;
@@ -28,35 +29,40 @@ impl Mapping {
     /// With `wait`, the range is ready for use on return; otherwise only its address is known.
     ///
     /// # Safety
-    /// `memory` must outlive the mapping.
+    /// `commands` and `memory` must outlive the mapping.
     pub unsafe fn new(
-        queue: &Queue,
+        commands: &Commands,
         memory: ffi::cl_mem,
         range: std::ops::Range<usize>,
         flags: ffi::cl_map_flags,
         wait: bool,
     ) -> Result<Self> {
-        let (queue, mut status) = (queue.raw(), ffi::CL_SUCCESS);
-        let (wait, start, len) = (wait.into(), range.start, range.len());
-        // SAFETY: the driver checks the range.
-        let start = unsafe {
-            ffi::clEnqueueMapBuffer(
-                queue,
-                memory,
-                wait,
-                flags,
-                start,
-                len,
-                0,
-                null(),
-                null_mut(),
-                &mut status,
-            )
+        let (queue, mut start) = (commands.raw(), null_mut());
+        let (offset, len) = (range.start, range.len());
+        // SAFETY: the driver checks the range, and the call stores an event.
+        let mapped = unsafe {
+            commands.start("clEnqueueMapBuffer", |event| {
+                let mut status = ffi::CL_SUCCESS;
+                start = ffi::clEnqueueMapBuffer(
+                    queue,
+                    memory,
+                    0,
+                    flags,
+                    offset,
+                    len,
+                    0,
+                    null(),
+                    event,
+                    &mut status,
+                );
+                status
+            })?
         };
-        match status {
-            ffi::CL_SUCCESS => Ok(Self { queue, memory, start: start.cast() }),
-            code => Err(driver_error("clEnqueueMapBuffer", code)),
+        let mapping = Self { queue, memory, start: start.cast() };
+        if wait {
+            mapped.wait()?;
         }
+        Ok(mapping)
     }
 }
 
@@ -75,16 +81,31 @@ impl Drop for Mapping {
 
 /// The threads that copy, since one core reaches a fraction of the memory's or the bus's speed. They
 /// are not rayon's global pool, which the program may want to configure, or keep busy.
-pub(super) static THREADS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+static THREADS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.min(12));
     pool.thread_name(|n| format!("clfuse-copy-{n}")).build().expect("threads can be started")
 });
 
+pub(super) fn copy_thread_count() -> usize {
+    THREADS.current_num_threads()
+}
+
+/// Runs `work` there, while the calling thread does nothing else.
+pub(super) fn on_copy_threads<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    if rayon::current_thread_index().is_none() {
+        return THREADS.install(work);
+    }
+    // A worker of the program's own pool would run its other tasks during `install`, and one of those
+    // may want a lock that this task holds. So a plain thread waits in its place.
+    let outcome = std::thread::scope(|scope| scope.spawn(|| THREADS.install(work)).join());
+    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 pub(super) fn copy(from: &[Byte], to: &mut [Byte]) {
     const PIECE: usize = 512 << 10;
     let pieces = to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE));
-    THREADS.install(|| pieces.for_each(|(to, from)| to.copy_from_slice(from)));
+    on_copy_threads(|| pieces.for_each(|(to, from)| to.copy_from_slice(from)));
 }
 
 /// Asks for huge pages behind a fresh block. They make its first touch several times cheaper, and
@@ -108,7 +129,7 @@ pub(super) fn prefer_huge_pages(start: *mut Byte, bytes: usize) {
 pub(super) fn prefer_huge_pages_for(queue: &Queue, memory: ffi::cl_mem, bytes: usize) {
     if bytes >= HUGE_PAGE_WORTHWHILE
         // SAFETY: the mapping ends within this function, and only its address is used.
-        && let Ok(mapping) = unsafe { Mapping::new(queue, memory, 0..bytes, ffi::CL_MAP_READ, false) }
+        && let Ok(mapping) = unsafe { Mapping::new(&queue.main, memory, 0..bytes, ffi::CL_MAP_READ, false) }
     {
         prefer_huge_pages(mapping.start, bytes);
     }

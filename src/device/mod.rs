@@ -4,8 +4,10 @@
 
 mod arguments;
 mod buffer;
+mod commands;
 mod discover;
 mod disk_cache;
+mod exit;
 mod handle;
 mod host_memory;
 mod pool;
@@ -13,13 +15,14 @@ mod profile;
 mod program;
 mod queue;
 mod raw;
+mod settings;
 mod staging;
 mod transfer;
 
 pub(crate) use arguments::Argument;
 pub(crate) use buffer::Buffer;
 pub use pool::Memory;
-pub(crate) use profile::{Form, Profile};
+pub(crate) use profile::{Form, LARGE_STACK, Profile};
 pub(crate) use program::Program;
 pub use transfer::Plain;
 
@@ -88,6 +91,16 @@ impl Device {
         self.0.profile.has_f64
     }
 
+    /// Whether `f32` arithmetic keeps subnormal numbers. Otherwise it may take them for zero.
+    pub fn has_subnormals(&self) -> bool {
+        self.0.facts.has_subnormals
+    }
+
+    /// Whether `f32` division and `sqrt` are correctly rounded. Otherwise they are within 2.5 and 3 ulps.
+    pub fn rounds_division(&self) -> bool {
+        self.0.facts.rounds_division
+    }
+
     /// Waits until all work issued so far is done.
     ///
     /// # Errors
@@ -109,7 +122,10 @@ impl Device {
     }
 
     fn queue(&self) -> Result<&'static queue::Queue> {
-        let opened = self.0.queue.get_or_init(|| queue::Queue::open(self.0.id));
+        let opened = self.0.queue.get().unwrap_or_else(|| {
+            let _visit = exit::visit_compiler();
+            self.0.queue.get_or_init(|| queue::Queue::open(self.0.id, &self.0.facts))
+        });
         opened.as_ref().map_err(Clone::clone)
     }
 }

@@ -1,6 +1,7 @@
 //! What a device can do, as plain data.
 
 use super::handle::{check, ocl_error};
+use super::settings::{Settings, settings};
 use crate::error::{Error, Result};
 use ocl::core::ClDeviceIdPtr;
 use ocl::ffi;
@@ -8,6 +9,14 @@ use std::ptr::null_mut;
 
 /// From the extension `cl_nv_device_attribute_query`.
 const COMPUTE_CAPABILITY_MAJOR_NV: ffi::cl_device_info = 0x4000;
+
+/// The bytes of arrays that a CPU's loop may put on the stack, where the driver is known to have room
+/// for that and some more. OpenCL has no query for it, and rusticl overflows at this size.
+pub(crate) const LARGE_STACK: usize = 320 << 10;
+const SMALL_STACK: usize = 32 << 10;
+
+/// From this generation on, NVIDIA's threads progress independently and `shfl.sync` gathers its warp.
+const VOLTA: u32 = 7;
 
 /// Which family of loops a device runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,28 +31,42 @@ pub(crate) enum Form {
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
     pub form: Form,
-    /// NVIDIA's major compute capability, which says what inline PTX kernels may hold; else 0.
+    /// NVIDIA's major compute capability, which says what inline PTX kernels may hold. It is 0 for
+    /// other makers and before Volta.
     pub nvidia: u32,
     /// Whether two things hold that OpenCL does not promise: a group may wait for an earlier one, and
     /// an aligned 16-byte word may be read for any byte in it.
     pub extended: bool,
     pub has_f64: bool,
-    /// The widest atomic store.
-    pub atomic_bytes: usize,
+    /// Whether kernels are to divide by the reciprocal, as some drivers do. For tests.
+    pub inexact: bool,
     pub units: usize,
     /// The largest work-group, rounded down to a power of two.
     pub max_group: usize,
     pub local_bytes: usize,
+    pub stack_bytes: usize,
     pub argument_bytes: usize,
     pub cache_bytes: usize,
 }
 
+/// The drivers whose ways are known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Maker {
+    /// With the major compute capability.
+    Nvidia(u32),
+    PoclCpu,
+    IntelCpu,
+    Other,
+}
+
 /// What only this module needs to know of a device.
 pub(super) struct Facts {
+    pub maker: Maker,
     pub is_gpu: bool,
     pub is_cpu: bool,
     pub shares_memory: bool,
     pub rounds_division: bool,
+    pub has_subnormals: bool,
     pub total_bytes: u64,
     pub largest_buffer: u64,
     pub driver: String,
@@ -57,45 +80,66 @@ impl Facts {
             return Err(Error::argument("Device", "the device is offline or has no compiler"));
         }
         let kind = number::<u64>(id, ffi::CL_DEVICE_TYPE)?;
-        let platform = platform(id)?.version().map_err(ocl_error("clGetPlatformInfo"))?;
+        let platform = platform(id)?;
+        let name = platform.name().map_err(ocl_error("clGetPlatformInfo"))?;
+        let release = platform.version().map_err(ocl_error("clGetPlatformInfo"))?;
         let version = text(id, ffi::CL_DRIVER_VERSION)?;
         let single = number::<u64>(id, ffi::CL_DEVICE_SINGLE_FP_CONFIG)?;
+        let (is_cpu, simulated) = (kind & ffi::CL_DEVICE_TYPE_CPU != 0, &settings()?.simulated);
+        let maker = match name.as_str() {
+            "NVIDIA CUDA" => Maker::Nvidia(number(id, COMPUTE_CAPABILITY_MAJOR_NV)?),
+            "Portable Computing Language" if is_cpu => Maker::PoclCpu,
+            _ if is_cpu && name.starts_with("Intel") => Maker::IntelCpu,
+            _ => Maker::Other,
+        };
         Ok(Self {
+            maker,
             is_gpu: kind & ffi::CL_DEVICE_TYPE_GPU != 0,
-            is_cpu: kind & ffi::CL_DEVICE_TYPE_CPU != 0,
+            is_cpu,
             shares_memory: number::<u32>(id, ffi::CL_DEVICE_HOST_UNIFIED_MEMORY)? != 0,
-            rounds_division: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            rounds_division: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0
+                && !simulated.inexact_division,
+            has_subnormals: single & ffi::CL_FP_DENORM != 0 && !simulated.no_subnormals,
             total_bytes: number(id, ffi::CL_DEVICE_GLOBAL_MEM_SIZE)?,
             largest_buffer: number(id, ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
-            driver: format!("{platform}, driver {version}"),
+            driver: format!("{name}, {}, driver {version}", release.trim()),
         })
     }
 }
 
 impl Profile {
-    /// `forced` is a form, and whether it may be extended.
-    pub(super) fn read(
-        id: ocl::Device,
-        facts: &Facts,
-        forced: Option<(Form, bool)>,
-    ) -> Result<Self> {
-        let extensions = text(id, ffi::CL_DEVICE_EXTENSIONS)?;
-        let is_nvidia = ["cl_nv_compiler_options", "cl_nv_device_attribute_query"]
-            .iter()
-            .all(|name| extensions.contains(name));
-        let (form, extended) =
-            forced.unwrap_or((if facts.is_gpu { Form::Gpu } else { Form::Cpu }, is_nvidia));
-        // PoCL's threads take their groups in order too, which lets tests run these loops without a GPU.
-        let is_pocl = facts.is_cpu && facts.driver.contains("PoCL");
+    pub(super) fn read(id: ocl::Device, facts: &Facts) -> Result<Self> {
+        let Settings { form: forced, simulated } = settings()?;
+        let nvidia = match facts.maker {
+            Maker::Nvidia(generation @ VOLTA..) => generation,
+            _ => 0,
+        };
+        let own_form = if facts.is_gpu { Form::Gpu } else { Form::Cpu };
+        let (form, extended) = forced.unwrap_or((own_form, nvidia > 0));
+        let has_large_stack = match facts.maker {
+            // Its threads have the system's default stack, which only glibc makes large.
+            Maker::PoclCpu => cfg!(all(target_os = "linux", target_env = "gnu")),
+            maker => maker == Maker::IntelCpu,
+        };
+        let at_most = |own: usize, limit: Option<usize>| limit.unwrap_or(own).min(own);
+        let group = number::<usize>(id, ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?;
+        let local_bytes = number::<u64>(id, ffi::CL_DEVICE_LOCAL_MEM_SIZE)? as usize;
         Ok(Self {
             form,
-            extended: extended && (is_nvidia || is_pocl),
-            atomic_bytes: if extensions.contains("cl_khr_int64_base_atomics") { 8 } else { 4 },
-            nvidia: if is_nvidia { number(id, COMPUTE_CAPABILITY_MAJOR_NV)? } else { 0 },
-            has_f64: extensions.contains("cl_khr_fp64"),
+            nvidia,
+            // PoCL's threads take their groups in order too, which lets tests run these loops without a GPU.
+            extended: extended && (nvidia > 0 || facts.maker == Maker::PoclCpu),
+            has_f64: text(id, ffi::CL_DEVICE_EXTENSIONS)?.contains("cl_khr_fp64")
+                && !simulated.no_f64,
+            inexact: simulated.inexact_division,
             units: number::<u32>(id, ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
-            max_group: 1 << number::<usize>(id, ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.max(1).ilog2(),
-            local_bytes: number::<u64>(id, ffi::CL_DEVICE_LOCAL_MEM_SIZE)? as usize,
+            max_group: 1 << at_most(group, simulated.group).max(1).ilog2(),
+            local_bytes: at_most(local_bytes, simulated.local_bytes),
+            stack_bytes: if has_large_stack && !simulated.small_stack {
+                LARGE_STACK
+            } else {
+                SMALL_STACK
+            },
             argument_bytes: number(id, ffi::CL_DEVICE_MAX_PARAMETER_SIZE)?,
             cache_bytes: number::<u64>(id, ffi::CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)? as usize,
         })
@@ -109,10 +153,11 @@ impl Profile {
             nvidia: 0,
             extended: false,
             has_f64: false,
-            atomic_bytes: 4,
+            inexact: false,
             units: 4,
             max_group: 64,
             local_bytes: 32 << 10,
+            stack_bytes: SMALL_STACK,
             argument_bytes: 1024,
             cache_bytes: 0,
         }

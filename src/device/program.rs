@@ -1,15 +1,18 @@
 //! Building a kernel, from source or from the disk cache, and enqueueing it.
 
 use super::arguments::Arguments;
+use super::commands::Commands;
 use super::disk_cache::Entry;
-use super::handle::{Handle, check, failed, ocl_error};
-use super::{Argument, Device};
+use super::handle::{Handle, check, failed};
+use super::queue::Queue;
+use super::settings::settings;
+use super::{Argument, Device, exit};
 use crate::error::{Error, Result};
 use crate::trace;
 use ocl::core::ClDeviceIdPtr;
 use ocl::ffi;
 use parking_lot::Mutex;
-use std::ffi::{CStr, c_void};
+use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -38,7 +41,7 @@ impl Program {
         sizes: impl Iterator<Item = Option<usize>>,
         group: usize,
     ) -> Result<Self> {
-        let started = Instant::now();
+        let (started, visit) = (Instant::now(), exit::visit_compiler());
         let builder = Builder::new(device)?;
         let options = builder.options.to_string_lossy();
         let entry = Entry::new(&[source, &options, device.name(), device.driver()]);
@@ -48,6 +51,13 @@ impl Program {
 
         let arguments = Mutex::new(Arguments::new(sizes));
         let built = Self { kernel, group, arguments, compiles_again: device.0.facts.is_cpu.into() };
+        if !is_cached {
+            if device.0.facts.is_cpu {
+                built.warm_up(device)?;
+            }
+            entry.store(|| binary(&program));
+        }
+        drop(visit);
         if is_cached {
             log::debug!(
                 "loaded a kernel for {device} from the disk cache in {:.1?}",
@@ -55,24 +65,19 @@ impl Program {
             );
             return Ok(built);
         }
-        if device.0.facts.is_cpu {
-            built.warm_up(device)?;
-        }
-        entry.store(|| binary(&program));
         trace::count(|totals| &mut totals.compiles);
         log::info!("compiled a kernel for {device} in {:.1?}", started.elapsed());
         Ok(built)
     }
 
-    /// PoCL finishes compiling at the first launch. An empty launch on a queue of its own keeps
+    /// PoCL finishes compiling at the first launch. An empty launch on the side queue keeps
     /// that wait away from other threads' work and from process exit, and puts the result into
     /// the binary that is saved.
     fn warm_up(&self, device: &Device) -> Result<()> {
-        let side = ocl::Queue::new(&device.queue()?.context, device.0.id, None);
-        let side = side.map_err(ocl_error("clCreateCommandQueue"))?;
+        let Queue { side, placeholder, .. } = device.queue()?;
         let count = self.arguments.lock().len();
-        self.enqueue(side.as_core().as_ptr(), std::iter::repeat_n(Argument::Value(0), count), 1)?;
-        side.finish().map_err(ocl_error("clFinish"))
+        self.enqueue(side, placeholder, std::iter::repeat_n(Argument::Value(0), count), 1)?;
+        side.marker()?.wait()
     }
 
     /// Whether a launch of this size may start a compile. It says so only once.
@@ -84,17 +89,18 @@ impl Program {
 
     pub(super) fn enqueue<'a>(
         &self,
-        queue: ffi::cl_command_queue,
+        queue: &Commands,
+        placeholder: &Handle,
         arguments: impl Iterator<Item = Argument<'a>>,
         groups: usize,
     ) -> Result<()> {
         let (kernel, mut held) = (self.kernel.raw(), self.arguments.lock());
-        held.set(&self.kernel, arguments)?;
+        held.set(&self.kernel, placeholder, arguments)?;
         let items = groups * self.group;
         // SAFETY: every argument is set, and the plan keeps the kernel within its buffers.
         check("clEnqueueNDRangeKernel", unsafe {
             ffi::clEnqueueNDRangeKernel(
-                queue,
+                queue.raw(),
                 kernel,
                 1,
                 null(),
@@ -111,15 +117,19 @@ impl Program {
 struct Builder<'a> {
     device: &'a Device,
     context: ffi::cl_context,
-    options: &'static CStr,
+    options: CString,
 }
 
 impl<'a> Builder<'a> {
     fn new(device: &'a Device) -> Result<Self> {
-        let options = match device.0.facts.rounds_division {
-            true => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
-            false => c"-w",
-        };
+        let mut options = String::from("-w");
+        if device.rounds_division() {
+            options += " -cl-fp32-correctly-rounded-divide-sqrt";
+        }
+        if settings()?.simulated.no_subnormals {
+            options += " -cl-denorms-are-zero";
+        }
+        let options = CString::new(options).expect("the options hold no NUL");
         Ok(Self { device, context: device.queue()?.context.as_core().as_ptr(), options })
     }
 

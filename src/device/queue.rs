@@ -1,7 +1,10 @@
 //! A device's one in-order queue, and launching kernels on it.
 
-use super::handle::{Event, check, ocl_error};
-use super::{Argument, Buffer, Device, Program, profile};
+use super::commands::{Commands, Event};
+use super::exit::{self, Visit};
+use super::handle::{Handle, check, failed, ocl_error};
+use super::profile::{Facts, Maker};
+use super::{Argument, Buffer, Device, Program, buffer, profile};
 use crate::error::Result;
 use crate::trace;
 use ocl::ffi;
@@ -15,7 +18,12 @@ const BATCH: usize = 512;
 /// within it lets the pool reuse a buffer as soon as its last command is enqueued.
 pub(super) struct Queue {
     pub context: ocl::Context,
-    pub queue: ocl::Queue,
+    pub main: Commands,
+    /// For what is waited for at once and must not queue up behind kernels: the chunks of a large
+    /// download, and the empty launch that finishes a compile.
+    pub side: Commands,
+    /// Stands for every pointer that a launch does not use. Some drivers crash on a null one.
+    pub placeholder: Handle,
     backlog: Mutex<Backlog>,
 }
 
@@ -26,59 +34,52 @@ struct Backlog {
 }
 
 impl Queue {
-    pub fn open(id: ocl::Device) -> Result<Self> {
+    pub fn open(id: ocl::Device, facts: &Facts) -> Result<Self> {
         let context = ocl::Context::builder().platform(profile::platform(id)?).devices(id).build();
         let context = context.map_err(ocl_error("clCreateContext"))?;
         let queue = ocl::Queue::new(&context, id, None);
-        Ok(Self::adopt(queue.map_err(ocl_error("clCreateCommandQueue"))?))
+        Self::adopt(queue.map_err(ocl_error("clCreateCommandQueue"))?, facts)
     }
 
-    pub fn adopt(queue: ocl::Queue) -> Self {
-        finish_at_exit(queue.clone());
-        Self { context: queue.context(), queue, backlog: Mutex::default() }
+    pub fn adopt(queue: ocl::Queue, facts: &Facts) -> Result<Self> {
+        let context = queue.context();
+        let side = ocl::Queue::new(&context, queue.device(), None)
+            .map_err(ocl_error("clCreateCommandQueue"))?;
+        let placeholder = buffer::create(&context, 0, 16).map_err(failed("clCreateBuffer"))?;
+        exit::finish_at_exit(queue.clone());
+        let waits_by_callback = facts.maker == Maker::IntelCpu;
+        let [main, side] = [queue, side].map(|queue| Commands { queue, waits_by_callback });
+        Ok(Self { context, main, side, placeholder, backlog: Mutex::default() })
     }
 
     pub fn raw(&self) -> ffi::cl_command_queue {
-        self.queue.as_core().as_ptr()
+        self.main.raw()
     }
 
+    /// Waits for the commands so far.
     pub fn finish(&self) -> Result<()> {
-        // SAFETY: the queue is live.
-        check("clFinish", unsafe { ffi::clFinish(self.raw()) })
+        let _visit = exit::visit();
+        self.main.marker()?.wait()
     }
-}
-
-/// A driver that is unloaded with work in flight can crash, and users should not have to wait.
-fn finish_at_exit(queue: ocl::Queue) {
-    static QUEUES: Mutex<Vec<ocl::Queue>> = Mutex::new(Vec::new());
-
-    extern "C" fn finish_all() {
-        for queue in QUEUES.lock().iter() {
-            // SAFETY: the list keeps the queue live.
-            unsafe { ffi::clFinish(queue.as_core().as_ptr()) };
-        }
-    }
-
-    let mut queues = QUEUES.lock();
-    // Windows has already stopped the driver's threads by then, so a wait would never end.
-    if queues.is_empty() && cfg!(unix) {
-        // SAFETY: the handler cannot unwind. It is registered after the driver was loaded, so it
-        // runs before the driver's own.
-        unsafe { libc::atexit(finish_all) };
-    }
-    queues.push(queue);
 }
 
 /// The right to enqueue on a device. No other thread launches while it is held.
 pub(crate) struct Launcher {
     queue: &'static Queue,
     backlog: MutexGuard<'static, Backlog>,
+    _visit: Visit,
 }
 
 impl Device {
     pub(crate) fn launcher(&self) -> Result<Launcher> {
-        let queue = self.queue()?;
-        Ok(Launcher { queue, backlog: queue.backlog.lock() })
+        let (_visit, queue) = (exit::visit(), self.queue()?);
+        Ok(Launcher { queue, backlog: queue.backlog.lock(), _visit })
+    }
+}
+
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        self.queue.main.flush();
     }
 }
 
@@ -91,10 +92,11 @@ impl Launcher {
         arguments: impl Iterator<Item = Argument<'a>>,
         groups: usize,
     ) -> Result<()> {
-        program.enqueue(self.queue.raw(), arguments, groups)?;
+        // A compile on the driver's own thread must end within a visit too.
+        let compile = program.starts_compile(groups).then(exit::visit_compiler);
+        program.enqueue(&self.queue.main, &self.queue.placeholder, arguments, groups)?;
         trace::count(|totals| &mut totals.launches);
-        if program.starts_compile(groups) {
-            // At exit, the compiler is torn down before the queue is finished.
+        if compile.is_some() {
             self.queue.finish()?;
         }
         self.throttle()
@@ -126,13 +128,7 @@ impl Launcher {
             return Ok(());
         }
         self.backlog.commands = 0;
-        let queue = self.queue.raw();
-        // SAFETY: the call stores an event.
-        let marker = unsafe {
-            Event::of("clEnqueueMarkerWithWaitList", |event| {
-                ffi::clEnqueueMarkerWithWaitList(queue, 0, null(), event)
-            })?
-        };
+        let marker = self.queue.main.marker()?;
         self.backlog.previous_batch.replace(marker).map_or(Ok(()), |batch| batch.wait())
     }
 }

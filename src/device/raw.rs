@@ -3,7 +3,7 @@
 use super::buffer::Allocation;
 use super::handle::{Handle, failed, ocl_error};
 use super::queue::Queue;
-use super::{Buffer, Device, discover, profile};
+use super::{Buffer, Device, discover, exit, profile};
 use crate::error::{Error, Result};
 use ocl::enums::{CommandQueueInfo, CommandQueueInfoResult, MemInfo, MemInfoResult};
 use ocl::flags::{CommandQueueProperties, MemFlags};
@@ -24,7 +24,7 @@ impl Device {
     /// # Errors
     /// If the driver cannot open the device.
     pub fn ocl_queue(&self) -> Result<&'static ocl::Queue> {
-        Ok(&self.queue()?.queue)
+        Ok(&self.queue()?.main.queue)
     }
 
     /// The device that runs its work on an existing queue, in that queue's context.
@@ -36,6 +36,7 @@ impl Device {
     /// If the queue runs out of order, or its device cannot compile kernels.
     pub fn from_ocl_queue(queue: &ocl::Queue) -> Result<Self> {
         static ADOPTED: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+        let _visit = exit::visit();
         let mut adopted = ADOPTED.lock();
         let runs_on_it = |device: &&Device| matches!(device.0.queue.get(), Some(Ok(own)) if own.raw() == queue.as_core().as_ptr());
         if let Some(device) = discover::all()?.iter().chain(adopted.iter()).find(runs_on_it) {
@@ -49,7 +50,8 @@ impl Device {
             return Err(Error::argument("from_ocl_queue", "the queue must run in order"));
         }
         let device = discover::register(queue.device(), profile::Facts::read(queue.device())?)?;
-        device.0.queue.get_or_init(|| Ok(Queue::adopt(queue.clone())));
+        device.0.queue.get_or_init(|| Queue::adopt(queue.clone(), &device.0.facts));
+        device.queue()?;
         adopted.push(device.clone());
         Ok(device)
     }
@@ -64,6 +66,7 @@ impl Buffer {
         if len == 0 {
             return Err(Error::argument("with_buffer", "an empty array has no buffer"));
         }
+        let _visit = exit::visit();
         // `ocl` cannot wrap an existing handle. A buffer that is never used gives the wrapper,
         // and takes no memory, since drivers and systems allocate at first use.
         let builder = ocl::Buffer::builder().queue(self.device().ocl_queue()?.clone()).len(len);
@@ -76,6 +79,7 @@ impl Buffer {
     /// # Safety
     /// Nothing else may use the memory while the result reads or writes it.
     pub unsafe fn adopt<P: OclPrm>(device: &Device, buffer: &ocl::Buffer<P>) -> Result<Self> {
+        let _visit = exit::visit();
         let refuse = |reason| Err(Error::argument("from_ocl_buffer", reason));
         let context = buffer.mem_info(MemInfo::Context).map_err(ocl_error("clGetMemObjectInfo"))?;
         let own = device.ocl_context()?.as_core().as_ptr();

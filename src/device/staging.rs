@@ -4,8 +4,9 @@
 //! some of them copy, the others' chunks keep the bus busy.
 
 use super::buffer::create_pinned;
-use super::handle::{Event, Handle, check};
-use super::host_memory::{Byte, Mapping, THREADS};
+use super::commands::Event;
+use super::handle::Handle;
+use super::host_memory::{Byte, Mapping, copy_thread_count, on_copy_threads};
 use super::{Buffer, Device};
 use crate::error::Result;
 use ocl::ffi;
@@ -30,7 +31,7 @@ impl Stage {
         let queue = device.queue()?;
         let (memory, flags) = (create_pinned(queue, CHUNK)?, ffi::CL_MAP_READ | ffi::CL_MAP_WRITE);
         // SAFETY: the stage owns both, and drops the mapping first.
-        let mapping = unsafe { Mapping::new(queue, memory.raw(), 0..CHUNK, flags, true)? };
+        let mapping = unsafe { Mapping::new(&queue.side, memory.raw(), 0..CHUNK, flags, true)? };
         Ok(Self { busy: None, mapping, _memory: memory })
     }
 
@@ -42,11 +43,12 @@ impl Stage {
 
     /// Starts to move `len` bytes to or from `buffer` at `offset`.
     fn start(&mut self, uploads: bool, buffer: &Buffer, offset: usize, len: usize) -> Result<()> {
-        let (queue, memory) = (buffer.device().queue()?.raw(), buffer.raw());
-        let host = self.ready(len)?.as_mut_ptr().cast();
+        let (queues, memory) = (buffer.device().queue()?, buffer.raw());
+        let commands = if uploads { &queues.main } else { &queues.side };
+        let (queue, host) = (commands.raw(), self.ready(len)?.as_mut_ptr().cast());
         // SAFETY: the stage is neither used nor freed until this event has ended.
         self.busy = Some(unsafe {
-            Event::of("a transfer through pinned memory", |event| match uploads {
+            commands.start("a transfer through pinned memory", |event| match uploads {
                 true => {
                     ffi::clEnqueueWriteBuffer(queue, memory, 0, offset, len, host, 0, null(), event)
                 }
@@ -55,8 +57,7 @@ impl Stage {
                 }
             })?
         });
-        // SAFETY: the queue is live.
-        check("clFlush", unsafe { ffi::clFlush(queue) })
+        Ok(())
     }
 }
 
@@ -78,7 +79,7 @@ fn deal<C: Send>(
     let mut idle = IDLE.lock();
     let found = idle.iter().position(|set| set.0 == *device).map(|at| idle.remove(at).1);
     drop(idle);
-    let fresh = || (0..THREADS.current_num_threads()).map(|_| Stage::new(device)).collect();
+    let fresh = || (0..copy_thread_count()).map(|_| Stage::new(device)).collect();
     let mut stages: Vec<_> = found.map_or_else(fresh, Ok)?;
 
     let chunks = Mutex::new(chunks.enumerate());
@@ -86,7 +87,7 @@ fn deal<C: Send>(
         std::iter::from_fn(|| chunks.lock().next())
             .try_for_each(|(number, chunk)| transfer(stage, number, chunk))
     };
-    THREADS.install(|| stages.par_iter_mut().with_max_len(1).try_for_each(work))?;
+    on_copy_threads(|| stages.par_iter_mut().with_max_len(1).try_for_each(work))?;
 
     let mut idle = IDLE.lock();
     idle.push((device.clone(), stages));
@@ -110,7 +111,7 @@ pub(super) fn upload(buffer: &Buffer, offset: usize, data: &[Byte]) -> Result<()
 }
 
 pub(super) fn download(buffer: &Buffer, offset: usize, data: &mut [Byte]) -> Result<()> {
-    // Otherwise every thread would spin while earlier kernels run.
+    // The chunks go on the side queue, so that none waits for kernels that are enqueued meanwhile.
     buffer.device().finish()?;
     let size = chunk_for(data.len());
     deal(buffer.device(), data.chunks_mut(size), |stage, number, chunk| {

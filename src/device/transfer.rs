@@ -1,14 +1,13 @@
 //! Moving elements between the host and a buffer.
 
-use super::handle::check;
 use super::host_memory::{self, Byte, Mapping};
-use super::{Buffer, Form, staging};
+use super::{Buffer, Form, exit, staging};
 use crate::error::{Error, Result};
 use crate::trace;
 use num_complex::{Complex32, Complex64};
 use ocl::ffi;
 use std::mem::MaybeUninit;
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 use std::slice;
 
 /// From this size on, several threads beat the driver's own copy.
@@ -54,35 +53,43 @@ impl Buffer {
         }
     }
 
-    /// Stores `values` from element `first` on.
-    pub fn write<T: Plain>(&self, first: usize, values: &[T]) -> Result<()> {
+    /// Stores `values` from element `first` on. With `is_shared`, other threads may launch kernels
+    /// that read the other elements.
+    pub fn write<T: Plain>(&self, first: usize, values: &[T], is_shared: bool) -> Result<()> {
         let (offset, len) = (first * size_of::<T>(), size_of_val(values));
         if len == 0 {
             return Ok(());
         }
         // SAFETY: any memory can be read as maybe-uninitialised bytes.
         let data: &[Byte] = unsafe { slice::from_raw_parts(values.as_ptr().cast(), len) };
-        let queue = self.device().queue()?;
+        let (_visit, queue) = (exit::visit(), self.device().queue()?);
         match self.route(len) {
-            // SAFETY: the call blocks until the driver is done with `data`.
-            Route::Driver => check("clEnqueueWriteBuffer", unsafe {
-                let from = data.as_ptr().cast();
-                ffi::clEnqueueWriteBuffer(
-                    queue.raw(),
-                    self.raw(),
-                    1,
-                    offset,
-                    len,
-                    from,
-                    0,
-                    null(),
-                    null_mut(),
-                )
-            }),
+            // SAFETY: this waits until the driver is done with `data`.
+            Route::Driver => unsafe {
+                queue
+                    .main
+                    .start("clEnqueueWriteBuffer", |event| {
+                        let from = data.as_ptr().cast();
+                        ffi::clEnqueueWriteBuffer(
+                            queue.raw(),
+                            self.raw(),
+                            0,
+                            offset,
+                            len,
+                            from,
+                            0,
+                            null(),
+                            event,
+                        )
+                    })?
+                    .wait()
+            },
             // SAFETY: `len` bytes are mapped and ready, and the caller has the only use of them.
             Route::Mapped => unsafe {
-                let flags = ffi::CL_MAP_WRITE_INVALIDATE_REGION;
-                let mapping = Mapping::new(queue, self.raw(), offset..offset + len, flags, true)?;
+                // No kernel may read any part of a buffer while it is mapped for writing.
+                let _launcher = is_shared.then(|| self.device().launcher()).transpose()?;
+                let (range, flags) = (offset..offset + len, ffi::CL_MAP_WRITE_INVALIDATE_REGION);
+                let mapping = Mapping::new(&queue.main, self.raw(), range, flags, true)?;
                 host_memory::copy(data, slice::from_raw_parts_mut(mapping.start, len));
                 Ok(())
             },
@@ -125,28 +132,33 @@ impl Buffer {
         // SAFETY: maybe-uninitialised memory can be used as maybe-uninitialised bytes.
         let data: &mut [Byte] =
             unsafe { slice::from_raw_parts_mut(places.as_mut_ptr().cast(), len) };
-        let queue = self.device().queue()?;
+        let (_visit, queue) = (exit::visit(), self.device().queue()?);
         trace::count(|totals| &mut totals.downloads);
         match self.route(len) {
-            // SAFETY: the call blocks until the driver is done with `data`.
-            Route::Driver => check("clEnqueueReadBuffer", unsafe {
-                let to = data.as_mut_ptr().cast();
-                ffi::clEnqueueReadBuffer(
-                    queue.raw(),
-                    self.raw(),
-                    1,
-                    offset,
-                    len,
-                    to,
-                    0,
-                    null(),
-                    null_mut(),
-                )
-            }),
+            // SAFETY: this waits until the driver is done with `data`.
+            Route::Driver => unsafe {
+                queue
+                    .main
+                    .start("clEnqueueReadBuffer", |event| {
+                        let to = data.as_mut_ptr().cast();
+                        ffi::clEnqueueReadBuffer(
+                            queue.raw(),
+                            self.raw(),
+                            0,
+                            offset,
+                            len,
+                            to,
+                            0,
+                            null(),
+                            event,
+                        )
+                    })?
+                    .wait()
+            },
             // SAFETY: `len` bytes are mapped and ready, and the caller's borrow keeps writers out.
             Route::Mapped => unsafe {
                 let range = offset..offset + len;
-                let mapping = Mapping::new(queue, self.raw(), range, ffi::CL_MAP_READ, true)?;
+                let mapping = Mapping::new(&queue.main, self.raw(), range, ffi::CL_MAP_READ, true)?;
                 host_memory::copy(slice::from_raw_parts(mapping.start, len), data);
                 Ok(())
             },

@@ -69,8 +69,12 @@ impl Lowering<'_> {
     }
 
     fn fits_locally(&self, id: u32, stage: usize, group: usize) -> bool {
-        let bytes = (self.draft.stages[stage].state_bytes + self.state_bytes(id)) * group;
-        self.draft.profile.form == Form::Cpu || bytes <= schedule::local_bytes(self.draft.profile)
+        let (profile, bytes) =
+            (self.draft.profile, self.draft.stages[stage].state_bytes + self.state_bytes(id));
+        match profile.form {
+            Form::Gpu => bytes * group <= schedule::local_bytes(profile),
+            Form::Cpu => schedule::cpu_pile_bytes(bytes) <= profile.stack_bytes,
+        }
     }
 
     fn accepts_more(&self, id: u32, stage: usize) -> bool {

@@ -17,8 +17,8 @@ const MAX_COST: usize = 4000;
 /// Argument bytes left for a skeleton's own parameters and scratch pointers, and for padding.
 const SKELETON_BYTES: usize = 224;
 
-/// Drivers that take more arguments than this are slow to compile and launch with them.
-const MAX_ARGUMENT_BYTES: usize = 4096;
+/// OpenCL allows 255 arguments. Each pointer comes with an offset, so this keeps a kernel within that.
+const MAX_ARGUMENT_BYTES: usize = 255 * (POINTER_BYTES + 4);
 
 /// A long sum of scans or products is cut after this many, so that their temporaries take turns.
 const MAX_LARGE_READS: usize = 4;

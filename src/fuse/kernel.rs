@@ -16,9 +16,11 @@ pub(crate) const PILE_DEPTH: usize = 16;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Kernel {
     pub form: Form,
+    /// These four are as in the device's profile.
     pub nvidia: u32,
-    /// As in the device's profile.
     pub extended: bool,
+    pub inexact: bool,
+    pub stack_bytes: usize,
     /// The type of addresses and loop counters.
     pub index: DType,
     pub skeleton: Skeleton,

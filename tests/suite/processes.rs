@@ -55,6 +55,25 @@ impl log::Log for Printer {
     fn flush(&self) {}
 }
 
+/// Starts threads that compile, launch and transfer for ever, and lets them run for a while.
+fn keep_busy() {
+    std::thread::spawn(|| {
+        let mut x = full(9, 1.0_f32);
+        while x.sum().get().is_ok() {
+            x = x.sin();
+        }
+    });
+    std::thread::spawn(|| {
+        let mut y = ClVector::<f32>::zeros(1 << 20).unwrap();
+        loop {
+            (0..100).for_each(|_| y += 1.0);
+            y.write_from(&y.to_vec().unwrap()).unwrap();
+        }
+    });
+    let delay = std::env::var("CLFUSE_TEST_DELAY").unwrap().parse().unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(delay));
+}
+
 #[test]
 #[ignore = "the other tests here run it, each with a role"]
 fn child() -> Outcome {
@@ -78,6 +97,12 @@ fn child() -> Outcome {
         }
         Ok("exit after a large grid") => {
             ramp(1 << 22, 0.0_f32, 1.0).eval()?;
+            std::process::exit(0);
+        }
+        Ok("return while others work") => keep_busy(),
+        Ok("exit while others work") => {
+            keep_busy();
+            // This thread has never used the crate.
             std::process::exit(0);
         }
         Ok("log") => {
@@ -174,6 +199,22 @@ fn exit_with_work_in_flight_is_clean() -> Outcome {
         let cache = tempfile::tempdir()?;
         let settings = ["CLFUSE_CACHE_DIR", "POCL_CACHE_DIR"].map(|name| (name, cache.path()));
         assert!(!output(start("exit", &settings)).contains("panicked"));
+    }
+    Ok(())
+}
+
+#[test]
+fn exit_is_clean_whatever_other_threads_do() -> Outcome {
+    let mut random = fastrand::Rng::with_seed(1);
+    for n in 0..cases(8).cases as usize {
+        let (cache, delay) = (tempfile::tempdir()?, random.u32(..20 << (n % 8)).to_string());
+        let caches = ["CLFUSE_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
+        let mut settings = caches.map(|name| (name, cache.path())).to_vec();
+        settings.push(("CLFUSE_TEST_DELAY", Path::new(&delay)));
+        let roles = ["return while others work", "exit while others work"];
+        for child in roles.map(|role| start(role, &settings)) {
+            assert!(!output(child).contains("panicked"));
+        }
     }
     Ok(())
 }

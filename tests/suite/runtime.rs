@@ -2,7 +2,9 @@
 
 use crate::common::*;
 use clfuse::prelude::*;
-use std::sync::mpsc;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 #[test]
@@ -77,4 +79,71 @@ fn a_million_nodes_build_run_and_drop_on_a_small_stack() -> Outcome {
         Ok(())
     };
     Ok(std::thread::Builder::new().stack_size(1 << 20).spawn(work)?.join().expect("no panic")?)
+}
+
+#[test]
+fn a_transfer_runs_none_of_its_callers_other_tasks() -> Outcome {
+    use rayon::prelude::*;
+    let (rows, cols) = (24, 1 << 20);
+    let m = Mutex::new(ClMatrix::<f32>::zeros(rows, cols)?);
+    thread_local!(static IS_BUSY: Cell<bool> = const { Cell::new(false) });
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build()?;
+    pool.install(|| {
+        (0..rows).into_par_iter().with_max_len(1).try_for_each(|i| {
+            assert!(!IS_BUSY.replace(true), "a task began within another, whose lock it wants");
+            let mut m = m.lock().unwrap();
+            m.row_mut(i).write_from(&vec![i as f32; cols])?;
+            assert_equal("row", &m.row(i).to_vec()?, &vec![i as f32; cols]);
+            IS_BUSY.set(false);
+            Ok::<_, clfuse::Error>(())
+        })
+    })?;
+    Ok(())
+}
+
+/// The other thread stops only once the reads are done, or after far longer than they can take.
+#[test]
+fn a_read_waits_only_for_earlier_work() -> Outcome {
+    let (device, is_done) = (private_device(), AtomicBool::new(false));
+    let x = ClVector::from_slice_on(&device, &counting(3 << 20))?;
+    let mut y = ClVector::<f32>::zeros_on(&device, 1 << 19)?;
+    y += 1.0;
+    let (read, has_given_up) = std::thread::scope(|scope| {
+        let flood = scope.spawn(|| {
+            let started = Instant::now();
+            while !is_done.load(Relaxed) && started.elapsed() < Duration::from_secs(120) {
+                y += 1.0;
+            }
+            !is_done.load(Relaxed)
+        });
+        std::thread::sleep(Duration::from_millis(50));
+        let read = device.finish().and_then(|()| {
+            let uploaded = ClVector::from_slice_on(&device, &counting(16))?;
+            Ok([uploaded.to_vec()?, x.to_vec()?])
+        });
+        is_done.store(true, Relaxed);
+        (read, flood.join().unwrap())
+    });
+    assert!(!has_given_up && read? == [counting(16), counting(3 << 20)]);
+    Ok(())
+}
+
+#[test]
+fn a_held_view_is_read_while_other_rows_are_uploaded() -> Outcome {
+    let cols = 1 << 20;
+    let mut m = matrix(2, cols, &counting(2 * cols));
+    let (held, is_done) = (m.block(..1, ..999).expr(), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Relaxed) {
+                assert_equal("held", &held.to_vec().unwrap(), &counting(999));
+            }
+        });
+        let uploads =
+            (0..20).try_for_each(|n| m.row_mut(1).write_from(&vec![n as f32; cols]).map(drop));
+        is_done.store(true, Relaxed);
+        uploads
+    })?;
+    assert_equal("rows", &m.to_vec()?, &[counting(cols), vec![19.0; cols]].concat());
+    Ok(())
 }

@@ -4,9 +4,9 @@
 //! partial state for each split, and phase 1 merges them in a fixed order.
 
 use super::fold::Job;
-use super::{CPU_TASK, Grid, Schedule, cpu_tasks, log2};
+use super::{CPU_TASK, Grid, Schedule, cpu_pile_bytes, cpu_tasks, log2};
 use crate::device::Profile;
-use crate::fuse::kernel::{CPU_WIDTH, PILE_DEPTH, Scratch, Skeleton};
+use crate::fuse::kernel::{CPU_WIDTH, Scratch, Skeleton};
 
 /// The lanes run along each row.
 pub(super) fn along(profile: &Profile, job: &Job) -> Schedule {
@@ -39,10 +39,9 @@ pub(super) fn along(profile: &Profile, job: &Job) -> Schedule {
 
 /// The loops have been transposed: each of the job's rows is a column, with a lane of its own.
 pub(super) fn across(profile: &Profile, job: &Job) -> Schedule {
-    const STACK_BYTES: usize = 320 << 10;
     let [results, len] = job.extents;
-    let vector_bytes = (PILE_DEPTH + 3) * CPU_WIDTH * job.states.iter().sum::<usize>();
-    let room = 1 << log2((STACK_BYTES / vector_bytes).max(1));
+    let vector_bytes = cpu_pile_bytes(job.states.iter().sum());
+    let room = 1 << log2((profile.stack_bytes / vector_bytes).max(1));
     // Strided columns are read once for each row, so their strip must stay in the cache.
     let stretch = if job.down { room } else { room.min(16) } * CPU_WIDTH;
     // A state is loaded and stored once for each `depth` rows, which are read side by side. A scan takes

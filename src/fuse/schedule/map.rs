@@ -1,8 +1,10 @@
 //! Loops for elementwise kernels.
 
 use super::layout::{Access, accesses, runs_down};
-use super::{Grid, SMALL, Schedule, THIN, cpu_tasks, gpu_group, gpu_width, log2, try_wordwise};
-use crate::device::{Form, Profile};
+use super::{
+    Grid, SMALL, Schedule, THIN, cpu_tasks, gpu_group, gpu_width, local_bytes, log2, try_wordwise,
+};
+use crate::device::{Form, LARGE_STACK, Profile};
 use crate::fuse::kernel::{CPU_WIDTH, Scratch, Skeleton};
 use crate::fuse::loops::{Loop, in_order};
 use crate::fuse::plan::Slot;
@@ -14,7 +16,7 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let first = &draft.values[body.roots[0] as usize];
     let (claims, stores_down) = match first.definition {
         Definition::Scatter(Slot::Output(output), _) => {
-            let is_atomic = [4, profile.atomic_bytes].contains(&first.dtype.size());
+            let is_atomic = [4].contains(&first.dtype.size());
             ((!is_atomic).then_some(4 * draft.graph.outputs[output].shape.len().max(1)), false)
         }
         Definition::Store(_, address) => (None, runs_down(address.steps)),
@@ -106,9 +108,10 @@ fn tile(draft: &Draft, body: &mut Loop) -> Option<[usize; 2]> {
             {
                 body.width /= 2;
             }
-            ([32, 32 * body.width], profile.local_bytes)
+            ([32, 32 * body.width], local_bytes(profile))
         }
-        Form::Cpu => ([(512 / widest).min(256), (512 / widest).max(128)], 320 << 10),
+        Form::Cpu if profile.stack_bytes < LARGE_STACK => ([32, 32], profile.stack_bytes),
+        Form::Cpu => ([(512 / widest).min(256), (512 / widest).max(128)], profile.stack_bytes),
     };
     let room = memory / (tile_room(profile.form, tile) * widest);
     body.tiles = transposed.iter().map(|load| load.id).zip(0..room).collect();

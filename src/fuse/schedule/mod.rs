@@ -15,7 +15,7 @@ mod rows;
 pub(super) use layout::runs_down;
 pub(super) use rows::whole_group;
 
-use super::kernel::{CPU_WIDTH, Scratch, Skeleton};
+use super::kernel::{CPU_WIDTH, PILE_DEPTH, Scratch, Skeleton};
 use super::loops::{Loop, in_order};
 use super::stage::{Anchor, Definition, Draft};
 use crate::device::{Form, Profile};
@@ -109,6 +109,11 @@ pub(super) fn gpu_group(profile: &Profile) -> usize {
 /// Drivers keep a little local memory for themselves.
 pub(super) fn local_bytes(profile: &Profile) -> usize {
     profile.local_bytes.saturating_sub(256)
+}
+
+/// The stack that a CPU takes for one vector of folds, whose states have this many bytes in a lane.
+pub(super) fn cpu_pile_bytes(state_bytes: usize) -> usize {
+    (PILE_DEPTH + 3) * CPU_WIDTH * state_bytes
 }
 
 /// How many tasks to deal out over a CPU's cores. Several each even out their speeds.

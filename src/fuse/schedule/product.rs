@@ -4,8 +4,8 @@
 //! leaves one partial product for each split, and phase 1 adds them in a fixed order.
 
 use super::layout::prefers_columns;
-use super::{Schedule, gpu_group, log2};
-use crate::device::{Form, Profile};
+use super::{Schedule, gpu_group, local_bytes, log2};
+use crate::device::{Form, LARGE_STACK, Profile};
 use crate::fuse::kernel::{CPU_WIDTH, Scratch, Skeleton, Tile};
 use crate::fuse::loops::Loop;
 use crate::fuse::stage::Draft;
@@ -30,7 +30,9 @@ pub(super) fn schedule(
             main.width = tile.registers[1].min(if tile.mma { 2 } else { 4 });
             (tile, tile.block[2] * tile.block[2], profile.units, 64)
         }
-        Form::Cpu => (cpu_tile(dtype, !is_small && cols <= 2 * CPU_WIDTH), 1, profile.units, 1024),
+        Form::Cpu => {
+            (cpu_tile(profile, dtype, !is_small && cols <= 2 * CPU_WIDTH), 1, profile.units, 1024)
+        }
     };
     let [height, width, depth] = tile.block;
     let (bands, blocks) = (rows.div_ceil(height), cols.div_ceil(width));
@@ -96,22 +98,24 @@ fn gpu_tile(
             registers = registers.map(|count| count.min(4));
         }
     }
-    while tile_bytes(registers) > profile.local_bytes && registers != [1, 1] {
+    while tile_bytes(registers) > local_bytes(profile) && registers != [1, 1] {
         registers = registers.map(|count| count.div_ceil(2));
     }
-    let buffers = if 2 * tile_bytes(registers) <= profile.local_bytes { 2 } else { 1 };
+    let buffers = if 2 * tile_bytes(registers) <= local_bytes(profile) { 2 } else { 1 };
     // Of the generations with these instructions, only Hopper has been measured to gain.
     let mma = profile.nvidia == 9 && dtype == DType::F64 && side == 16 && !registers.contains(&1);
     Tile { block: [side * registers[0], side * registers[1], side], registers, buffers, mma }
 }
 
-/// Twelve or eight of sixteen vector registers accumulate, and the three blocks fit in 350 KiB.
-fn cpu_tile(dtype: DType, is_narrow: bool) -> Tile {
+/// Twelve or eight of sixteen vector registers accumulate, and the three blocks fit in 350 KiB, or on
+/// a small stack in 22.
+fn cpu_tile(profile: &Profile, dtype: DType, is_narrow: bool) -> Tile {
     let (block, registers) = match dtype.size() {
         4 if is_narrow => ([128, 192, 192], [8, CPU_WIDTH]),
         4 => ([128, 192, 192], [4, 3 * CPU_WIDTH]),
         8 => ([96, 128, 128], [4, CPU_WIDTH]),
         _ => ([64, 96, 96], [2, CPU_WIDTH]),
     };
+    let block = if profile.stack_bytes < LARGE_STACK { block.map(|len| len / 4) } else { block };
     Tile { block, registers, buffers: 1, mma: false }
 }

@@ -9,9 +9,6 @@ use crate::fuse::loops::Loop;
 use crate::fuse::stage::Draft;
 use crate::ir::Along;
 
-/// The longest row whose values a CPU keeps on its stack between passes.
-const STASH: usize = 1 << 14;
-
 /// The size of the group that holds a row, in registers on a GPU and in a core's cache on a CPU, if
 /// a row fits there. With `down`, neighbours in memory belong to different rows.
 pub(in crate::fuse) fn whole_group(
@@ -75,7 +72,9 @@ fn cpu(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let thin = if prefers_columns(draft, body) { SHORT + 1 } else { THIN };
     if body.len() < SMALL || cols >= thin {
         let grid = vec![("rows", rows), ("cols", cols), ("height", height)];
-        let room = if cols <= STASH { STASH + CPU_WIDTH } else { 0 };
+        // Values are kept between passes if two rows of `f64` fit on the stack.
+        let longest = 1 << log2(draft.profile.stack_bytes / 16);
+        let room = if cols <= longest { longest + CPU_WIDTH } else { 0 };
         let launches = vec![(rows.div_ceil(height), grid)];
         return Schedule { room, ..Schedule::new(Skeleton::WholeRows, 1, launches) };
     }
