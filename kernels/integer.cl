@@ -20,7 +20,8 @@
 //: highest integer = ($V)(~@lowest)
 
 // Hardware has no vector division of integers, but a floating type that holds them gives the same.
-//: divided byte = @truncated(@as_floats($0) / @as_floats($1))
+// Only `f64` division must be correctly rounded, so a half keeps a byte's quotient off the whole numbers.
+//: divided byte = @truncated(@single.div(@as_floats($0) + (float)1 / 2, @as_floats($1)))
 //: as_floats cpu = __builtin_convertvector($0, float$N)
 //: as_floats = convert_float$N($0)
 //: divided cpu

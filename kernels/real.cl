@@ -11,6 +11,7 @@
 //: add real = $0 + $1
 //: sub real = $0 - $1
 //: mul real = $0 * $1
+//: div inexact real single = @fabs($1) > 0x1p-126 && @fabs($1) < 0x1p126 ? $0 * (1.0 / $1) : $0 / $1
 //: div real = $0 / $1
 //: neg real = -$0
 //: recip real = 1.0 / $0
@@ -74,12 +75,14 @@ INLINE $V $self($V x, $V y) {
   return @infinite(x) || @infinite(y) ? @highest : root;
 }
 
-// The remainder is exact, so a short quotient needs one `fma`. The builtin takes the rest.
+// The remainder is exact, so a short quotient needs one `fma`. The builtin takes the rest. A division
+// that is a few ulps off can miss the quotient by one either way, which the first `fma` shows.
 //: rem real
 INLINE $V $self($V x, $V y) {
-  const $V a = @fabs(x), b = @fabs(y), quotient = @trunc(a / b), rest = @fma(-quotient, b, a);
-  const $V quick = @copysign(rest < @zero ? rest + b : rest, x);
-  const $M is_long = !(quotient < 1.0 / @EPSILON && @finite(b));
+  const $V a = @fabs(x), b = @fabs(y), guess = @trunc(@div(a, b)), rest = @fma(-guess, b, a);
+  const $V corrected = rest < @zero ? rest + b : rest >= b ? @fma(-guess - 1.0, b, a) : rest;
+  const $V quick = @copysign(corrected, x);
+  const $M is_long = !(guess < 0.25 / @EPSILON && @finite(b));
   return @any(is_long) ? is_long ? @long_remainder(x, y) : quick : quick;
 }
 

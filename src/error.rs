@@ -12,12 +12,22 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
-    /// No OpenCL driver offers a usable device.
+    /// No OpenCL driver is installed.
     #[error(
-        "no OpenCL platform with a usable device was found: install your GPU's OpenCL driver, or \
+        "no OpenCL platform was found: install your GPU's OpenCL driver, or \
          PoCL to run on the CPU (Debian and Ubuntu: `apt install pocl-opencl-icd`)"
     )]
     NoPlatform,
+
+    /// OpenCL drivers are installed, but none offers a usable device.
+    #[error("the installed OpenCL drivers have no usable device: {reasons}")]
+    NoDevice { reasons: String },
+
+    /// A driver failed one of the checks whose answers are known.
+    #[error(
+        "{device} is refused, because its driver ({driver}) computes wrongly: {check}. Update the driver, or use another device"
+    )]
+    FaultyDriver { device: String, driver: String, check: String },
 
     /// An environment variable holds a value that selects nothing.
     #[error("{variable}={value} matches nothing; the choices are: {choices}")]

@@ -20,6 +20,7 @@
 mod forms;
 
 mod array;
+mod choice;
 mod codegen;
 mod device;
 mod error;

@@ -60,9 +60,16 @@ impl Expander<'_> {
         }
     }
 
-    /// The elements from one lane to the next.
+    /// The elements from one lane to the next. If the next lies past the end, this is not used and may
+    /// be too large for an index, so it is computed in a type that wraps.
     fn lane_step(&self, address: &Address) -> String {
-        self.times(address.steps[1], "gap")
+        match address.steps[1] {
+            stride @ Stride::Parameter(_) => {
+                let index = types::scalar(self.kernel.index);
+                format!("as_{index}({})", self.times(stride, &format!("(u{index})gap")))
+            }
+            stride => self.times(stride, "gap"),
+        }
     }
 
     /// Every lane's address. `base` is empty, or the computed row and column.

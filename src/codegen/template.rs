@@ -255,6 +255,7 @@ impl<'a> Expander<'a> {
             match prefix {
                 "real" => scope.dtype = scope.dtype.real(),
                 "complex" => scope.dtype = scope.dtype.complex(),
+                "single" => scope.dtype = DType::F32,
                 "index" => scope.dtype = self.kernel.index,
                 "global" | "uniform" | "normal" | "bits" | "uint" | "min" | "max" => {
                     scope.argument = Argument::Word(prefix.into())

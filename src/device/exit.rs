@@ -21,7 +21,7 @@ thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
     /// Whether this thread's watch has been dropped, as it is when the thread begins an exit.
     static WAS_WATCHED: Cell<bool> = const { Cell::new(false) };
-    static WATCH: Watch = const { Watch };
+    static WATCH: Watch = const { Watch { is_main: Cell::new(false) } };
 }
 
 /// Keeps the drivers alive. It must begin before any lock is taken that another visitor may want.
@@ -42,7 +42,8 @@ fn begin(pass_gate: impl FnOnce() -> Option<RwLockReadGuard<'static, ()>>) -> Op
     if IS_INSIDE.get() {
         return Some(Visit(None));
     }
-    watch_this_thread();
+    // This sets the watch, unless the thread is already ending.
+    let _ = WATCH.try_with(|_| ());
     let visit = Visit(Some(pass_gate()?));
     IS_INSIDE.set(true);
     Some(visit)
@@ -76,27 +77,30 @@ impl Drop for CompilerVisit {
     }
 }
 
-struct Watch;
+struct Watch {
+    is_main: Cell<bool>,
+}
 
 impl Drop for Watch {
     fn drop(&mut self) {
         WAS_WATCHED.set(true);
-        if COMPILES.load(Ordering::SeqCst) > 0 {
+        // Other threads mostly just end, and each handler takes memory for good.
+        if self.is_main.get() || COMPILES.load(Ordering::SeqCst) > 0 {
             add_handler();
         }
     }
-}
-
-extern "C" fn watch_this_thread() {
-    // This fails only if the watch has already been dropped.
-    let _ = WATCH.try_with(|_| ());
 }
 
 /// The main thread may return without ever having used the crate, so the loader sets its watch.
 #[cfg(target_os = "linux")]
 #[used]
 #[unsafe(link_section = ".init_array")]
-static WATCH_MAIN_THREAD: extern "C" fn() = watch_this_thread;
+static WATCH_MAIN_THREAD: extern "C" fn() = {
+    extern "C" fn watch() {
+        WATCH.with(|watch| watch.is_main.set(true));
+    }
+    watch
+};
 
 pub(super) fn finish_at_exit(queue: ocl::Queue) {
     QUEUES.lock().push(queue);

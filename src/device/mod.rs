@@ -18,12 +18,15 @@ mod raw;
 mod settings;
 mod staging;
 mod transfer;
+mod trust;
 
 pub(crate) use arguments::Argument;
 pub(crate) use buffer::Buffer;
+pub(crate) use discover::found;
 pub use pool::Memory;
 pub(crate) use profile::{Form, LARGE_STACK, Profile};
 pub(crate) use program::Program;
+pub(crate) use settings::setting;
 pub use transfer::Plain;
 
 use crate::error::Result;
@@ -47,30 +50,13 @@ struct Shared {
     profile: Profile,
     queue: OnceLock<Result<queue::Queue>>,
     pool: Mutex<pool::Pool>,
+    /// Whether its driver gives right answers, once that is known.
+    verdict: OnceLock<Result<()>>,
     /// A handle that lives for ever, so that arrays can lend theirs without being borrowed.
     handle: OnceLock<Device>,
 }
 
 impl Device {
-    /// The device that constructors use: a discrete GPU, else any GPU, else a CPU.
-    ///
-    /// `CLFUSE_DEVICE` overrides the choice with `gpu`, `cpu` or part of a device's name. It is
-    /// read once per process.
-    ///
-    /// # Errors
-    /// If there is no OpenCL device, or none matches `CLFUSE_DEVICE`.
-    pub fn best() -> Result<Self> {
-        discover::best()
-    }
-
-    /// The usable devices of all platforms, best first.
-    ///
-    /// # Errors
-    /// If there is no OpenCL device.
-    pub fn all() -> Result<Vec<Self>> {
-        discover::all().map(<[Self]>::to_vec)
-    }
-
     /// The name that the driver gives.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -107,6 +93,10 @@ impl Device {
     /// If the device failed while it ran that work.
     pub fn finish(&self) -> Result<()> {
         self.queue()?.finish()
+    }
+
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.0.facts.is_cpu
     }
 
     pub(crate) fn profile(&self) -> &'static Profile {

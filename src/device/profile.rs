@@ -2,10 +2,13 @@
 
 use super::handle::{check, ocl_error};
 use super::settings::{Settings, settings};
+use super::trust;
 use crate::error::{Error, Result};
 use ocl::core::ClDeviceIdPtr;
 use ocl::ffi;
 use std::ptr::null_mut;
+
+pub(super) const POCL: &str = "Portable Computing Language";
 
 /// From the extension `cl_nv_device_attribute_query`.
 const COMPUTE_CAPABILITY_MAJOR_NV: ffi::cl_device_info = 0x4000;
@@ -70,6 +73,8 @@ pub(super) struct Facts {
     pub total_bytes: u64,
     pub largest_buffer: u64,
     pub driver: String,
+    /// Whether the crate's tests have passed on this version of it.
+    pub is_tested: bool,
 }
 
 impl Facts {
@@ -88,12 +93,15 @@ impl Facts {
         let (is_cpu, simulated) = (kind & ffi::CL_DEVICE_TYPE_CPU != 0, &settings()?.simulated);
         let maker = match name.as_str() {
             "NVIDIA CUDA" => Maker::Nvidia(number(id, COMPUTE_CAPABILITY_MAJOR_NV)?),
-            "Portable Computing Language" if is_cpu => Maker::PoclCpu,
+            POCL if is_cpu => Maker::PoclCpu,
             _ if is_cpu && name.starts_with("Intel") => Maker::IntelCpu,
             _ => Maker::Other,
         };
         Ok(Self {
             maker,
+            is_tested: trust::TESTED
+                .iter()
+                .any(|tested| tested.0 == maker && version.starts_with(tested.1)),
             is_gpu: kind & ffi::CL_DEVICE_TYPE_GPU != 0,
             is_cpu,
             shares_memory: number::<u32>(id, ffi::CL_DEVICE_HOST_UNIFIED_MEMORY)? != 0,

@@ -24,6 +24,8 @@ const LARGE_GRID: usize = 65_535;
 pub(crate) struct Program {
     kernel: Handle,
     group: usize,
+    /// The largest group that the device can run it in, which falls as it takes more registers.
+    pub group_limit: usize,
     /// Held from setting the arguments through the enqueue.
     arguments: Mutex<Arguments>,
     /// Whether the driver may compile it once more, at its first launch of a large grid.
@@ -50,9 +52,16 @@ impl Program {
         let (program, kernel) = cached.map_or_else(|| builder.compile(source), Ok)?;
 
         let arguments = Mutex::new(Arguments::new(sizes));
-        let built = Self { kernel, group, arguments, compiles_again: device.0.facts.is_cpu.into() };
+        let group_limit = builder.group_limit(&kernel)?;
+        let built = Self {
+            kernel,
+            group,
+            group_limit,
+            arguments,
+            compiles_again: device.0.facts.is_cpu.into(),
+        };
         if !is_cached {
-            if device.0.facts.is_cpu {
+            if device.0.facts.is_cpu && group <= group_limit {
                 built.warm_up(device)?;
             }
             entry.store(|| binary(&program));
@@ -181,6 +190,23 @@ impl<'a> Builder<'a> {
             })
         };
         Ok((program, kernel.map_err(failed("clCreateKernel"))?))
+    }
+
+    fn group_limit(&self, kernel: &Handle) -> Result<usize> {
+        let (id, name, mut limit) =
+            (self.device.0.id.as_ptr(), ffi::CL_KERNEL_WORK_GROUP_SIZE, 0_usize);
+        // SAFETY: the place has the size that is stated.
+        check("clGetKernelWorkGroupInfo", unsafe {
+            ffi::clGetKernelWorkGroupInfo(
+                kernel.raw(),
+                id,
+                name,
+                size_of::<usize>(),
+                (&raw mut limit).cast(),
+                null_mut(),
+            )
+        })?;
+        Ok(limit.clamp(1, settings()?.simulated.kernel_group.unwrap_or(usize::MAX)))
     }
 
     fn log(&self, program: &Handle) -> Option<String> {

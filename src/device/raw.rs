@@ -27,19 +27,13 @@ impl Device {
         Ok(&self.queue()?.main.queue)
     }
 
-    /// The device that runs its work on an existing queue, in that queue's context.
-    ///
-    /// One queue always gives the same device. Like any device it stays open until the process
-    /// exits, so adopt a few long-lived queues, not one per task.
-    ///
-    /// # Errors
-    /// If the queue runs out of order, or its device cannot compile kernels.
-    pub fn from_ocl_queue(queue: &ocl::Queue) -> Result<Self> {
+    /// The device on this queue, whether or not its driver is sound.
+    pub(crate) fn adopt(queue: &ocl::Queue) -> Result<Self> {
         static ADOPTED: Mutex<Vec<Device>> = Mutex::new(Vec::new());
         let _visit = exit::visit();
         let mut adopted = ADOPTED.lock();
         let runs_on_it = |device: &&Device| matches!(device.0.queue.get(), Some(Ok(own)) if own.raw() == queue.as_core().as_ptr());
-        if let Some(device) = discover::all()?.iter().chain(adopted.iter()).find(runs_on_it) {
+        if let Some(device) = discover::found()?.iter().chain(adopted.iter()).find(runs_on_it) {
             return Ok(device.clone());
         }
         let properties = queue.info(CommandQueueInfo::Properties);

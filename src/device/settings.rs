@@ -18,6 +18,8 @@ pub(super) struct Simulated {
     /// The group limit that shows only once a kernel is built.
     pub kernel_group: Option<usize>,
     pub local_bytes: Option<usize>,
+    /// Whether the driver is to be checked as if it were new.
+    pub untested: bool,
     pub small_stack: bool,
     pub no_f64: bool,
     pub no_subnormals: bool,
@@ -56,13 +58,14 @@ fn simulated() -> Result<Simulated> {
             ("kernel-group", limit @ Some(1..)) => simulated.kernel_group = limit,
             // The least that OpenCL 1.0 allows.
             ("local", limit @ Some(16_384..)) => simulated.local_bytes = limit,
+            _ if part == "untested" => simulated.untested = true,
             _ if part == "small-stack" => simulated.small_stack = true,
             _ if part == "no-f64" => simulated.no_f64 = true,
             _ if part == "no-subnormals" => simulated.no_subnormals = true,
             _ if part == "inexact-division" => simulated.inexact_division = true,
             _ => {
                 let choices = "group=N, kernel-group=N, local=BYTES (16384 or more), small-stack, \
-                               no-f64, no-subnormals, inexact-division";
+                               no-f64, no-subnormals, inexact-division, untested";
                 return Err(Error::Setting {
                     variable,
                     value: part.into(),

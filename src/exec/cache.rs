@@ -5,7 +5,7 @@
 use crate::codegen;
 use crate::device::{Device, Profile, Program};
 use crate::error::{Error, Result};
-use crate::fuse::{self, Plan, kernel::Kernel};
+use crate::fuse::{self, Plan, Step, kernel::Kernel};
 use crate::ir::Graph;
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -39,16 +39,35 @@ pub(super) fn prepare(graph: &Graph, device: &Device) -> Result<Arc<Prepared>> {
     if let Some(prepared) = PLANS.lock().get(graph) {
         return Ok(prepared.clone());
     }
-    let plan = fuse::plan(graph, device.profile());
-    check_precision(&plan, device.profile(), device)?;
-    let programs =
-        plan.steps.iter().map(|step| program(&step.kernel, device)).collect::<Result<_>>()?;
-    let prepared = Arc::new(Prepared { plan, programs });
+    let prepared = Arc::new(plan_and_build(graph, device)?);
     if graph.items.len() <= MAX_CACHED_ITEMS {
         // Bound to a name, so that it is dropped after the lock.
         let _evicted = PLANS.lock().push(Box::new(graph.clone()), prepared.clone());
     }
     Ok(prepared)
+}
+
+/// Only a built kernel tells how large its groups may be. If they are too large, planning starts again.
+fn plan_and_build(graph: &Graph, device: &Device) -> Result<Prepared> {
+    let mut profile = device.profile().clone();
+    'planning: loop {
+        let (plan, mut programs) = (fuse::plan(graph, &profile), Vec::new());
+        check_precision(&plan, &profile, device)?;
+        for Step { kernel, .. } in &plan.steps {
+            let program = program(kernel, device)?;
+            let limit = program.group_limit;
+            if kernel.group > limit {
+                log::debug!(
+                    "planning again: a kernel runs in groups of {limit}, not {}",
+                    kernel.group
+                );
+                profile.max_group = 1 << limit.ilog2();
+                continue 'planning;
+            }
+            programs.push(program);
+        }
+        return Ok(Prepared { plan, programs });
+    }
 }
 
 fn check_precision(plan: &Plan, profile: &Profile, device: &impl ToString) -> Result<()> {

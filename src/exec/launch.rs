@@ -4,7 +4,7 @@ use super::cache::Prepared;
 use super::freeze::{Bound, Frozen};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::Result;
-use crate::fuse::{Binding, Slot, Step, Temporary};
+use crate::fuse::{Binding, Slot, Step, Temporary, Touch};
 use crate::ir::{Kind, Layout, Node, NodeRef};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
@@ -55,6 +55,8 @@ pub(super) fn run(
                 plan.steps.len()
             );
         }
+        log::trace!("launching the {} loop", step.kernel.skeleton.name());
+        step.touches.iter().for_each(|touch| memory.assert_within(touch));
         for launch in &step.launches {
             let grid = launch.grid.iter().map(|&value| Argument::Value(value as u128));
             let arguments = step.bindings.iter().map(|binding| memory.argument(*binding, step));
@@ -105,6 +107,15 @@ impl Memory<'_, '_> {
                 Argument::Value((large && !self.updates_in_place(step)).into())
             }
         }
+    }
+
+    fn assert_within(&self, Touch { slot, footprint, element_bytes }: &Touch) {
+        let (buffer, offset) = self.locate(*slot);
+        let ([low, high], len) = (footprint.shifted(offset).span(), buffer.len() / element_bytes);
+        assert!(
+            low >= 0 && high < len as i64,
+            "a launch would touch {low}..={high} of {slot:?}, which has {len} elements"
+        );
     }
 
     /// Lines that the kernel has just read are already cached, so going round the cache gains nothing.

@@ -2,7 +2,7 @@
 
 use super::kernel::{Kernel, Parameter, Scratch};
 use super::loops::{Loop, in_order};
-use super::plan::{Binding, Launch, Read, Slot, Step, Temporary, Write};
+use super::plan::{Binding, Launch, Read, Slot, Step, Temporary, Touch, Write};
 use super::schedule::{self, Schedule};
 use super::signature::Signature;
 use super::stage::{Anchor, Definition, Draft, Stage};
@@ -23,13 +23,12 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
             [0, 1].map(side).into()
         }
     };
-    let (mut reads, mut writes) = (Vec::new(), Vec::new());
-    if stage.reason.is_none() {
-        // A scan reads its operand in the loop that stores its results.
-        let feed_loop = u8::from(!matches!(stage.anchor, Anchor::Fold { scan: true, .. }));
-        footprints(draft, &main, 0, &mut reads, &mut writes);
-        feeds.iter().for_each(|feed| footprints(draft, feed, feed_loop, &mut reads, &mut writes));
-    }
+    // A scan reads its operand in the loop that stores its results.
+    let feed_loop = u8::from(!matches!(stage.anchor, Anchor::Fold { scan: true, .. }));
+    let (mut footprints, writes_outputs) = (Footprints::default(), stage.reason.is_none());
+    footprints.add(draft, &main, 0, writes_outputs);
+    feeds.iter().for_each(|feed| footprints.add(draft, feed, feed_loop, writes_outputs));
+    let Footprints { reads, writes, touches } = footprints;
 
     let Schedule { skeleton, group, room, wordwise, alone, launches, scratch } =
         schedule::choose(draft, &stage.anchor, &mut main, &mut feeds);
@@ -80,33 +79,44 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
         })
         .collect();
     let bindings = kernel.declared().map(|number| signature.bindings[number as usize]).collect();
-    Step { kernel, bindings, launches, reason: stage.reason, reads, writes }
+    Step { kernel, bindings, launches, reason: stage.reason, reads, writes, touches }
 }
 
-fn footprints(
-    draft: &Draft,
-    body: &Loop,
-    number: u8,
-    reads: &mut Vec<Read>,
-    writes: &mut Vec<Write>,
-) {
-    let grid = |address| Layout { shape: Shape::matrix(body.extents[0], body.extents[1]), address };
-    for id in in_order(draft, &body.roots) {
-        let value = &draft.values[id as usize];
-        match value.definition {
-            Definition::Load { slot: Slot::Leaf(leaf), address, reach } => {
-                let [rows, cols] = reach.unwrap_or(body.extents);
-                let footprint = Layout { shape: Shape::matrix(rows, cols), address };
-                reads.push(Read { leaf, footprint, in_step: reach.is_none().then_some(number) });
+#[derive(Default)]
+struct Footprints {
+    reads: Vec<Read>,
+    writes: Vec<Write>,
+    touches: Vec<Touch>,
+}
+
+impl Footprints {
+    /// Adds those of the loop with this number. Only a step that writes outputs can overlap them.
+    fn add(&mut self, draft: &Draft, body: &Loop, number: u8, writes_outputs: bool) {
+        for id in in_order(draft, &body.roots) {
+            let value = &draft.values[id as usize];
+            let (slot, address, reach) = match value.definition {
+                Definition::Load { slot, address, reach } => (slot, address, reach),
+                Definition::Store(slot, address) | Definition::RowStore(slot, address) => {
+                    (slot, address, None)
+                }
+                Definition::Scatter(slot @ Slot::Output(output), address) => {
+                    (slot, address, Some(draft.graph.outputs[output].shape.extents()))
+                }
+                _ => continue,
+            };
+            let [rows, cols] = reach.unwrap_or(body.extents);
+            let footprint = Layout { shape: Shape::matrix(rows, cols), address };
+            let in_step = reach.is_none().then_some(number);
+            match slot {
+                Slot::Leaf(leaf) if writes_outputs => {
+                    self.reads.push(Read { leaf, footprint, in_step })
+                }
+                Slot::Output(output) => self.writes.push(Write { output, footprint, in_step }),
+                _ => {}
             }
-            Definition::Store(Slot::Output(output), address) => {
-                writes.push(Write { output, footprint: grid(address), in_step: Some(number) });
+            if cfg!(debug_assertions) {
+                self.touches.push(Touch { slot, footprint, element_bytes: value.dtype.size() });
             }
-            Definition::Scatter(Slot::Output(output), address) => {
-                let footprint = Layout { shape: draft.graph.outputs[output].shape, address };
-                writes.push(Write { output, footprint, in_step: None });
-            }
-            _ => {}
         }
     }
 }

@@ -70,6 +70,21 @@ pub(crate) enum Skeleton {
 }
 
 impl Skeleton {
+    /// As `docs/architecture.md` calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Flat => "flat",
+            Self::Rows => "rows",
+            Self::Tiled(_) => "tiled",
+            Self::WholeRows => "whole rows",
+            Self::WholeColumns => "whole columns",
+            Self::Reduce { .. } => "fold",
+            Self::Scan => "scan",
+            Self::Across { .. } => "across",
+            Self::Product(_) => "product",
+        }
+    }
+
     /// Whether the lanes of a value belong to different folds.
     pub fn is_across(self) -> bool {
         matches!(self, Self::WholeColumns | Self::Across { .. })

@@ -17,4 +17,4 @@ mod schedule;
 mod signature;
 mod stage;
 
-pub(crate) use plan::{Binding, Plan, Slot, Step, Temporary, plan};
+pub(crate) use plan::{Binding, Plan, Slot, Step, Temporary, Touch, plan};

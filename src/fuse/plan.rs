@@ -25,6 +25,8 @@ pub(crate) struct Step {
     pub reason: Option<&'static str>,
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
+    /// All that it loads and stores, in debug builds only.
+    pub touches: Vec<Touch>,
 }
 
 /// Memory that a kernel touches.
@@ -80,6 +82,13 @@ pub(crate) struct Write {
     pub footprint: Layout,
     /// Which of the kernel's loops indexes the footprint. None does a scatter's.
     pub in_step: Option<u8>,
+}
+
+/// Elements of a slot that a kernel loads or stores. Addresses are relative to the slot's offset.
+pub(crate) struct Touch {
+    pub slot: Slot,
+    pub footprint: Layout,
+    pub element_bytes: usize,
 }
 
 impl Step {

@@ -110,6 +110,10 @@ fn kernels_are_cut_at_their_limits() -> Outcome {
     let sum: VectorExpr<f32> = ones.iter().sum();
     assert!((2..=12).contains(&launches(|| sum.eval())));
     assert_eq!(sum.to_vec()?, [500.0; 3]);
+    for kernel in sum.explain()?.split("void fused(").skip(1) {
+        let parameters = kernel.split(')').next().unwrap_or_default().split(',').count();
+        assert!(parameters <= 255, "OpenCL allows 255 arguments, not {parameters}");
+    }
     let right_deep = ones.iter().fold(full(3, 0.0), |sum, x| x * 2.0 + sum);
     assert!(launches(|| right_deep.eval()) <= 16);
     assert_eq!(right_deep.to_vec()?, [1000.0; 3]);

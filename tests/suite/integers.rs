@@ -72,6 +72,21 @@ arithmetic!(
     i64_arithmetic i64: i64, u64_arithmetic u64: u64
 );
 
+/// A driver may divide by the reciprocal, which makes 41 / 41 a little less than 1.
+#[test]
+fn whole_quotients_are_exact_however_the_driver_divides() -> Outcome {
+    let host = pairs(&Vec::from_iter(0..=255_u8));
+    let (a, b) = (vector(&host.0), vector(&host.1));
+    let (x, y) = (a.cast::<f32>(), b.cast::<f32>());
+    let r = (&a / &b, &a % &b, &x % &y, (&x * 8191.0) % &y, (&x * 0.1) % (&y * 0.01)).eval()?;
+    check("div", r.0, &host, |x, y| x.checked_div(y).unwrap_or(0));
+    check("rem", r.1, &host, |x, y| x.checked_rem(y).unwrap_or(0));
+    check("whole", r.2, &host, |x, y| f32::from(x) % f32::from(y));
+    check("long", r.3, &host, |x, y| f32::from(x) * 8191.0 % f32::from(y));
+    check("near", r.4, &host, |x, y| f32::from(x) * 0.1 % (f32::from(y) * 0.01));
+    Ok(())
+}
+
 #[test]
 fn totals_widen_to_64_bits() -> Outcome {
     assert_eq!(vector(&[200_u8, 100]).sum().get()?, 300);

@@ -55,6 +55,11 @@ impl log::Log for Printer {
     fn flush(&self) {}
 }
 
+fn print_log() {
+    log::set_logger(&Printer).expect("it is the first");
+    log::set_max_level(log::LevelFilter::Debug);
+}
+
 /// Starts threads that compile, launch and transfer for ever, and lets them run for a while.
 fn keep_busy() {
     std::thread::spawn(|| {
@@ -90,6 +95,18 @@ fn child() -> Outcome {
                     .map_or_else(ToString::to_string, |device| format!("found {device}"))
             );
         }
+        Ok("choice") => {
+            print_log();
+            println!("{:?}", Device::best());
+        }
+        Ok("small groups") => {
+            print_log();
+            let m = matrix(70, 3000, &[2.0_f32; 210_000]);
+            let shares = (m.t() / m.sum_axis(Axis(0)).as_col()).eval()?.cumsum_axis(Axis(1));
+            let got = shares.matmul(m.block(.., ..2)).to_vec()?;
+            assert_near("product", &got, &[71.0.into(); 6000], |_| 1e-4);
+            println!("right");
+        }
         Ok("exit") => {
             let mut x = ClVector::<f32>::zeros(1 << 20)?;
             KEPT.with(|kept| (0..50).for_each(|_| x += kept.at(1).tanh()));
@@ -101,13 +118,13 @@ fn child() -> Outcome {
         }
         Ok("return while others work") => keep_busy(),
         Ok("exit while others work") => {
+            // This thread never uses the crate.
+            std::thread::spawn(Device::best).join().unwrap()?;
             keep_busy();
-            // This thread has never used the crate.
             std::process::exit(0);
         }
         Ok("log") => {
-            log::set_logger(&Printer).map_err(|error| error.to_string())?;
-            log::set_max_level(log::LevelFilter::Debug);
+            print_log();
             let mut x = vector(&counting(100_000));
             let held = x.select(..2).expr();
             x.select_mut(..2).assign(1.0)?;
@@ -150,6 +167,51 @@ fn settings_choose_the_device_or_list_the_choices() -> Outcome {
         &[("CLFUSE_KERNELS", Path::new("fpga"))],
         &["CLFUSE_KERNELS=fpga", "gpu, gpu-extended, cpu"],
     );
+    let simulated = [("CLFUSE_SIMULATE", Path::new("no-f64,group=0"))];
+    assert_prints("device", &simulated, &["CLFUSE_SIMULATE=group=0", "inexact-division"]);
+    Ok(())
+}
+
+#[test]
+fn a_stray_device_type_hides_nothing() {
+    assert_prints("device", &[("OCL_DEFAULT_DEVICE_TYPE", Path::new("ACCELERATOR"))], &["found "]);
+}
+
+#[test]
+fn a_driver_without_its_cache_folder_is_not_called_missing() {
+    let text = output(start("device", &[("POCL_CACHE_DIR", Path::new("/dev/null/pocl"))]));
+    assert!(text.contains("found ") || text.contains("set POCL_CACHE_DIR"), "{text}");
+    assert!(!text.contains("install your"), "{text}");
+}
+
+#[test]
+fn a_kernel_that_needs_smaller_groups_is_planned_again() {
+    let settings = [("CLFUSE_KERNELS", "gpu"), ("CLFUSE_SIMULATE", "kernel-group=24")];
+    let parts = ["planning again: a kernel runs in groups of 24", "right"];
+    assert_prints("small groups", &settings.map(|(name, value)| (name, Path::new(value))), &parts);
+}
+
+#[test]
+fn a_new_driver_is_checked_once_and_refused_by_name() -> Outcome {
+    use sha2::{Digest, Sha256};
+    let (cache, best) = (tempfile::tempdir()?, Device::best()?);
+    let settings = [
+        ("CLFUSE_CACHE_DIR", cache.path()),
+        ("CLFUSE_SIMULATE", Path::new("untested")),
+        ("CLFUSE_DEVICE", Path::new(best.name())),
+    ];
+    assert_prints("choice", &settings, &["checking", "compiled", "Ok("]);
+    let again = output(start("choice", &settings));
+    assert!(again.contains("Ok(") && !again.contains("checking"), "{again}");
+
+    // A pass is a checksum alone. This makes it a failure, as a faulty driver would leave.
+    let is_pass = |entry: &PathBuf| entry.metadata().is_ok_and(|file| file.len() == 32);
+    let verdict = entries(cache.path()).into_iter().find(is_pass).ok_or("no verdict")?;
+    let (name, fault) = (verdict.file_stem().ok_or("no name")?, "a sum gave 0 for 3");
+    let checksum =
+        Sha256::new().chain_update(name.as_encoded_bytes()).chain_update(fault).finalize();
+    std::fs::write(&verdict, [&checksum[..], fault.as_bytes()].concat())?;
+    assert_prints("choice", &settings, &["Err(", "is refused", best.name(), best.driver(), fault]);
     Ok(())
 }
 
@@ -164,12 +226,17 @@ fn the_disk_cache_survives_races_and_damage() -> Outcome {
     let folder = tempfile::tempdir()?;
     let cache = folder.path().join("made on demand");
     let settings = [("CLFUSE_CACHE_DIR", cache.as_path())];
+    // A new driver leaves the entries of its checks first.
+    assert_prints("device", &settings, &["found"]);
+    let of_checks = if cache.exists() { entries(&cache) } else { vec![] };
     let racers: Vec<_> = (0..8).map(|_| start("compute", &settings)).collect();
     let texts: Vec<_> = racers.into_iter().map(output).collect();
     assert!(texts.iter().any(|text| text.contains("compiles: 1")));
     assert_prints("compute", &settings, &["compiles: 0"]);
 
-    let [entry] = &entries(&cache)[..] else { panic!("one kernel, one entry") };
+    let mut added = entries(&cache);
+    added.retain(|entry| !of_checks.contains(entry));
+    let [entry] = &added[..] else { panic!("one kernel, one entry") };
     let whole = std::fs::read(entry)?;
     let mut flipped = whole.clone();
     flipped[whole.len() / 2] ^= 1;

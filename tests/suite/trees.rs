@@ -138,6 +138,17 @@ fn transposes_of_every_element_size() -> Outcome {
     check(|n| Complex64::new(1.0, n.into()))
 }
 
+/// The step from one of a GPU item's lanes to the next is 2³¹ here.
+#[test]
+fn a_column_of_a_very_wide_matrix() -> Outcome {
+    let mut m = ClMatrix::<u8>::zeros(64, 1 << 23)?;
+    m.col_mut(5).assign(ramp(64, 1_u8, 1))?;
+    let (column, want) = (m.col(5) * 2, Vec::from_iter((2..=128).step_by(2)));
+    assert_equal("column", &column.to_vec()?, &want);
+    assert!(!column.explain()?.contains(", gap * stride"), "a signed product may overflow");
+    Ok(())
+}
+
 #[test]
 fn outputs_too_large_for_the_cache() -> Outcome {
     let (side, len) = (3001, 3001 * 3001);
