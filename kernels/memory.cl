@@ -175,43 +175,50 @@ INLINE void $self($T x, __global $E *p, $I at, int count) {
   $each{if (count > $l) p[at$.] = elements[$l];}
 }
 
-// Stores at a user's indices, of which several may be equal. `$A` is the unsigned type of an element's size.
+// Stores at a user's indices, except the negative ones. No two are equal, or one item has them all.
 //: scatter
-INLINE void $self($T x, __global $E *p, $I at, int count) {
+INLINE void $self($T x, __global $E *p, $I at, int count, $I index) {
   $E elements[$W];
   @to_elements(x, elements);
-  $each{if (count > $l) @with.store_atomic((__global $A *)(p + at$.), as_$A(elements[$l]));}
+  $each{if (count > $l && index$. >= 0) p[at$.] = elements[$l];}
 }
 
-// The same for a size with no atomic store. In phase 0 each position claims its index, and in phase 1
-// the one whose claim stands stores.
+// The same where several items may have one index. In phase 0 each position claims its index, and any
+// one claim stands. In phase 1 later positions take it over, and in phase 2 the last of them stores.
 //: scatter_by_claims
-INLINE void $self($T x, __global $E *p, $I at, int count, __global uint *claims, $I index, $I position, idx phase) {
+INLINE void $self($T x, __global $E *p, $I at, int count, $I index, $I position, __global uint *claims, idx phase) {
   if (phase == 0) {
-    $each{if (count > $l) @uint.store_atomic(claims + index$., (uint)position$.);}
-    return;
+    $each{if (count > $l) @claim(claims + index$., position$.);}
+  } else if (phase == 1) {
+    $each{if (count > $l) @take_over(claims + index$., position$.);}
+  } else {
+    $E elements[$W];
+    @to_elements(x, elements);
+    $each{if (count > $l && claims[index$.] == (uint)position$.) p[at$.] = elements[$l];}
   }
-  $E elements[$W];
-  @to_elements(x, elements);
-  $each{if (count > $l && claims[index$.] == (uint)position$.) p[at$.] = elements[$l];}
 }
 
-// Any one store may stand, so none needs a lock.
-//: store_atomic
-#ifdef cl_khr_int64_base_atomics
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-#endif
-INLINE void $self(__global $A *p, $A x) {
+// OpenCL 1.2 has no atomic load or store, which are far cheaper than its exchanges.
+//: claim
+INLINE void $self(__global volatile uint *claim, uint position) {
 #if $nvidia
-  *(__global volatile $A *)p = x;
+  *claim = position;
 #else
 #ifdef NATIVE
-  __atomic_store_n(p, x, __ATOMIC_RELAXED);
+  __atomic_store_n(claim, position, __ATOMIC_RELAXED);
 #else
-  @with.swap(p, x);
+  atomic_xchg(claim, position);
 #endif
 #endif
 }
 
-//: swap_uint = atomic_xchg($0, $1)
-//: swap_ulong = atom_xchg($0, $1)
+//: take_over
+INLINE void $self(__global volatile uint *claim, uint position) {
+#if $nvidia
+  if (*claim >= position) return;
+#endif
+#ifdef NATIVE
+  if (__atomic_load_n(claim, __ATOMIC_RELAXED) >= position) return;
+#endif
+  atomic_max(claim, position);
+}

@@ -87,17 +87,18 @@ INLINE $T $self($R s, $V divisor) {
 //: product_join = @mul($0, $1)
 //: min_join = @minimum($0, $1)
 //: max_join = @maximum($0, $1)
+//: or_join = $0 | $1
 
-//: sum_add,product_add,min_add,max_add
+//: sum_add,product_add,min_add,max_add,or_add
 INLINE $R $self($R s, $T x) { s.value = @with.join(s.value, x); return s; }
 
 //: dot_add
 INLINE $R $self($R s, $T x, $T y) { s.value = @fma(x, y, s.value); return s; }
 
-//: sum_merge,dot_merge,product_merge,min_merge,max_merge
+//: sum_merge,dot_merge,product_merge,min_merge,max_merge,or_merge
 INLINE $R $self($R a, $R b) { a.value = @with.join(a.value, b.value); return a; }
 
-//: sum_finish,dot_finish,product_finish,min_finish,max_finish
+//: sum_finish,dot_finish,product_finish,min_finish,max_finish,or_finish
 INLINE $T $self($R s, $V divisor) { return s.value; }
 
 // The first extreme, or the first NaN. A state takes in its elements in the order of their positions,

@@ -60,8 +60,8 @@ destination_methods! {
 
 destination_methods! {
     [] Rank1;
-    /// Writes each element of `values`, or one scalar, at its index. Among duplicate indices, one
-    /// whole value wins.
+    /// Writes each element of `values`, or one scalar, at its index. Among equal indices, the last
+    /// wins. Sorted indices are the quickest.
     ///
     /// The indices are checked first, which waits for the device.
     ///

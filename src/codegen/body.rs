@@ -206,13 +206,18 @@ impl Expander<'_> {
             Instruction::Scatter { pointer, address } => {
                 let index = ["0".into(), operands[1].clone()];
                 let addresses = self.lane_addresses(address, &index, scope.width);
-                let mut all = vec![x, self.parameter(*pointer), addresses, "count".into()];
-                if self.kernel.parameters.contains(&Parameter::Scratch(Scratch::Claims)) {
-                    all.extend(["claims", &operands[1], &operands[2], "phase"].map(String::from));
-                    return self.call("scatter_by_claims", &all, scope);
+                let mut all = vec![
+                    x,
+                    self.parameter(*pointer),
+                    addresses,
+                    "count".into(),
+                    operands[1].clone(),
+                ];
+                if !self.kernel.parameters.contains(&Parameter::Scratch(Scratch::Claims)) {
+                    return self.call("scatter", &all, scope);
                 }
-                let word = Argument::Word(types::bits(value.dtype).into());
-                self.call("scatter", &all, scope.given(word))
+                all.extend([&operands[2], "claims", "phase"].map(String::from));
+                self.call("scatter_by_claims", &all, scope)
             }
             _ => unreachable!("the caller has matched a store"),
         }

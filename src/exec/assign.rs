@@ -5,7 +5,7 @@ use super::freeze::{Frozen, Held};
 use super::{cache, check, launch};
 use crate::device::{Buffer, Device};
 use crate::error::Result;
-use crate::ir::{DType, Kind, Layout, Node, NodeRef, Operation, build, reorder, window};
+use crate::ir::{DType, Kind, Layout, Node, NodeRef, Operation, build, window};
 use crate::shape::Shape;
 use smallvec::{SmallVec, smallvec};
 
@@ -40,6 +40,12 @@ impl<'a> Target<'a> {
     pub(crate) fn replace(&mut self, successor: NodeRef) {
         std::mem::replace(self.array, successor).disown();
     }
+}
+
+/// Where a scatter stores. A negative index stores nothing.
+pub(super) struct Indices {
+    pub node: NodeRef,
+    pub are_distinct: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -127,18 +133,6 @@ fn assign_with(
     write(targets, fitted, None, checks)
 }
 
-/// `target` is a vector.
-pub(crate) fn scatter(target: Target, indices: NodeRef, value: NodeRef) -> Result<()> {
-    let name = "scatter";
-    device_for(name, &[indices.clone(), value.clone()], Some(target.device()))?;
-    if u32::try_from(indices.shape.len()).is_err() {
-        return Err(crate::Error::argument(name, "the limit is 2^32 - 1 indices in one call"));
-    }
-    let value = build::fit(name, build::cast(value, target.array.dtype), indices.shape)?;
-    let indices = reorder::checked(name, indices, target.layout.shape.len());
-    write(&mut [target], smallvec![value], Some(indices), Checks::Run)
-}
-
 /// New arrays, on the values' device or on `wanted`.
 pub(crate) fn evaluate(values: Values, wanted: Option<&Device>) -> Result<Values> {
     let device = device_for("eval", &values, wanted)?;
@@ -166,10 +160,10 @@ enum Attempt {
     Detour,
 }
 
-fn write(
+pub(super) fn write(
     targets: &mut [Target],
     mut values: Values,
-    mut indices: Option<NodeRef>,
+    mut indices: Option<Indices>,
     checks: Checks,
 ) -> Result<()> {
     alias::reclaim(targets[0].device());
@@ -182,9 +176,10 @@ fn write(
                     "going through a temporary: the right side overlaps a partial destination"
                 );
                 let (device, count) = (targets[0].device(), values.len());
-                values.extend(indices.take());
+                let are_distinct = indices.as_ref().is_some_and(|indices| indices.are_distinct);
+                values.extend(indices.take().map(|indices| indices.node));
                 values = evaluate_with(values, device, checks)?;
-                indices = values.drain(count..).next();
+                indices = values.drain(count..).next().map(|node| Indices { node, are_distinct });
             }
         }
     }
@@ -193,7 +188,7 @@ fn write(
 fn attempt(
     targets: &mut [Target],
     values: &[NodeRef],
-    indices: Option<&NodeRef>,
+    indices: Option<&Indices>,
     checks: Checks,
 ) -> Result<Attempt> {
     let device = targets[0].device();

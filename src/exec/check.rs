@@ -6,16 +6,16 @@ use crate::error::{Error, Result};
 use crate::ir::{Along, DType, Kind, NodeRef, Reducer, build, collective};
 use std::sync::atomic::Ordering;
 
-/// Reports the largest index of the first node that has one out of range.
+/// The largest index in each node.
+pub(super) fn largest(nodes: &[&NodeRef]) -> Values {
+    let most =
+        |node: &&NodeRef| collective::fold(Reducer::Max, Along::All, node.operands()[0].clone());
+    nodes.iter().map(|node| build::cast(most(node), DType::U64)).collect()
+}
+
+/// Reports the largest index of the first node that has one out of range. It waits for each.
 pub(super) fn indices(nodes: &[&NodeRef], device: &Device) -> Result<()> {
-    let largest = |node: &&NodeRef| {
-        build::cast(
-            collective::fold(Reducer::Max, Along::All, node.operands()[0].clone()),
-            DType::U64,
-        )
-    };
-    let largest: Values = nodes.iter().map(largest).collect();
-    for (node, largest) in nodes.iter().zip(evaluate_with(largest, device, Checks::Skip)?) {
+    for (node, largest) in nodes.iter().zip(evaluate_with(largest(nodes), device, Checks::Skip)?) {
         let Kind::Checked { operation, len, ref passed, .. } = node.kind else { continue };
         let index = largest.storage().buffer.read::<u64>(0, 1)?[0];
         if index >= len as u64 {

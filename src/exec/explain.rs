@@ -1,6 +1,7 @@
 //! Showing a plan without running it.
 
-use super::assign::{device_for, unflattened};
+use super::assign::{Values, device_for, unflattened};
+use super::check;
 use super::freeze::{Frozen, Held};
 use crate::codegen;
 use crate::device::Profile;
@@ -9,8 +10,9 @@ use crate::fuse::{self, Plan};
 use crate::ir::{Layout, NodeRef};
 use std::fmt::Write;
 
-/// The plan that evaluating valid `values` into new arrays would run.
-pub(crate) fn plan_for(values: &[NodeRef], profile: &Profile) -> Plan {
+/// The plan that evaluating valid `values` into new arrays would run, and the largest indices that
+/// would be evaluated and waited for first.
+fn plan_and_checks(values: &[NodeRef], profile: &Profile) -> (Plan, Values) {
     let values: Vec<_> =
         values.iter().map(|value| unflattened(value.clone(), values.len() == 1)).collect();
     let (held, mut frozen) = (Held::new(), Frozen::default());
@@ -18,20 +20,37 @@ pub(crate) fn plan_for(values: &[NodeRef], profile: &Profile) -> Plan {
         frozen.add(value, &Layout::dense(value.shape), None, &held);
     }
     frozen.finish([].into_iter());
-    fuse::plan(&frozen.graph, profile)
+    (fuse::plan(&frozen.graph, profile), check::largest(&frozen.unchecked))
+}
+
+pub(crate) fn plan_for(values: &[NodeRef], profile: &Profile) -> Plan {
+    plan_and_checks(values, profile).0
 }
 
 pub(crate) fn explain(values: &[NodeRef]) -> Result<String> {
     let device = device_for("explain", values, None)?;
-    let plan = plan_for(values, device.profile());
-    let launches: usize = plan.steps.iter().map(|step| step.launches.len()).sum();
-    let mut text = format!("// {device}: {} kernel(s), {launches} launch(es)\n", plan.steps.len());
-    for (number, step) in (1..).zip(&plan.steps) {
+    let (plan, largest) = plan_and_checks(values, device.profile());
+    let checks = plan_for(&largest, device.profile()).steps;
+    let steps = || checks.iter().chain(&plan.steps);
+
+    let launches: usize = steps().map(|step| step.launches.len()).sum();
+    let (kernels, waits) = (steps().count(), largest.len());
+    let mut text =
+        format!("// {device}: {kernels} kernel(s), {launches} launch(es), {waits} wait(s)\n");
+    for (number, step) in (1..).zip(steps()) {
         let groups: Vec<_> = step.launches.iter().map(|launch| launch.groups.to_string()).collect();
-        let (groups, items) = (groups.join(", then "), step.kernel.group);
-        let _ = writeln!(text, "\n// Kernel {number}: {groups} group(s) of {items} item(s).");
-        if let Some(reason) = step.reason {
-            let _ = writeln!(text, "// Its result goes to a temporary: {reason}.");
+        let (name, groups, items) =
+            (step.kernel.skeleton.name(), groups.join(", then "), step.kernel.group);
+        let _ = writeln!(
+            text,
+            "\n// Kernel {number}: the {name} loop, in {groups} group(s) of {items} item(s)."
+        );
+        match step.reason {
+            Some(reason) => _ = writeln!(text, "// Its result goes to a temporary: {reason}."),
+            None if number <= checks.len() => {
+                text += "// It checks indices, and the host waits for the outcome.\n"
+            }
+            None => {}
         }
         text += &codegen::source(&step.kernel);
     }

@@ -7,12 +7,12 @@ mod check;
 mod explain;
 mod freeze;
 mod launch;
+mod scatter;
 mod table;
 
 pub(crate) use alias::make_writable;
-pub(crate) use assign::{
-    Target, Values, assign, copy, evaluate, evaluate_one, scatter, uninitialized,
-};
+pub(crate) use assign::{Target, Values, assign, copy, evaluate, evaluate_one, uninitialized};
 pub(crate) use explain::explain;
 #[cfg(test)]
 pub(crate) use explain::plan_for;
+pub(crate) use scatter::scatter;

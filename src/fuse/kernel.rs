@@ -179,7 +179,7 @@ pub(crate) enum Instruction {
         pointer: u32,
         address: Address,
     },
-    /// Stores a value at an index; the third operand is the position that claims it.
+    /// Stores a value at an index, unless that is negative; the third operand is the position that claims it.
     Scatter {
         pointer: u32,
         address: Address,

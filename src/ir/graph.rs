@@ -85,4 +85,6 @@ pub(crate) struct Output {
     pub misalignment: u8,
     /// For a scatter, the item that says where each element goes.
     pub indices: Option<u32>,
+    /// Whether two of those may be equal.
+    pub may_repeat: bool,
 }

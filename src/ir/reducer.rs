@@ -12,6 +12,8 @@ pub(crate) enum Reducer {
     Mean,
     Min,
     Max,
+    /// The bits that are set in any element.
+    Or,
     ArgMin,
     ArgMax,
     /// The root of the sum of squares over the divisor.
@@ -39,6 +41,7 @@ impl Reducer {
             Self::Mean => "mean",
             Self::Min => "min",
             Self::Max => "max",
+            Self::Or => "or",
             Self::ArgMin => "argmin",
             Self::ArgMax => "argmax",
             Self::Norm => "norm",
@@ -58,7 +61,7 @@ impl Reducer {
                 let exponent = if element.real() == DType::F32 { DType::I32 } else { DType::I64 };
                 return vec![("value", element), ("exponent", exponent)];
             }
-            Self::Sum | Self::Product | Self::Dot | Self::Min | Self::Max => &["value"],
+            Self::Sum | Self::Product | Self::Dot | Self::Min | Self::Max | Self::Or => &["value"],
             Self::ArgMin | Self::ArgMax => return vec![("value", element), ("index", index)],
             Self::Mean => &["value", "large"],
             Self::Norm => &["small", "medium", "large"],
@@ -79,7 +82,7 @@ impl Reducer {
     /// The result for no elements, if there is one.
     pub fn of_nothing(self, divisor: usize) -> Option<f64> {
         match self {
-            Self::Sum | Self::Dot => Some(0.0),
+            Self::Sum | Self::Dot | Self::Or => Some(0.0),
             Self::Product => Some(1.0),
             Self::Norm if divisor > 0 => Some(0.0),
             Self::Mean | Self::Norm | Self::Var | Self::Std => Some(f64::NAN),

@@ -90,14 +90,21 @@ pub(crate) fn concat(left: NodeRef, right: NodeRef) -> NodeRef {
     })
 }
 
-/// Users' indices, marked for the check that comes before any write. They are clamped as well,
-/// since the check itself may have to run an inner gather.
-pub(crate) fn checked(operation: &'static str, indices: NodeRef, len: usize) -> NodeRef {
-    let (dtype, shape) = (indices.dtype, indices.shape);
-    let passed = (shape.len() == 0).into();
-    let indices = wrapped(indices, |indices| Kind::Checked { indices, operation, len, passed });
-    let last = len.saturating_sub(1).min(if dtype == DType::U32 { u32::MAX as usize } else { len });
-    cast(with(Function::Minimum, &indices, last as i64), DType::index_for(len))
+/// Users' indices, marked for the check that comes before any write.
+pub(crate) fn marked(operation: &'static str, indices: NodeRef, len: usize) -> NodeRef {
+    let passed = (indices.shape.len() == 0).into();
+    wrapped(indices, |indices| Kind::Checked { indices, operation, len, passed })
+}
+
+/// The greatest index below `len` that this type can hold, or 0.
+pub(crate) fn last_index(dtype: DType, len: usize) -> NodeRef {
+    constant(dtype, (len.saturating_sub(1) as i128).min(dtype.bounds()[1]) as u128)
+}
+
+/// Users' indices as positions that are safe to use. A check itself may have to run an inner gather.
+pub(crate) fn clamped(indices: NodeRef, len: usize) -> NodeRef {
+    let dtype = indices.dtype;
+    cast(apply(Function::Minimum, dtype, [indices, last_index(dtype, len)]), DType::index_for(len))
 }
 
 pub(crate) fn gather(name: &'static str, source: NodeRef, indices: NodeRef) -> NodeRef {
@@ -105,7 +112,7 @@ pub(crate) fn gather(name: &'static str, source: NodeRef, indices: NodeRef) -> N
     if let Err(error) = source.valid() {
         return Node::invalid(source.dtype, error);
     }
-    let indices = checked(name, indices, len);
+    let indices = clamped(marked(name, indices, len), len);
     if len > 0 {
         return take_with(name, true, source, indices);
     }

@@ -81,18 +81,10 @@ fn computed_indices() -> Outcome {
     let mut want = grid(1, 50, |_, j| x[(j + 47) % 50] + x.get(j + 2).unwrap_or(&9.0));
     want.extend([x[49], x[0]]);
     assert_equal("gather", &got, &want);
-    y.scatter(vector(&[3_u64, 1, 3]), vector(&[5.0_f32, 6.0, 5.0]))?;
-    assert_eq!(y.to_vec()?, [0.0, 6.0, 0.0, 5.0]);
-    // Eight bytes have an atomic store too, but one byte and sixteen go by claims.
-    fn scattered<T: Element + PartialEq + std::fmt::Debug>([old, a, b]: [T; 3]) -> Outcome {
-        let mut y = vector(&[old; 4]);
-        y.scatter(vector(&[3_u32, 1, 3]), vector(&[a, b, a]))?;
-        assert_eq!(y.to_vec()?, [old, b, old, a]);
-        Ok(())
-    }
-    scattered([0_u8, 5, 6])?;
-    scattered([0_i64, -5 << 40, 6])?;
-    scattered([Complex64::ZERO, Complex64::I, Complex64::ONE])?;
+    y.scatter(vector(&[3_u64, 1, 3]), vector(&[5.0_f32, 6.0, 7.0]))?;
+    assert_eq!(y.to_vec()?, [0.0, 6.0, 0.0, 7.0]);
+    y.scatter(vector(&[0_u64, 0, 2]), vector(&[1.0_f32, 2.0, 3.0]))?;
+    assert_eq!(y.to_vec()?, [2.0, 6.0, 3.0, 7.0]);
     Ok(())
 }
 

@@ -105,6 +105,21 @@ fn shared_subtrees_are_computed_once_and_not_confused() -> Outcome {
 }
 
 #[test]
+fn explain_counts_the_launches_and_waits_that_check_indices() -> Outcome {
+    let (x, indices) = (vector(&counting(70_000)), ramp(70_000, 0_u32, 1).rev().eval()?);
+    let gathered = x.gather(indices.gather(&indices)) + x.gather(indices.select(..));
+    for waits in [3, 0] {
+        let text = gathered.explain()?;
+        let (result, trace) = trace(|| gathered.eval());
+        let counts = format!("{} launch(es), {} wait(s)", trace.launches, trace.downloads);
+        assert!(text.contains(&counts) && trace.downloads == waits, "{counts} in {text}");
+        assert_eq!(text.contains("checks indices"), waits > 0);
+        assert_equal("gathered", &result?.to_vec()?, &[69_999.0; 70_000]);
+    }
+    Ok(())
+}
+
+#[test]
 fn kernels_are_cut_at_their_limits() -> Outcome {
     let ones: Vec<_> = (0..500).map(|_| vector(&[1.0_f32; 3])).collect();
     let sum: VectorExpr<f32> = ones.iter().sum();

@@ -19,6 +19,7 @@ mod products;
 mod random;
 mod reductions;
 mod runtime;
+mod scatter;
 mod spacing;
 mod special_values;
 mod trees;

@@ -110,17 +110,3 @@ fn updating_rows_costs_by_the_row() -> Outcome {
     assert_eq!(old_rows[7].at(3).get()?, (14 * side + 3) as f32 + 0.5);
     Ok(())
 }
-
-#[test]
-fn duplicate_scatter_indices_leave_one_whole_value() -> Outcome {
-    let mut y = ClVector::<Complex64>::zeros(5)?;
-    let k = ramp(100_000, 0_u64, 1);
-    y.select_mut(1..).rev().scatter(&k % 3, complex(k.cast::<f64>(), -k.cast::<f64>()))?;
-    let got = y.to_vec()?;
-    assert_eq!(got[..2], [Complex64::ZERO; 2]);
-    assert!(
-        (0..3).all(|n| got[4 - n].re == -got[4 - n].im && got[4 - n].re as usize % 3 == n),
-        "{got:?}"
-    );
-    Ok(())
-}

@@ -2,6 +2,7 @@
 
 mod exposure;
 
+use super::assign::Indices;
 use super::table::Table;
 use crate::ir::{
     Affine, DType, Graph, INLINE_ITEMS, Item, ItemKind, Keep, Kind, Layout, Leaf, Node, NodeRef,
@@ -66,14 +67,22 @@ impl<'a> Frozen<'a> {
         &mut self,
         value: &'a NodeRef,
         layout: &Layout,
-        indices: Option<&'a NodeRef>,
+        indices: Option<&'a Indices>,
         held: &'a Held,
     ) {
         let item = self.walk(value, held);
-        let indices = indices.map(|indices| self.walk(indices, held));
+        let may_repeat = indices.is_some_and(|indices| !indices.are_distinct);
+        let indices = indices.map(|indices| self.walk(&indices.node, held));
         let Affine { offset, steps } = layout.address;
         let misalignment = offset.rem_euclid(STORE_ALIGNMENT as i64) as u8;
-        self.graph.outputs.push(Output { item, shape: layout.shape, steps, misalignment, indices });
+        self.graph.outputs.push(Output {
+            item,
+            shape: layout.shape,
+            steps,
+            misalignment,
+            indices,
+            may_repeat,
+        });
         self.widen(layout.span()[1]);
     }
 

@@ -4,24 +4,33 @@ use super::layout::{Access, accesses, runs_down};
 use super::{
     Grid, SMALL, Schedule, THIN, cpu_tasks, gpu_group, gpu_width, local_bytes, log2, try_wordwise,
 };
-use crate::device::{Form, LARGE_STACK, Profile};
+use crate::device::{Form, LARGE_STACK};
 use crate::fuse::kernel::{CPU_WIDTH, Scratch, Skeleton};
 use crate::fuse::loops::{Loop, in_order};
 use crate::fuse::plan::Slot;
 use crate::fuse::stage::{Definition, Draft};
 use crate::ir::STORE_ALIGNMENT;
 
+/// The launches of `scatter_by_claims` in `kernels/memory.cl`.
+const CLAIM_PHASES: usize = 3;
+
 pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let profile = draft.profile;
     let first = &draft.values[body.roots[0] as usize];
-    let (claims, stores_down) = match first.definition {
+    let (contested, stores_down) = match first.definition {
         Definition::Scatter(Slot::Output(output), _) => {
-            let is_atomic = [4].contains(&first.dtype.size());
-            ((!is_atomic).then_some(4 * draft.graph.outputs[output].shape.len().max(1)), false)
+            (Some(&draft.graph.outputs[output]).filter(|output| output.may_repeat), false)
         }
         Definition::Store(_, address) => (None, runs_down(address.steps)),
         _ => unreachable!("a stage ends in stores"),
     };
+    // One core that stores in order settles equal indices sooner than a few that make claims.
+    let tasks = cpu_tasks(profile, body.len());
+    let is_serial = contested.is_some()
+        && profile.form == Form::Cpu
+        && tasks.min(profile.units) <= CLAIM_PHASES;
+    let tasks = if is_serial { 1 } else { tasks };
+    let claims = contested.filter(|_| !is_serial).map(|output| 4 * output.shape.len());
     if stores_down && !body.extents.contains(&1) {
         body.transpose(draft);
     }
@@ -50,21 +59,18 @@ pub(super) fn elementwise(draft: &mut Draft, body: &mut Loop) -> Schedule {
     let (skeleton, grid) = match (tile, profile.form) {
         (Some(tile), form) => {
             let (bands, blocks) = (rows.div_ceil(tile[0]), cols.div_ceil(tile[1]));
-            let groups = if form == Form::Gpu {
-                bands * blocks
-            } else {
-                cpu_tasks(profile, body.len()).min(bands * blocks)
-            };
+            let groups = if form == Form::Gpu { bands * blocks } else { tasks.min(bands * blocks) };
             (
                 Skeleton::Tiled(tile),
                 (groups, vec![("rows", rows), ("cols", cols), ("blocks", blocks)]),
             )
         }
         (None, Form::Gpu) => gpu_grid(draft, body),
-        (None, Form::Cpu) => cpu_grid(profile, body.extents, strided),
+        (None, Form::Cpu) => cpu_grid(tasks, body.extents, strided),
     };
     let with_phase = |phase| (grid.0, [&grid.1[..], &[("phase", phase)]].concat());
-    let launches = if claims.is_none() { vec![grid] } else { vec![with_phase(0), with_phase(1)] };
+    let launches =
+        if claims.is_none() { vec![grid] } else { (0..CLAIM_PHASES).map(with_phase).collect() };
     let group = if is_gpu { gpu_group(profile) } else { 1 };
     let room = tile.map_or(0, |tile| tile_room(profile.form, tile));
     let scratch = claims.into_iter().map(|bytes| (Scratch::Claims, bytes)).collect();
@@ -160,8 +166,7 @@ fn gpu_grid(draft: &Draft, body: &mut Loop) -> (Skeleton, Grid) {
     (Skeleton::Rows, (rows.div_ceil(band) * blocks, grid))
 }
 
-fn cpu_grid(profile: &Profile, [rows, cols]: [usize; 2], strided: bool) -> (Skeleton, Grid) {
-    let tasks = cpu_tasks(profile, rows * cols);
+fn cpu_grid(tasks: usize, [rows, cols]: [usize; 2], strided: bool) -> (Skeleton, Grid) {
     // Rows that share cache lines stay in one task, which takes them a short stretch at a time.
     let bands = if strided { 1 } else { tasks.min(rows) };
     let (height, width) =
