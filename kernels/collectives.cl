@@ -65,6 +65,64 @@ INLINE $R $self($R s) {
 
 //: scan_elements = @with.scan_lanes(@with.keep_live(@with.add(@with.start(), $0), @with.start(), $1))
 
+// A running sum must never fall while its terms are positive, nor change at a zero. Rounding keeps
+// order, so this holds along any one chain of additions. What needs care is each seam between two
+// parts of a scan: the second must go on from the very bits at which the first ended. A CPU does so
+// with carries, and a GPU with brackets. Other reducers use them as plain states.
+
+// All that came before a run. `high` is the last result so far, and `low` what its rounding lost,
+// from which the run's own state begins.
+//: carry
+typedef struct { $R high, low; } $self;
+
+//: no_carry
+INLINE @with.carry $self(void) { const @with.carry c = {@with.start(), @with.start()}; return c; }
+
+// The carry after a run whose state has reached `part`.
+//: sum_advance floating
+INLINE @with.carry $self(@with.carry c, $R part) {
+  $fields{{
+    const @twofold sum = @exact_sum(c.high.$f, part.$f);
+    c.high.$f = sum.hi;
+    c.low.$f = @finite(sum.lo) ? sum.lo : @zero;
+  }}
+  return c;
+}
+
+//: advance
+INLINE @with.carry $self(@with.carry c, $R part) { c.high = @with.merge(c.high, part); return c; }
+
+//: advance_over = @with.advance($0, @with.merge($0.low, $1))
+
+// A chunk's sums must have the same bits whether or not earlier chunks are known yet. So its `inner`
+// carry begins from nothing, and the `outer` one is added to each result.
+//: sum_inner_carry floating
+INLINE @with.carry $self(@with.carry outer) { return @with.no_carry(); }
+//: inner_carry = $0
+//: sum_finish_chunk floating = @with.merge($0.high, @with.merge($0.low, @with.merge($1.high, $2))).value
+//: finish_chunk = @with.finish_after($1.high, $2)
+
+// The results just before a part and at its end. They come from one fixed tree of additions, in which
+// what follows counts as zero, so they keep order and each `after` is the next part's `before`.
+//: bracket
+typedef struct { $R before, after; } $self;
+
+// The result where a part has reached `running` of its `total`. It does not overshoot the part's
+// last result, and it is that result once only zeros are left.
+//: sum_bracketed floating
+INLINE $R $self(@with.bracket b, $R running, $R total) {
+  $R s = @with.merge(b.before, running);
+  $fields{s.$f = (running.$f <= total.$f & s.$f > b.after.$f) | (running.$f >= total.$f & s.$f < b.after.$f) ? b.after.$f : s.$f;}
+  return s;
+}
+
+//: bracketed
+INLINE $R $self(@with.bracket b, $R running, $R total) { return @with.merge(b.before, running); }
+
+//: sum_finish_bracket floating = @with.bracketed($0, $1, $2).value
+//: finish_bracket
+INLINE $T $self(@with.bracket b, $R running, $R total) { return @with.finish_after(b.before, running); }
+
 //: in_words
 typedef union { $R state; uint words[$WORDS]; } $self;
 
@@ -104,11 +162,11 @@ INLINE $R $self($R state, int bit) {
 
 // Merges the states of `span` items that lie `stride` apart, of which this is number `member`. With a
 // stride of 1, the span is a power of two or a multiple of 32. Each gets the whole in `total`, and
-// the result is the merge of those before it. All items of the group must call this.
+// the result is its bracket. All items of the group must call this.
 //: merge_group
-INLINE $R $self($R *total, __local $R *shared, int member, int stride, int span) {
+INLINE @with.bracket $self($R *total, __local $R *shared, int member, int stride, int span) {
   const int item = get_local_id(0);
-  $R before = @with.start(), own = *total;
+  $R before = @with.start(), own = *total, after = own;
   int apart = 1;
 #if $nvidia
   // Within a warp, registers are exchanged directly.
@@ -116,7 +174,10 @@ INLINE $R $self($R *total, __local $R *shared, int member, int stride, int span)
   for (; stride == 1 && apart < min(span, 32); apart *= 2) {
     const $R other = @with.exchange(own, apart);
     const bool is_later = member & apart;
-    if (is_later) before = @with.merge(other, before);
+    if (is_later) {
+      before = @with.merge(other, before);
+      after = @with.merge(other, after);
+    }
     own = @with.merge(is_later ? other : own, is_later ? own : other);
   }
 #endif
@@ -130,10 +191,12 @@ INLINE $R $self($R *total, __local $R *shared, int member, int stride, int span)
       own = @with.merge(own, shared[item + (other - member) * stride]);
     }
     before = @with.merge(earlier, before);
+    after = @with.merge(earlier, after);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   *total = own;
-  return before;
+  const @with.bracket b = {before, after};
+  return b;
 }
 
 // As `merge_group`, where only the first member needs the whole and the order is free. Half of the

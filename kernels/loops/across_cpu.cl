@@ -1,6 +1,22 @@
 // Reductions and scans down columns, for a CPU. Each lane folds a column of its own. The rows are cut
 // into `splits` chunks, whose phases are as in `fold_cpu.cl`.
 
+// Starts the `v`-th vector of the strip from the totals of the `earlier` chunks.
+//: begin_columns
+#if $scan
+$folds{outer[v] = @with.no_carry();}
+for (idx n = 0; n < earlier; n++) {
+  $folds{outer[v] = @with.advance_over(outer[v], partials0[n * all_vectors + left / $W + v]);}
+}
+$folds{inner[v] = @with.inner_carry(outer[v]);}
+#else
+$folds{piles$n[v].count = 0;}
+for (idx n = 0; n < earlier; n++) {
+  $folds{@with.push(&piles$n[v], partials$n[n * all_vectors + left / $W + v]);}
+}
+#endif
+$folds{parts$n[v] = @with.start();}
+
 // Takes in the vectors at column `j`, the `v`-th of the strip, from row `top` to `bottom`.
 //: step_across
 $folds{$R part$n = parts$n[v];}
@@ -10,7 +26,7 @@ for (idx i = top; i < bottom; i++) {
   }
 #if $scan
   if (phase == 0 && split > 0) continue;
-  $folds{const $T collected = @with.finish_after(carries[v], part0);}
+  $folds{const $T collected = @with.finish_chunk(outer[v], inner[v], part0);}
   $main
 #endif
 }
@@ -23,28 +39,24 @@ if (rows == 0) return;
 const idx gap = 1, task = (idx)get_group_id(0) / blocks, block = (idx)get_group_id(0) - task * blocks;
 #if $scan
 const idx split = task + phase, earlier = phase * split, begin = split * chunk, end = min(rows, begin + chunk);
-$folds{$R carries[$ROOM];}
+$folds{@with.carry outer[$ROOM], inner[$ROOM]; $R parts0[$ROOM];}
 #else
 const idx split = task, earlier = phase * splits, begin = split * chunk, end = phase ? begin : min(rows, begin + chunk);
+$folds{@with.pile piles$n[$ROOM]; $R parts$n[$ROOM];}
 #endif
 const idx last = min(cols, (block + 1) * width), all_vectors = (cols + $W - 1) / $W;
-$folds{@with.pile piles$n[$ROOM]; $R parts$n[$ROOM];}
 for (idx left = block * width; left < last; left += stretch) {
   const idx right = min(last, left + stretch), vectors = (right - left + $W - 1) / $W;
   for (idx v = 0; v < vectors; v++) {
-    $folds{piles$n[v].count = 0; parts$n[v] = @with.start();}
-    for (idx n = 0; n < earlier; n++) {
-      $folds{@with.push(&piles$n[v], partials$n[n * all_vectors + left / $W + v]);}
-    }
+    $use{begin_columns}
   }
   for (idx top = begin; top < end; top += depth) {
     const idx bottom = min(end, top + depth);
-    for (idx v = 0; (top - begin) % 32 == 0 && v < vectors; v++) {
-      if (top > begin) {
-        $folds{@with.push(&piles$n[v], parts$n[v]); parts$n[v] = @with.start();}
-      }
+    for (idx v = 0; top > begin && (top - begin) % 32 == 0 && v < vectors; v++) {
 #if $scan
-      $folds{carries[v] = @with.total(&piles0[v], parts0[v]);}
+      $folds{inner[v] = @with.advance(inner[v], parts0[v]); parts0[v] = inner[v].low;}
+#else
+      $folds{@with.push(&piles$n[v], parts$n[v]); parts$n[v] = @with.start();}
 #endif
     }
     idx v = 0, j = left;
@@ -60,7 +72,11 @@ for (idx left = block * width; left < last; left += stretch) {
   }
   for (idx v = 0; v < vectors; v++) {
     const idx i = 0, j = left + v * $W;
+#if $scan
+    $folds{const $R total0 = @with.merge(inner[v].high, parts0[v]);}
+#else
     $folds{const $R total$n = @with.total(&piles$n[v], parts$n[v]);}
+#endif
     if (phase == 0 && splits > 1) {
       $folds{partials$n[split * all_vectors + j / $W] = total$n;}
       continue;

@@ -75,29 +75,26 @@ $R own;
   $feed
   own = @with.scan_elements($x, count);
 }
-const $T collected = @with.finish_after(carry, @with.merge(part, own));
-$main
+if (stores) {
+  const $T collected = @with.finish_chunk(outer, inner, @with.merge(part, own));
+  $main
+}
 $fields{own.$f = ($V)(own.$f.s7);}
 part = @with.merge(part, own);
 j += count;
 
-// Phase 0 scans the first chunk and folds the middle ones. Phase 1 scans all but the first.
+// Phase 0 scans the first chunk, and goes through the middle ones for their totals. Phase 1 scans all
+// but the first.
 //: scan_loop cpu
 $use{find_band}
 const idx split = task + phase, begin = split * chunk, end = min(cols, begin + chunk);
+const bool stores = phase == 1 || split == 0;
 for (idx i = top; i < bottom; i++) {
-  @with.pile pile0;
-  pile0.count = 0;
-  if (phase == 0 && split > 0) {
-    $R part0 = @with.start();
-    $use{fold_chunk}
-    partials0[i * splits + split] = @with.merge_lanes(@with.total(&pile0, part0));
-    continue;
-  }
-  for (idx n = 0; n < split; n++) @with.push(&pile0, partials0[i * splits + n]);
+  @with.carry outer = @with.no_carry();
+  for (idx n = 0; n < phase * split; n++) outer = @with.advance_over(outer, partials0[i * splits + n]);
+  @with.carry inner = @with.inner_carry(outer);
   for (idx j = begin; j < end;) {
-    const $R carry = @with.total(&pile0, @with.start());
-    $R part = @with.start();
+    $R part = inner.low;
     // A short first vector aligns the stores.
     for (const idx right = min(end, j + 32 * $W - (($origin + j) & ($W - 1))); j < right;) {
 #if $cheap
@@ -109,8 +106,8 @@ for (idx i = top; i < bottom; i++) {
       const int count = min(right - j, $W - (($origin + j) & ($W - 1)));
       $use{scan_vector}
     }
-    @with.push(&pile0, part);
+    inner = @with.advance(inner, part);
   }
-  if (phase == 0 && splits > 1) partials0[i * splits] = @with.total(&pile0, @with.start());
+  if (phase == 0 && splits > 1) partials0[i * splits + split] = inner.high;
 }
 $use{drain}

@@ -23,19 +23,10 @@ const int member = stride == 1 ? minor : major, place = stride == 1 ? major : mi
 const idx turn = splits == 1 ? 0 : (uint)get_group_id(0) / (uint)bands, band = (idx)get_group_id(0) - turn * bands;
 const idx split = first + turn * apart, row = band * height + place;
 
-// Merges what split `other` has left on the board into the totals.
-//: take_in
-__global volatile ulong *entry = board + (other * results + result);
-$folds{total$n = @with.merge(total$n, @with.await(&entry, splits * results, epoch));}
-
 // Merges each node that this split closes, and leaves the highest on the board. It closes one for each
-// trailing zero of its `digits`. A reduction counts from the end, so that its last split has the root.
+// trailing zero of its `digits`. They count from the end, so that the last split has the root.
 //: climb
-#if $scan
-idx digits = split + 1;
-#else
 idx digits = splits - 1 - split;
-#endif
 int level = phase;
 for (;; level++, digits >>= bits) {
   if (level > 0) {
@@ -50,16 +41,11 @@ for (;; level++, digits >>= bits) {
     }
 #pragma unroll 1
     for (int child = own + rank; child < children; child += team) {
-      const idx other = split - ((idx)child << below);
-      $use{take_in}
+      __global volatile ulong *entry = board + ((split - ((idx)child << below)) * results + result);
+      $folds{total$n = @with.merge(total$n, @with.await(&entry, splits * results, epoch));}
     }
   }
-#if $scan
-  if (level > 0)
-#endif
-  {
-    $folds{total$n = @with.fold_group(total$n, shared$n, rank, team_stride, team);}
-  }
+  $folds{total$n = @with.fold_group(total$n, shared$n, rank, team_stride, team);}
 #if $extended
   if (level == levels || digits & ((1 << bits) - 1)) break;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -72,12 +58,6 @@ if (is_live && rank == 0 && level < levels) {
   $folds{@with.publish(&entry, splits * results, epoch, total$n);}
 }
 $use{rejoin}
-
-// The items that work on one result.
-//: row_team
-const int rank = member, team = span, team_stride = stride;
-const idx result = row, results = rows;
-const bool is_live = member < span && row < rows;
 
 // A run is 32 elements for each item, and a group has at most 32 runs, which keeps every chain of
 // additions short. With `whole`, all rows have one result, and the runs cover `all_bands` of them.
@@ -126,7 +106,9 @@ const int rank = item, team = $GROUP, team_stride = 1;
 const idx result = 0, results = 1;
 const bool is_live = true;
 #else
-$use{row_team}
+const int rank = member, team = span, team_stride = stride;
+const idx result = row, results = rows;
+const bool is_live = member < span && row < rows;
 #endif
 $use{climb}
 if (is_live && rank == 0 && level == levels) {
@@ -136,17 +118,59 @@ if (is_live && rank == 0 && level == levels) {
 }
 $use{rejoin}
 
-// Merges the nodes that cover all earlier splits.
-//: look_back
-total0 = @with.start();
-for (int slot = is_live ? member : levels << bits; slot < levels << bits; slot += span) {
-  const int below = (slot >> bits) * bits, child = slot & ((1 << bits) - 1), digit = split >> below & ((1 << bits) - 1);
-  if (child < digit) {
-    const idx other = ((split >> below) - child << below) - 1;
-    $use{take_in}
-  }
+// Leaves the total of the highest node that this split closes on the board.
+//: publish_node
+if (is_live && member == last % span) {
+  __global volatile ulong *entry = board + (split * rows + row);
+  @with.publish(&entry, splits * rows, epoch, among_splits.after);
 }
-@with.merge_group(&total0, shared0, member, stride, span);
+
+// Widens this split's bracket from its node at one level to the node above. A node merges its children
+// in one fixed order, with this split's in its place and the later ones left out.
+//: rise_a_level
+$R siblings = @with.start();
+#pragma unroll 1
+for (int child = member; is_live && child < digit; child += span) {
+  __global volatile ulong *entry = board + ((((split >> below) - digit + child + 1 << below) - 1) * rows + row);
+  siblings = @with.merge(siblings, @with.await(&entry, splits * rows, epoch));
+}
+$use{rejoin}
+const bool has_own = member == digit % span;
+among_splits.before = has_own ? @with.merge(siblings, among_splits.before) : siblings;
+among_splits.after = has_own ? @with.merge(siblings, among_splits.after) : siblings;
+@with.merge_group(&among_splits.before, shared0, member, stride, span);
+@with.merge_group(&among_splits.after, shared0, member, stride, span);
+
+// Finds this split's bracket within the row. At each level its node is child number `digit` of the one
+// above, and it closes that one too if it is the `last` child.
+//: look_back
+@with.bracket among_splits = {@with.start(), split_total};
+const int last = (1 << bits) - 1;
+#if $extended
+for (int level = 0; level < levels; level++) {
+  const int below = level * bits, digit = split >> below & last;
+  if (digit < last && (split + 1 & ((idx)1 << below) - 1) == 0) {
+    $use{publish_node}
+  }
+  $use{rise_a_level}
+}
+#else
+// A phase that builds a level goes on from the node that the phase before it left.
+const bool goes_on = phase > 0 && phase < levels;
+if (goes_on && is_live && member == last % span) {
+  __global volatile ulong *entry = board + (split * rows + row);
+  among_splits.after = @with.await(&entry, splits * rows, epoch);
+}
+for (int level = goes_on ? phase - 1 : 0; level < phase; level++) {
+  const int below = level * bits, digit = split >> below & last;
+  $use{rise_a_level}
+}
+if (phase < levels) {
+  $use{publish_node}
+}
+$use{rejoin}
+if (phase < levels) return;
+#endif
 
 // Runs the section `$inner` on an item's lanes in each piece of the split.
 //: each_piece
@@ -186,35 +210,27 @@ $main
 __local $R shared0[$GROUP];
 __local $X tile[$GROUP * ($ROOM + 1)];
 $use{find_place}
-$use{row_team}
-const bool swaps = span % $ROOM == 0, is_used = is_live && (phase == 0 || phase == levels);
+const bool is_live = member < span && row < rows, swaps = span % $ROOM == 0;
+const bool is_used = is_live && (phase == 0 || phase == levels);
 const idx gap = swaps ? span : 1, i = min(row, rows - 1), column = split * span * $ROOM + (swaps ? member : member * $ROOM);
 __local $X *neighbours = tile + item * ($ROOM + 1);
 __local $X *own = neighbours + (swaps && member < span ? (member / $ROOM - member) * stride * ($ROOM + 1) + member % $ROOM : 0);
 const int skip = swaps && member < span ? span / $ROOM * stride * ($ROOM + 1) : 1;
 $use{each_piece read_lanes}
 barrier(CLK_LOCAL_MEM_FENCE);
-$R total0 = @with.start();
+$R item_total = @with.start();
 #pragma unroll 8
-for (int n = 0; n < $ROOM; n++) total0 = @with.add(total0, neighbours[n]);
-$R before = @with.merge_group(&total0, shared0, member, stride, span);
-if (phase < levels) {
-  $use{climb}
-  barrier(CLK_LOCAL_MEM_FENCE);
-}
-#if $extended
-#else
-if (phase < levels) return;
-#endif
-if (split > 0) {
-  $use{look_back}
-  before = @with.merge(total0, before);
-}
+for (int n = 0; n < $ROOM; n++) item_total = @with.add(item_total, neighbours[n]);
+$R split_total = item_total;
+const @with.bracket in_split = @with.merge_group(&split_total, shared0, member, stride, span);
+$use{look_back}
+const @with.bracket in_row = {@with.bracketed(among_splits, in_split.before, split_total),
+                              @with.bracketed(among_splits, in_split.after, split_total)};
 $R running = @with.start();
 #pragma unroll 8
 for (int n = 0; n < $ROOM; n++) {
   running = @with.add(running, neighbours[n]);
-  neighbours[n] = @with.finish_after(before, running);
+  neighbours[n] = @with.finish_bracket(in_row, running, item_total);
 }
 barrier(CLK_LOCAL_MEM_FENCE);
 $use{each_piece write_lanes}

@@ -209,6 +209,75 @@ fn totals_meet_across_many_groups() -> Outcome {
     Ok(())
 }
 
+/// People search running sums as distributions.
+#[test]
+fn running_sums_never_fall_and_a_zero_changes_nothing() -> Outcome {
+    fn check<T: Sample>((rows, cols): (usize, usize), axis: usize, has_signs: bool) -> Outcome {
+        let mut random = fastrand::Rng::with_seed(rows as u64);
+        let mut part = |n: usize| {
+            let size = random.f64() * [0.0, 0.0, 1.0, 1e-9, 1e-18][random.usize(..5)];
+            // Some runs of zeros are longer than any part of a loop.
+            let is_gap = n / 20_011 % 3 == 1;
+            if is_gap {
+                0.0
+            } else if has_signs && random.bool() {
+                -size
+            } else {
+                size
+            }
+        };
+        let data: Vec<_> =
+            (0..rows * cols).map(|n| T::narrow(Complex64::new(part(n), part(n)))).collect();
+        let got = matrix(rows, cols, &data).cumsum_axis(Axis(axis)).to_vec()?;
+        let [terms, sums] = [data, got].map(|data| Grid { rows, cols, data }.lines(axis));
+        for (terms, sums) in terms.iter().zip(&sums) {
+            let mut exact = Exact::default();
+            let want: Vec<_> = terms.iter().map(|x| (exact.add(x.widen()), exact).1).collect();
+            let values: Vec<_> = want.iter().map(Exact::value).collect();
+            assert_near("cumsum", sums, &values, |n| want[n].bound::<T>(n + 1));
+            assert_each("step", &sums[1..], &sums[..sums.len() - 1], |n, next, before| {
+                let [x, next, before] =
+                    [terms[n + 1], *next, *before].map(|z| [z.widen().re, z.widen().im]);
+                (0..2).all(|part| {
+                    next[part].total_cmp(&before[part]).is_eq()
+                        || next[part].partial_cmp(&before[part]) == x[part].partial_cmp(&0.0)
+                })
+            });
+        }
+        Ok(())
+    }
+    for shape in [(1, 100_000), (1, 3_000_001), (3, 90_001), (300, 1111), (9000, 40)] {
+        for (shape, axis) in [(shape, 1), ((shape.1, shape.0), 0)] {
+            check::<f32>(shape, axis, false)?;
+            check::<f32>(shape, axis, true)?;
+        }
+    }
+    check::<Complex32>((1, 300_000), 1, true)?;
+    check::<f64>((1, 300_000), 1, false)?;
+    check::<f64>((70_000, 5), 0, false)
+}
+
+#[test]
+fn running_sums_pass_special_values_on_and_no_further_back() -> Outcome {
+    let (len, inf) = (200_000, f32::INFINITY);
+    let mut data = vec![1.0; len];
+    (data[70_001], data[150_003]) = (inf, -inf);
+    let sum = |n: usize| {
+        if n < 70_001 {
+            n as f32 + 1.0
+        } else if n < 150_003 {
+            inf
+        } else {
+            f32::NAN
+        }
+    };
+    let want: Vec<_> = (0..len).map(sum).collect();
+    assert_bits("along", &vector(&data).cumsum().to_vec()?, &want);
+    let columns = (vector(&data).as_col() * full(9, 1.0).as_row()).cumsum_axis(Axis(0)).eval()?;
+    assert_bits("down", &columns.col(8).to_vec()?, &want);
+    Ok(())
+}
+
 #[test]
 fn lines_less_their_maxima_at_every_length() -> Outcome {
     let shapes =
