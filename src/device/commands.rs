@@ -1,9 +1,10 @@
 //! An OpenCL command queue, and waiting for one command on it.
 //!
 //! A wait must not outlast its command, whatever other threads enqueue meanwhile. PoCL's blocking
-//! calls and `clFinish` wait until the queue is empty, so nothing here uses them.
+//! calls and `clFinish` wait until the queue is empty, so most drivers are asked for an event instead.
 
 use super::handle::{Handle, check, failed};
+use super::profile::Maker;
 use crate::error::Result;
 use ocl::ffi::{self, cl_int};
 use std::ffi::c_void;
@@ -11,12 +12,20 @@ use std::sync::mpsc;
 
 pub(super) struct Commands {
     pub queue: ocl::Queue,
-    /// For Intel's CPU runtime, where a thread in `clWaitForEvents` joins the workers, and leaves only
-    /// once they are idle.
-    pub waits_by_callback: bool,
+    maker: Maker,
 }
 
 impl Commands {
+    pub fn new(queue: ocl::Queue, maker: Maker) -> Self {
+        Self { queue, maker }
+    }
+
+    /// NVIDIA's driver starts each command at once, except on Windows, and its blocking calls wait only
+    /// for earlier work. There a flush would add 1 µs to each launch, and an event 8 µs to each read.
+    fn is_prompt(&self) -> bool {
+        matches!(self.maker, Maker::Nvidia(_)) && cfg!(target_os = "linux")
+    }
+
     pub fn raw(&self) -> ffi::cl_command_queue {
         self.queue.as_core().as_ptr()
     }
@@ -38,16 +47,43 @@ impl Commands {
                 event
             })
         };
-        let event =
-            Event { handle: handle.map_err(failed(call))?, by_callback: self.waits_by_callback };
+        let by_callback = self.maker == Maker::IntelCpu;
+        let event = Event { handle: handle.map_err(failed(call))?, by_callback };
         self.flush();
         Ok(event)
     }
 
+    /// Enqueues a read or write, and waits for it.
+    ///
+    /// # Safety
+    /// As for [`start`](Self::start). `enqueue` also takes whether to block, and its event may be null.
+    pub unsafe fn transfer(
+        &self,
+        call: &'static str,
+        enqueue: impl FnOnce(ffi::cl_bool, *mut ffi::cl_event) -> cl_int,
+    ) -> Result<()> {
+        if self.is_prompt() {
+            return check(call, enqueue(ffi::CL_TRUE, std::ptr::null_mut()));
+        }
+        // SAFETY: the caller's contract.
+        unsafe { self.start(call, |event| enqueue(ffi::CL_FALSE, event)) }?.wait()
+    }
+
+    /// Waits for the commands so far.
+    pub fn finish(&self) -> Result<()> {
+        if self.is_prompt() {
+            // SAFETY: the queue is live.
+            return check("clFinish", unsafe { ffi::clFinish(self.raw()) });
+        }
+        self.marker()?.wait()
+    }
+
     /// A driver may hold commands back until it is flushed or waited for.
     pub fn flush(&self) {
-        // SAFETY: the queue is live. A failure shows at the next wait.
-        unsafe { ffi::clFlush(self.raw()) };
+        if !self.is_prompt() {
+            // SAFETY: the queue is live. A failure shows at the next wait.
+            unsafe { ffi::clFlush(self.raw()) };
+        }
     }
 
     /// The end of all that has been enqueued.
@@ -64,6 +100,8 @@ impl Commands {
 /// The end of one enqueued command.
 pub(super) struct Event {
     handle: Handle,
+    /// For Intel's CPU runtime, where a thread in `clWaitForEvents` joins the workers, and leaves only
+    /// once they are idle.
     by_callback: bool,
 }
 

@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::commands::Commands;
 use super::disk_cache::Entry;
 use super::handle::{Handle, check, failed};
+use super::profile::Maker;
 use super::queue::Queue;
 use super::settings::settings;
 use super::{Argument, Device, exit};
@@ -86,7 +87,7 @@ impl Program {
         let Queue { side, placeholder, .. } = device.queue()?;
         let count = self.arguments.lock().len();
         self.enqueue(side, placeholder, std::iter::repeat_n(Argument::Value(0), count), 1)?;
-        side.marker()?.wait()
+        side.finish()
     }
 
     /// Whether a launch of this size may start a compile. It says so only once.
@@ -206,6 +207,10 @@ impl<'a> Builder<'a> {
                 null_mut(),
             )
         })?;
+        // NVIDIA's driver never answers more than 256, though it fits a kernel's registers to its group.
+        if matches!(self.device.0.facts.maker, Maker::Nvidia(_)) && limit >= 256 {
+            limit = usize::MAX;
+        }
         Ok(limit.clamp(1, settings()?.simulated.kernel_group.unwrap_or(usize::MAX)))
     }
 

@@ -3,7 +3,7 @@
 use super::commands::{Commands, Event};
 use super::exit::{self, Visit};
 use super::handle::{Handle, check, failed, ocl_error};
-use super::profile::{Facts, Maker};
+use super::profile::Facts;
 use super::{Argument, Buffer, Device, Program, buffer, profile};
 use crate::error::Result;
 use crate::trace;
@@ -47,8 +47,7 @@ impl Queue {
             .map_err(ocl_error("clCreateCommandQueue"))?;
         let placeholder = buffer::create(&context, 0, 16).map_err(failed("clCreateBuffer"))?;
         exit::finish_at_exit(queue.clone());
-        let waits_by_callback = facts.maker == Maker::IntelCpu;
-        let [main, side] = [queue, side].map(|queue| Commands { queue, waits_by_callback });
+        let [main, side] = [queue, side].map(|queue| Commands::new(queue, facts.maker));
         Ok(Self { context, main, side, placeholder, backlog: Mutex::default() })
     }
 
@@ -59,7 +58,7 @@ impl Queue {
     /// Waits for the commands so far.
     pub fn finish(&self) -> Result<()> {
         let _visit = exit::visit();
-        self.main.marker()?.wait()
+        self.main.finish()
     }
 }
 

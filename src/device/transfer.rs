@@ -66,23 +66,20 @@ impl Buffer {
         match self.route(len) {
             // SAFETY: this waits until the driver is done with `data`.
             Route::Driver => unsafe {
-                queue
-                    .main
-                    .start("clEnqueueWriteBuffer", |event| {
-                        let from = data.as_ptr().cast();
-                        ffi::clEnqueueWriteBuffer(
-                            queue.raw(),
-                            self.raw(),
-                            0,
-                            offset,
-                            len,
-                            from,
-                            0,
-                            null(),
-                            event,
-                        )
-                    })?
-                    .wait()
+                queue.main.transfer("clEnqueueWriteBuffer", |blocks, event| {
+                    let from = data.as_ptr().cast();
+                    ffi::clEnqueueWriteBuffer(
+                        queue.raw(),
+                        self.raw(),
+                        blocks,
+                        offset,
+                        len,
+                        from,
+                        0,
+                        null(),
+                        event,
+                    )
+                })
             },
             // SAFETY: `len` bytes are mapped and ready, and the caller has the only use of them.
             Route::Mapped => unsafe {
@@ -137,23 +134,20 @@ impl Buffer {
         match self.route(len) {
             // SAFETY: this waits until the driver is done with `data`.
             Route::Driver => unsafe {
-                queue
-                    .main
-                    .start("clEnqueueReadBuffer", |event| {
-                        let to = data.as_mut_ptr().cast();
-                        ffi::clEnqueueReadBuffer(
-                            queue.raw(),
-                            self.raw(),
-                            0,
-                            offset,
-                            len,
-                            to,
-                            0,
-                            null(),
-                            event,
-                        )
-                    })?
-                    .wait()
+                queue.main.transfer("clEnqueueReadBuffer", |blocks, event| {
+                    let to = data.as_mut_ptr().cast();
+                    ffi::clEnqueueReadBuffer(
+                        queue.raw(),
+                        self.raw(),
+                        blocks,
+                        offset,
+                        len,
+                        to,
+                        0,
+                        null(),
+                        event,
+                    )
+                })
             },
             // SAFETY: `len` bytes are mapped and ready, and the caller's borrow keeps writers out.
             Route::Mapped => unsafe {
