@@ -101,6 +101,25 @@ INLINE $R $self($R a, $R b) { a.value = @with.join(a.value, b.value); return a; 
 //: sum_finish,dot_finish,product_finish,min_finish,max_finish,or_finish
 INLINE $T $self($R s, $V divisor) { return s.value; }
 
+// Moves a `run` of products into a `total`, and leaves in the run what the rounding lost (Kahan, 1965).
+//: carry_over real
+INLINE void $self($V *total, $V *run) {
+  const $V sum = *total + *run;
+  *run = @finite(sum) ? *run - (sum - *total) : @zero;
+  *total = sum;
+}
+
+//: carry_over
+INLINE void $self($T *total, $T *run) {
+#if $complex
+  @real.carry_over(&total->re, &run->re);
+  @real.carry_over(&total->im, &run->im);
+#else
+  *total = @add(*total, *run);
+  *run = @zero;
+#endif
+}
+
 // The first extreme, or the first NaN. A state takes in its elements in the order of their positions,
 // but states merge in any order.
 

@@ -23,9 +23,12 @@ const int height = min(rows - top, (idx)$HEIGHT), width = min(cols - left, (idx)
 const int left_panels = (height + $W - 1) / $W, right_panels = (width + $COLS - 1) / $COLS * ($COLS / $W);
 // Spare rows keep the panels from sharing cache sets.
 $X left_pack[$HEIGHT / $W][($STEP + 2) * $W];
-$T right_pack[$WIDTH / $W][$STEP + 2], sums[$HEIGHT][$WIDTH / $W];
+$T right_pack[$WIDTH / $W][$STEP + 2], sums[$HEIGHT][$WIDTH / $W], totals[$HEIGHT][$WIDTH / $W];
+// Each step is a chain of its own. In a long product their sums are carried over into the totals.
+const bool is_long = chunk > 16 * $STEP;
 for (int m = 0; m < left_panels * $W; m++) {
   for (int n = 0; n < right_panels; n++) sums[m][n] = @from_real(0);
+  for (int n = 0; is_long && n < right_panels; n++) totals[m][n] = @from_real(0);
 }
 
 for (idx next = split * chunk; next < end; next += $STEP) {
@@ -56,7 +59,7 @@ for (idx next = split * chunk; next < end; next += $STEP) {
       const $X *a = &left_pack[row / $W][row % $W];
       $T own[$ROWS][$COLS / $W];
 #pragma unroll
-      for (int n = 0; n < $ROWS * $COLS / $W; n++) own[n % $ROWS][n / $ROWS] = sums[row + n % $ROWS][panel + n / $ROWS];
+      for (int n = 0; n < $ROWS * $COLS / $W; n++) own[n % $ROWS][n / $ROWS] = @from_real(0);
 #pragma unroll 2
       for (int k = 0; k < depth; k++) {
 #pragma unroll
@@ -67,8 +70,14 @@ for (idx next = split * chunk; next < end; next += $STEP) {
         }
       }
 #pragma unroll
-      for (int n = 0; n < $ROWS * $COLS / $W; n++) sums[row + n % $ROWS][panel + n / $ROWS] = own[n % $ROWS][n / $ROWS];
+      for (int n = 0; n < $ROWS * $COLS / $W; n++) {
+        $T *sum = &sums[row + n % $ROWS][panel + n / $ROWS];
+        *sum = @add(*sum, own[n % $ROWS][n / $ROWS]);
+      }
     }
+  }
+  for (int m = 0; is_long && next / $STEP % 16 == 15 && m < height; m++) {
+    for (int n = 0; n < right_panels; n++) @carry_over(&totals[m][n], &sums[m][n]);
   }
 }
 
@@ -76,7 +85,7 @@ for (int m = 0; m < height; m++) {
   for (int n = 0; n * $W < width; n++) {
     const idx i = top + m, j = left + n * $W;
     const int count = min(cols - j, (idx)$W);
-    const $T collected = sums[m][n];
+    const $T collected = is_long ? @add(totals[m][n], sums[m][n]) : sums[m][n];
     $use{emit_sums}
   }
 }

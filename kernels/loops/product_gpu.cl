@@ -7,11 +7,13 @@
 
 // With the inner dimension split, this adds the splits' products for the lanes at `i` and `j`.
 //: add_splits
-$T collected = @from_real(0);
+$T collected = @from_real(0), rest = collected;
 #pragma unroll 4
 for (idx n = 0; n < splits; n++) {
-  collected = @add(collected, @global.load(partials + ((n * rows + i) * cols + j), 1, count));
+  rest = @add(rest, @global.load(partials + ((n * rows + i) * cols + j), 1, count));
+  if (n % 16 == 15) @carry_over(&collected, &rest);
 }
+collected = @add(collected, rest);
 $main
 
 // Hands a finished vector of sums on.
@@ -109,6 +111,47 @@ for (int k = 0; k < $STEP; k += 4) {
   }
 }
 
+// Adds the products from `next` up to `stop` to the sums.
+//: multiply_until_stop
+$use{fetch}
+while (next < stop) {
+  $use{stash}
+  next += $STEP;
+  if (next < stop) {
+    $use{fetch}
+  }
+#if $mma
+  $use{multiply_by_warps}
+#else
+  $use{multiply_by_items}
+#endif
+  if ($BUFFERS == 1) barrier(CLK_LOCAL_MEM_FENCE);
+  buffer ^= $BUFFERS - 1;
+}
+
+// The rounding error of a chain of additions grows with its length, so a long product is cut into
+// chains, whose sums go into totals. No operands are in flight then, which leaves registers for those.
+//: multiply_in_chains
+$X totals[$ROWS * $COLS];
+#pragma unroll
+for (int n = 0; n < $ROWS * $COLS; n++) totals[n] = nothing;
+while (true) {
+  const idx stop = min(end, next + $CHAIN);
+  $use{multiply_until_stop}
+  if (next >= end) break;
+#pragma unroll
+  for (int n = 0; n < $ROWS * $COLS; n++) {
+#if $compensated
+    @one.carry_over(&totals[n], &sums[n / $COLS][n % $COLS]);
+#else
+    totals[n] = @one.add(totals[n], sums[n / $COLS][n % $COLS]);
+    sums[n / $COLS][n % $COLS] = nothing;
+#endif
+  }
+}
+#pragma unroll
+for (int n = 0; n < $ROWS * $COLS; n++) sums[n / $COLS][n % $COLS] = @one.add(totals[n], sums[n / $COLS][n % $COLS]);
+
 //: product_loop gpu
 __local $X left_tile[$BUFFERS][$STEP][$HEIGHT + 4] __attribute__((aligned(16)));
 __local $X right_tile[$BUFFERS][$STEP][$WIDTH + 4] __attribute__((aligned(16)));
@@ -142,21 +185,12 @@ $X sums[$ROWS][$COLS], left_next[$ROWS], right_next[$COLS];
 for (int n = 0; n < $ROWS * $COLS; n++) sums[n / $COLS][n % $COLS] = nothing;
 int buffer = 0;
 idx next = begin;
-$use{fetch}
-while (next < end) {
-  $use{stash}
-  next += $STEP;
-  if (next < end) {
-    $use{fetch}
-  }
-#if $mma
-  $use{multiply_by_warps}
+#if $chained
+$use{multiply_in_chains}
 #else
-  $use{multiply_by_items}
+const idx stop = end;
+$use{multiply_until_stop}
 #endif
-  if ($BUFFERS == 1) barrier(CLK_LOCAL_MEM_FENCE);
-  buffer ^= $BUFFERS - 1;
-}
 
 // A long body is not unrolled, so it indexes a copy and the sums stay in registers.
 $X results[$ROWS * $COLS];

@@ -4,7 +4,7 @@ use super::body::name;
 use super::template::{Argument, Expander, Scope};
 use super::types;
 use crate::device::Form;
-use crate::fuse::kernel::{CPU_WIDTH, Instruction, Kernel, Skeleton, Stride, Tile};
+use crate::fuse::kernel::{CPU_WIDTH, Chains, Instruction, Kernel, Skeleton, Stride, Tile};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A body this cheap is written twice: once for whole vectors, free of tests, and once for the ends.
@@ -163,7 +163,7 @@ impl Expander<'_> {
 
     fn product(
         &mut self,
-        Tile { block, registers, buffers, mma }: Tile,
+        Tile { block, registers, buffers, mma, chains }: Tile,
         mut scope: Scope,
     ) -> Scope {
         for (feed, side) in self.kernel.feeds.iter().zip(["left", "right"]) {
@@ -176,6 +176,12 @@ impl Expander<'_> {
             .with("ROWS", registers[0])
             .with("COLS", registers[1])
             .with("RUN", registers[0].min(4));
+        let scope = match chains {
+            Some(Chains { terms, compensated }) => {
+                scope.with("chained", true).with("CHAIN", terms).with("compensated", compensated)
+            }
+            None => scope,
+        };
         scope
             .with("BUFFERS", buffers)
             .with("mma", mma)

@@ -106,6 +106,16 @@ pub(crate) struct Tile {
     pub buffers: usize,
     /// Whether warps multiply with matrix instructions.
     pub mma: bool,
+    /// How a GPU cuts a long inner dimension, if it does.
+    pub chains: Option<Chains>,
+}
+
+/// Runs of terms that are each added in one chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Chains {
+    pub terms: usize,
+    /// Whether the total of the chains makes up for its own rounding.
+    pub compensated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -19,7 +19,7 @@ fn multiplies<T: Sample>(places: [Placement; 2], [rows, inner, cols]: [usize; 3]
         sum
     });
     let want: Vec<_> = sums.data.iter().map(Exact::value).collect();
-    // Rounding errors add up as a random walk, far below the documented n·ε.
+    // Rounding errors add up as a random walk, far below the worst case.
     let tolerance = |at: usize| {
         (inner as f64).min(2.0 + (inner as f64).sqrt()) * T::EPSILON * sums.data[at].magnitude
     };
@@ -50,6 +50,42 @@ fn every_tile_and_split() -> Outcome {
     }
     multiplies::<f64>([Placement::TRANSPOSED, Placement::AWKWARD], [130, 260, 131])?;
     multiplies::<Complex32>([Placement::DENSE, Placement::TRANSPOSED], [130, 260, 131])
+}
+
+/// Equal terms round the same way at each addition, which is the worst for a long chain of them.
+#[test]
+fn long_products_are_as_accurate_as_sums() -> Outcome {
+    fn check<T: Sample>([rows, inner, cols]: [usize; 3]) -> Outcome {
+        let (left, right) = (noise::<T>(rows, 1), noise::<T>(cols, 2));
+        let ones = || full(inner, T::one());
+        let (a, b) =
+            (vector(&left).as_col() * ones().as_row(), ones().as_col() * vector(&right).as_row());
+        let term = |n: usize| left[n / cols].widen() * right[n % cols].widen();
+        let want: Vec<_> = (0..rows * cols).map(|n| term(n) * inner as f64).collect();
+        let bound = |n: usize| ((inner as f64).log2() + 32.0) * T::EPSILON * want[n].norm();
+        assert_near("product", &a.matmul(b).to_vec()?, &want, bound);
+        Ok(())
+    }
+    let x = full(40_000_000, 0.1_f32).reshape(20_000_000, 2).eval()?;
+    let want = [(2e7 * f64::from(0.1_f32).powi(2)).into(); 4];
+    assert_near("XᵀX", &x.t().matmul(&x).to_vec()?, &want, |_| 2.0);
+    for sizes in [[2, 900_001, 3], [20, 9000, 20], [40, 300_000, 70], [400, 5000, 400]] {
+        check::<f32>(sizes)?;
+    }
+    if Device::best()?.is_gpu() {
+        check::<f32>([2050, 40_000, 2050])?;
+    }
+    check::<Complex32>([30, 100_000, 30])?;
+    check::<f64>([40, 100_000, 70])
+}
+
+#[test]
+fn a_long_product_keeps_an_infinity() -> Outcome {
+    let mut a = full(2 * 1_000_000, 1.0_f32).reshape(2, 1_000_000).eval()?;
+    a.at_mut(0, 3).assign(f32::INFINITY)?;
+    let inf = f32::INFINITY;
+    assert_eq!(a.matmul(a.t()).to_vec()?, [inf, inf, inf, 1e6]);
+    Ok(())
 }
 
 /// Whole numbers keep these exact, so the largest tiles can be checked through a row sum.

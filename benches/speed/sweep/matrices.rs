@@ -1,6 +1,6 @@
 //! Operations on matrices, from square to very thin.
 
-use super::{Sweep, inputs};
+use super::{Sweep, inputs, scan_passes};
 use crate::Outcome;
 use clfuse::prelude::*;
 
@@ -37,8 +37,8 @@ fn any_number<T: Number>(sweep: &mut Sweep, m: MatrixExpr<T>) -> Outcome<Operand
         "column sums": 1.0 + per_col, m.sum_axis(Axis(0)).eval();
         "row sums": 1.0 + per_row, m.sum_axis(Axis(1)).eval();
         "row sums of a transpose": 1.0 + per_row, t.t().sum_axis(Axis(1)).eval();
-        "cumsum down": 2, y.assign(m.cumsum_axis(Axis(0)));
-        "cumsum along": 2, y.assign(m.cumsum_axis(Axis(1)));
+        "cumsum down": scan_passes::<T>(), m.cumsum_axis(Axis(0)).eval();
+        "cumsum along": scan_passes::<T>(), m.cumsum_axis(Axis(1)).eval();
         "matrix by vector": 1.0 + per_row + per_col, m.matmul(&row).eval();
         "vector by matrix": 1.0 + per_row + per_col, col.matmul(&m).eval();
     );

@@ -57,6 +57,11 @@ impl Sweep<'_> {
     }
 }
 
+/// A scan of integers writes wider elements than it reads.
+fn scan_passes<T: Number>() -> f64 {
+    1.0 + size_of::<T::Total>() as f64 / size_of::<T>() as f64
+}
+
 /// Parts in [0.5, 1.5).
 fn inputs<T: Float>(len: usize, seed: u64) -> Result<ClVector<T>> {
     let (mut rng, mut x) = (ClRng::new(seed), ClVector::<T>::zeros(len)?);

@@ -1,6 +1,6 @@
 //! Operations on vectors, by each way of calling them.
 
-use super::{Sweep, inputs};
+use super::{Sweep, inputs, scan_passes};
 use crate::{Outcome, baselines};
 use clfuse::prelude::*;
 
@@ -35,7 +35,7 @@ fn moves<T: Number>(sweep: &mut Sweep, a: &ClVector<T>, one: T) -> Outcome {
         "sum, get": 1, a.sum().get();
         "dot": 2, a.dot(&b).eval();
         "norm_max": 1, a.norm_max().eval();
-        "cumsum": 2, y.assign(a.cumsum());
+        "cumsum": scan_passes::<T>(), a.cumsum().eval();
     );
     Ok(())
 }
@@ -84,6 +84,7 @@ fn integers<T: Number + Bits>(sweep: &mut Sweep, a: VectorExpr<T>, one: T) -> Ou
 fn masks_and_indices(sweep: &mut Sweep, len: usize) -> Outcome {
     let (a, b, mut y) = (inputs::<f32>(len, 1)?, inputs::<f32>(len, 2)?, inputs::<f32>(len, 3)?);
     let (mask, indices) = (a.lt(&b).eval()?, ramp(len, 0_u32, 1).rev().eval()?);
+    let (rising, shuffled) = (indices.rev().eval()?, ((&indices * 7919) % len as u32).eval()?);
     // SAFETY: the body only computes with its parameter.
     let custom = unsafe { ClFunction::<(f32,), f32>::new(["t"], "return t * t * (3 - 2 * t);") };
     sweep.set::<f32>(len, len);
@@ -104,6 +105,8 @@ fn masks_and_indices(sweep: &mut Sweep, len: usize) -> Outcome {
         "own function": 2, y.assign(custom.call(&a));
         "gather": 3, y.assign(a.gather(&indices));
         "scatter": 3, y.scatter(&indices, &a);
+        "scatter, increasing": 3, y.scatter(&rising, &a);
+        "scatter, in any order": 3, y.scatter(&shuffled, &a);
     );
     Ok(())
 }

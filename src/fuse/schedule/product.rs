@@ -6,7 +6,7 @@
 use super::layout::prefers_columns;
 use super::{Schedule, gpu_group, local_bytes, log2};
 use crate::device::{Form, LARGE_STACK, Profile};
-use crate::fuse::kernel::{CPU_WIDTH, Scratch, Skeleton, Tile};
+use crate::fuse::kernel::{CPU_WIDTH, Chains, Scratch, Skeleton, Tile};
 use crate::fuse::loops::Loop;
 use crate::fuse::stage::Draft;
 use crate::ir::DType;
@@ -23,7 +23,7 @@ pub(super) fn schedule(
 ) -> Schedule {
     let (profile, [rows, cols]) = (draft.profile, main.extents);
     let is_small = main.len() as f64 * inner as f64 <= SMALL_PRODUCT;
-    let (tile, group, enough, shortest) = match profile.form {
+    let (mut tile, group, enough, shortest) = match profile.form {
         Form::Gpu => {
             let tile = gpu_tile(profile, dtype, main.extents, inner, is_small);
             [feeds[0].width, feeds[1].width] = tile.registers;
@@ -45,6 +45,9 @@ pub(super) fn schedule(
     };
     let chunk = inner.div_ceil(splits).next_multiple_of(depth);
     let splits = inner.div_ceil(chunk);
+    if profile.form == Form::Gpu && dtype.is_float() {
+        tile.chains = gpu_chains(&tile, dtype, [chunk, splits], is_small);
+    }
 
     let [left_down, right_down] =
         [0, 1].map(|side| usize::from(prefers_columns(draft, &feeds[side])));
@@ -104,11 +107,34 @@ fn gpu_tile(
     let buffers = if 2 * tile_bytes(registers) <= local_bytes(profile) { 2 } else { 1 };
     // Of the generations with these instructions, only Hopper has been measured to gain.
     let mma = profile.nvidia == 9 && dtype == DType::F64 && side == 16 && !registers.contains(&1);
-    Tile { block: [side * registers[0], side * registers[1], side], registers, buffers, mma }
+    Tile {
+        block: [side * registers[0], side * registers[1], side],
+        registers,
+        buffers,
+        mma,
+        chains: None,
+    }
 }
 
-/// Twelve or eight of sixteen vector registers accumulate, and the three blocks fit in 350 KiB, or on
-/// a small stack in 22.
+/// The chains for a group that adds `chunk` terms, as one of `splits`.
+fn gpu_chains(
+    tile: &Tile,
+    dtype: DType,
+    [chunk, splits]: [usize; 2],
+    is_small: bool,
+) -> Option<Chains> {
+    // 256 additions of equal terms lose at most 32 ε, which is within the bound of a sum. Matrix
+    // instructions on a full device are so quick that stopping as often would cost 4 to 14%.
+    let additions = if tile.mma && splits == 1 && !is_small { 1024 } else { 256 };
+    let terms = if dtype.is_complex() { additions / 2 } else { additions };
+    // Compensation takes five operations for each sum, which only matters in a large tile.
+    let has_few_sums = tile.registers[0] * tile.registers[1] < 16;
+    let compensated = is_small || has_few_sums || chunk > 32 * terms;
+    (is_small || chunk > terms).then_some(Chains { terms, compensated })
+}
+
+/// Twelve or eight of sixteen vector registers accumulate, and the four blocks fit in 450 KiB, or on
+/// a small stack in 30.
 fn cpu_tile(profile: &Profile, dtype: DType, is_narrow: bool) -> Tile {
     let (block, registers) = match dtype.size() {
         4 if is_narrow => ([128, 192, 192], [8, CPU_WIDTH]),
@@ -117,5 +143,5 @@ fn cpu_tile(profile: &Profile, dtype: DType, is_narrow: bool) -> Tile {
         _ => ([64, 96, 96], [2, CPU_WIDTH]),
     };
     let block = if profile.stack_bytes < LARGE_STACK { block.map(|len| len / 4) } else { block };
-    Tile { block, registers, buffers: 1, mma: false }
+    Tile { block, registers, buffers: 1, mma: false, chains: None }
 }
