@@ -95,12 +95,13 @@ INLINE @with.carry $self(@with.carry c, $R part) { c.high = @with.merge(c.high, 
 //: advance_over = @with.advance($0, @with.merge($0.low, $1))
 
 // A chunk's sums must have the same bits whether or not earlier chunks are known yet. So its `inner`
-// carry begins from nothing, and the `outer` one is added to each result.
+// carry begins from nothing, and the `outer` one is added to each result. The result takes the outer
+// carry, the inner one's `high`, and the run's state.
 //: sum_inner_carry floating
 INLINE @with.carry $self(@with.carry outer) { return @with.no_carry(); }
 //: inner_carry = $0
-//: sum_finish_chunk floating = @with.merge($0.high, @with.merge($0.low, @with.merge($1.high, $2))).value
-//: finish_chunk = @with.finish_after($1.high, $2)
+//: sum_finish_chunk floating = @with.merge($0.high, @with.merge($0.low, @with.merge($1, $2))).value
+//: finish_chunk = @with.finish_after($1, $2)
 
 // The results just before a part and at its end. They come from one fixed tree of additions, in which
 // what follows counts as zero, so they keep order and each `after` is the next part's `before`.

@@ -4,11 +4,12 @@
 // Starts the `v`-th vector of the strip from the totals of the `earlier` chunks.
 //: begin_columns
 #if $scan
-$folds{outer[v] = @with.no_carry();}
+$folds{@with.carry carry = @with.no_carry();}
 for (idx n = 0; n < earlier; n++) {
-  $folds{outer[v] = @with.advance_over(outer[v], partials0[n * all_vectors + left / $W + v]);}
+  $folds{carry = @with.advance_over(carry, partials0[n * all_vectors + left / $W + v]);}
 }
-$folds{inner[v] = @with.inner_carry(outer[v]);}
+outer[earlier ? v : 0] = carry;
+$folds{inner[v] = @with.inner_carry(carry).high;}
 #else
 $folds{piles$n[v].count = 0;}
 for (idx n = 0; n < earlier; n++) {
@@ -20,13 +21,16 @@ $folds{parts$n[v] = @with.start();}
 // Takes in the vectors at column `j`, the `v`-th of the strip, from row `top` to `bottom`.
 //: step_across
 $folds{$R part$n = parts$n[v];}
+#if $scan
+$folds{const @with.carry before_chunk = outer[earlier ? v : 0]; const $R before_run = inner[v];}
+#endif
 for (idx i = top; i < bottom; i++) {
   {
     $step
   }
 #if $scan
   if (phase == 0 && split > 0) continue;
-  $folds{const $T collected = @with.finish_chunk(outer[v], inner[v], part0);}
+  $folds{const $T collected = @with.finish_chunk(before_chunk, before_run, part0);}
   $main
 #endif
 }
@@ -39,7 +43,7 @@ if (rows == 0) return;
 const idx gap = 1, task = (idx)get_group_id(0) / blocks, block = (idx)get_group_id(0) - task * blocks;
 #if $scan
 const idx split = task + phase, earlier = phase * split, begin = split * chunk, end = min(rows, begin + chunk);
-$folds{@with.carry outer[$ROOM], inner[$ROOM]; $R parts0[$ROOM];}
+$folds{@with.carry outer[$ROOM]; $R inner[$ROOM], parts0[$ROOM];}
 #else
 const idx split = task, earlier = phase * splits, begin = split * chunk, end = phase ? begin : min(rows, begin + chunk);
 $folds{@with.pile piles$n[$ROOM]; $R parts$n[$ROOM];}
@@ -54,7 +58,9 @@ for (idx left = block * width; left < last; left += stretch) {
     const idx bottom = min(end, top + depth);
     for (idx v = 0; top > begin && (top - begin) % 32 == 0 && v < vectors; v++) {
 #if $scan
-      $folds{inner[v] = @with.advance(inner[v], parts0[v]); parts0[v] = inner[v].low;}
+      $folds{const @with.carry carry = @with.advance((@with.carry){inner[v], @with.start()}, parts0[v]);}
+      inner[v] = carry.high;
+      parts0[v] = carry.low;
 #else
       $folds{@with.push(&piles$n[v], parts$n[v]); parts$n[v] = @with.start();}
 #endif
@@ -73,7 +79,7 @@ for (idx left = block * width; left < last; left += stretch) {
   for (idx v = 0; v < vectors; v++) {
     const idx i = 0, j = left + v * $W;
 #if $scan
-    $folds{const $R total0 = @with.merge(inner[v].high, parts0[v]);}
+    $folds{const $R total0 = @with.merge(inner[v], parts0[v]);}
 #else
     $folds{const $R total$n = @with.total(&piles$n[v], parts$n[v]);}
 #endif

@@ -76,7 +76,7 @@ $R own;
   own = @with.scan_elements($x, count);
 }
 if (stores) {
-  const $T collected = @with.finish_chunk(outer, inner, @with.merge(part, own));
+  const $T collected = @with.finish_chunk(outer, inner.high, @with.merge(part, own));
   $main
 }
 $fields{own.$f = ($V)(own.$f.s7);}

@@ -90,15 +90,19 @@ impl Line {
         let values = apply(Function::Mul, dtype, [scaled, real(self.scale)]);
 
         let [first, last] = self.ends;
-        let values =
-            apply(Function::Clamp, dtype, [values, real(first.min(last)), real(first.max(last))]);
-        [(at.shape.len().saturating_sub(1), last), (0, first)].into_iter().fold(
-            values,
-            |values, (index, end)| {
-                let is_end = apply(Function::EqElem, DType::Bool, [at.clone(), position(index)]);
-                apply(Function::IfElse, dtype, [is_end, real(end), values])
-            },
-        )
+        let replaced = |values: NodeRef, test, operands, end| {
+            apply(Function::IfElse, dtype, [apply(test, DType::Bool, operands), end, values])
+        };
+        // Rounding may carry a value past an end, or leave the end itself a little short.
+        let bounds = [(Function::Lt, first.min(last)), (Function::Gt, first.max(last))];
+        let values = bounds.into_iter().fold(values, |values, (is_past, end)| {
+            let end = real(end);
+            replaced(values.clone(), is_past, [values, end.clone()], end)
+        });
+        let ends = [(at.shape.len().saturating_sub(1), last), (0, first)];
+        ends.into_iter().fold(values, |values, (index, end)| {
+            replaced(values, Function::EqElem, [at.clone(), position(index)], real(end))
+        })
     }
 }
 
