@@ -16,6 +16,10 @@
 //: neg real = -$0
 //: recip real = 1.0 / $0
 //: abs real = @fabs($0)
+// Mesa's `fma` gives a zero product's sign even where adding 0 changes it.
+//: fma mesa real single
+INLINE $V $self($V a, $V b, $V c) { return a == @zero || b == @zero ? a * b + c : fma(a, b, c); }
+
 //: mul_add real = @fma($0, $1, $2)
 //: fract real = $0 - @trunc($0)
 //: round real = @trunc($0 + @copysign(($V)(0.5 - @EPSILON / 4), $0))

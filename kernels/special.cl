@@ -10,7 +10,11 @@ INLINE $V $self($V magnitude) {
   return @erfc_scaled(t) * (sum * inverse) * @long_exp(-square.hi, -square.lo, 0.0);
 }
 
-//: erfc cpu real
+// Mesa's builtin is off by more than 16 ulps.
+//: erfc mesa real = @erfc_by_tail($0)
+//: erfc cpu real = @erfc_by_tail($0)
+
+//: erfc_by_tail
 INLINE $V $self($V x) {
   const $V tail = @erfc_tail(@fabs(x));
   return x == @zero ? ($V)(1.0) : x < @zero ? 2.0 - tail : tail;

@@ -82,6 +82,7 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "long" => matches!(dtype, DType::I64 | DType::U64),
         "byte" => dtype == DType::U8,
         "extended" => kernel.extended,
+        "mesa" => kernel.mesa,
         "inexact" => kernel.inexact,
         "alone" => kernel.alone,
         "wordwise" => kernel.wordwise,

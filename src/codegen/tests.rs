@@ -97,16 +97,26 @@ fn kernels_stay_within_local_memory_and_argument_limits() {
         deviations(1000).fold(ramp(DType::F64, 1000), add),
         views.iter().chain(&views).cloned().reduce(add).unwrap(),
     ];
+    let mut most_states = 0;
     for step in values.into_iter().flat_map(|value| plan_for(&[value], &profile).steps) {
-        let states = source(&step.kernel).matches("__local std_state_f64x1 shared").count();
-        assert!(
-            states * Reducer::Std.state_bytes(DType::F64, DType::I32) * step.kernel.group
-                <= profile.local_bytes
-        );
+        let (text, group) = (source(&step.kernel), step.kernel.group);
+        // Each state has seven `double`s, and is declared as `__local std_state_f64x1 shared0[256];`.
+        let declarations = text.lines().filter(|line| line.trim().starts_with("__local"));
+        let states = declarations
+            .inspect(|line| {
+                assert!(
+                    line.contains("std_state_f64x1") && line.ends_with(&format!("[{group}];")),
+                    "{line}"
+                )
+            })
+            .count();
+        assert!(states * 56 * group <= profile.local_bytes, "{states} states for {group} items");
+        most_states = most_states.max(states);
         let sizes = step.kernel.parameter_sizes().map(|size| size.unwrap_or(8));
         assert!(
             sizes.fold(0, |end: usize, size| end.next_multiple_of(size) + size)
                 <= profile.argument_bytes
         );
     }
+    assert_eq!(most_states, 2, "local memory is what limits these kernels");
 }

@@ -12,9 +12,15 @@
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+/// A driver adds nearly all its handlers in this many visits: as it loads, opens and first compiles.
+const EARLY_VISITS: usize = 5;
 
 static GATE: RwLock<()> = RwLock::new(());
+/// The compiler visits under way, and those ever begun.
 static COMPILES: AtomicUsize = AtomicUsize::new(0);
+static COMPILER_VISITS: AtomicUsize = AtomicUsize::new(0);
 static QUEUES: Mutex<Vec<ocl::Queue>> = Mutex::new(Vec::new());
 
 thread_local! {
@@ -67,7 +73,19 @@ pub(super) fn visit_compiler() -> CompilerVisit {
     let _visit = visit();
     COMPILES.fetch_add(1, Ordering::SeqCst);
     add_handler();
+    if cfg!(target_os = "linux") && COMPILER_VISITS.fetch_add(1, Ordering::Relaxed) < EARLY_VISITS {
+        // Without this thread, an exit by an unwatched one is only likelier to crash.
+        let _ = std::thread::Builder::new().name("clfuse-exit".into()).spawn(keep_handler_new);
+    }
     CompilerVisit { _visit }
+}
+
+/// Leaves an unwatched thread's exit next to nothing to tear down before it reaches our handler.
+fn keep_handler_new() {
+    for _ in (0..2000).take_while(|_| COMPILES.load(Ordering::SeqCst) > 0) {
+        add_handler();
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 impl Drop for CompilerVisit {

@@ -41,6 +41,8 @@ pub(crate) struct Profile {
     /// an aligned 16-byte word may be read for any byte in it.
     pub extended: bool,
     pub has_f64: bool,
+    /// Whether the driver is Mesa's, a few of whose builtins are wrong.
+    pub mesa: bool,
     /// Whether kernels are to divide by the reciprocal, as some drivers do. For tests.
     pub inexact: bool,
     pub units: usize,
@@ -59,6 +61,8 @@ pub(super) enum Maker {
     Nvidia(u32),
     PoclCpu,
     IntelCpu,
+    /// Mesa's.
+    Rusticl,
     Other,
 }
 
@@ -93,6 +97,7 @@ impl Facts {
         let (is_cpu, simulated) = (kind & ffi::CL_DEVICE_TYPE_CPU != 0, &settings()?.simulated);
         let maker = match name.as_str() {
             "NVIDIA CUDA" => Maker::Nvidia(number(id, COMPUTE_CAPABILITY_MAJOR_NV)?),
+            "rusticl" => Maker::Rusticl,
             POCL if is_cpu => Maker::PoclCpu,
             _ if is_cpu && name.starts_with("Intel") => Maker::IntelCpu,
             _ => Maker::Other,
@@ -122,7 +127,9 @@ impl Profile {
             Maker::Nvidia(generation @ VOLTA..) => generation,
             _ => 0,
         };
-        let own_form = if facts.is_gpu { Form::Gpu } else { Form::Cpu };
+        // On a CPU, rusticl makes vectors of work-items, and takes minutes over explicit ones.
+        let own_form =
+            if facts.is_gpu || facts.maker == Maker::Rusticl { Form::Gpu } else { Form::Cpu };
         let (form, extended) = forced.unwrap_or((own_form, nvidia > 0));
         let has_large_stack = match facts.maker {
             // Its threads have the system's default stack, which only glibc makes large.
@@ -139,6 +146,7 @@ impl Profile {
             extended: extended && (nvidia > 0 || facts.maker == Maker::PoclCpu),
             has_f64: text(id, ffi::CL_DEVICE_EXTENSIONS)?.contains("cl_khr_fp64")
                 && !simulated.no_f64,
+            mesa: facts.maker == Maker::Rusticl,
             inexact: simulated.inexact_division,
             units: number::<u32>(id, ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
             max_group: 1 << at_most(group, simulated.group).max(1).ilog2(),
@@ -161,6 +169,7 @@ impl Profile {
             nvidia: 0,
             extended: false,
             has_f64: false,
+            mesa: false,
             inexact: false,
             units: 4,
             max_group: 64,

@@ -54,15 +54,12 @@ impl Program {
 
         let arguments = Mutex::new(Arguments::new(sizes));
         let group_limit = builder.group_limit(&kernel)?;
-        let built = Self {
-            kernel,
-            group,
-            group_limit,
-            arguments,
-            compiles_again: device.0.facts.is_cpu.into(),
-        };
+        // Intel's runtime does all in the build, and would not start the side queue while the other is busy.
+        let compiles_late = device.0.facts.is_cpu && device.0.facts.maker != Maker::IntelCpu;
+        let built =
+            Self { kernel, group, group_limit, arguments, compiles_again: compiles_late.into() };
         if !is_cached {
-            if device.0.facts.is_cpu && group <= group_limit {
+            if compiles_late && group <= group_limit {
                 built.warm_up(device)?;
             }
             entry.store(|| binary(&program));

@@ -1,6 +1,7 @@
 //! Moving elements between the host and a buffer.
 
 use super::host_memory::{self, Byte, Mapping};
+use super::profile::Maker;
 use super::{Buffer, Form, exit, staging};
 use crate::error::{Error, Result};
 use crate::trace;
@@ -44,8 +45,9 @@ enum Route {
 impl Buffer {
     fn route(&self, bytes: usize) -> Route {
         let device = self.device();
-        // A CPU that is told to run the GPU's kernels takes its transfers too, which tests them.
-        let acts_as_gpu = !device.is_gpu() && device.profile().form == Form::Gpu;
+        // When PoCL is told to run the GPU's kernels it takes its transfers too, which tests them.
+        let acts_as_gpu =
+            device.0.facts.maker == Maker::PoclCpu && device.profile().form == Form::Gpu;
         match bytes {
             ..LARGE => Route::Driver,
             _ if device.0.facts.shares_memory && !acts_as_gpu => Route::Mapped,

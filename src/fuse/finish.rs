@@ -57,6 +57,7 @@ pub(super) fn step(draft: &mut Draft, stage: Stage) -> Step {
         form: draft.profile.form,
         nvidia: draft.profile.nvidia,
         extended: draft.profile.extended,
+        mesa: draft.profile.mesa,
         inexact: draft.profile.inexact,
         stack_bytes: draft.profile.stack_bytes,
         index: draft.index,

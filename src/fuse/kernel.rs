@@ -16,9 +16,10 @@ pub(crate) const PILE_DEPTH: usize = 16;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Kernel {
     pub form: Form,
-    /// These four are as in the device's profile.
+    /// These five are as in the device's profile.
     pub nvidia: u32,
     pub extended: bool,
+    pub mesa: bool,
     pub inexact: bool,
     pub stack_bytes: usize,
     /// The type of addresses and loop counters.
