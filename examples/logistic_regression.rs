@@ -1,20 +1,41 @@
-//! Logistic regression on a .npy file of `f32`, whose last column holds labels of 0 and 1.
+//! Logistic regression on a .npy file of `f64` or `f32`, whose last column holds labels of 0 and 1.
 //!
 //! Without a path, it writes and fits a file whose true weights are known.
 
 use clfuse::prelude::*;
 use ndarray::Array2;
-use std::{error::Error, path::Path};
+use ndarray_npy::{ReadNpyError, read_npy};
+use std::{error::Error, fmt::Display, path::Path};
 
 fn sigmoid(x: VectorExpr<f32>) -> VectorExpr<f32> {
     1.0 / (1.0 + exp(-x))
 }
 
+/// NumPy saves `f64` unless it is told otherwise. Every device computes in `f32`.
+fn load(path: &Path) -> Result<Array2<f32>, ReadNpyError> {
+    match read_npy::<_, Array2<f64>>(path) {
+        Err(ReadNpyError::WrongDescriptor(_)) => read_npy(path),
+        doubles => Ok(doubles?.mapv(|x| x as f32)),
+    }
+}
+
 fn fit(path: &Path) -> Result<ClVector<f32>, Box<dyn Error>> {
-    let table: Array2<f32> = ndarray_npy::read_npy(path)?;
-    let table = ClMatrix::from_ndarray(&table)?;
-    let features = table.cols().checked_sub(1).ok_or("the table has no columns")?;
+    let refuse = |cause: &dyn Display| {
+        format!("{} is no table of f64 or f32 to fit: {cause}", path.display())
+    };
+    let table = ClMatrix::from_ndarray(&load(path).map_err(|error| refuse(&error))?)?;
+    let (rows, cols) = table.shape();
+    if rows == 0 || cols < 2 {
+        return Err(refuse(&format!(
+            "it is {rows} x {cols}, and needs a row, a feature and a label"
+        ))
+        .into());
+    }
+    let features = cols - 1;
     let (x, labels) = (table.block(.., ..features), table.col(features));
+    if !(x.is_finite().all() & (labels.eq_elem(0.0) | labels.eq_elem(1.0)).all()).get()? {
+        return Err(refuse(&"its features must be finite, and its last column 0 or 1").into());
+    }
 
     let mut weights = ClVector::<f32>::zeros(features)?;
     for _ in 0..300 {
@@ -37,7 +58,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     table.col_mut(4).assign(rng.uniform::<f32>(rows).lt(chances).cast::<f32>())?;
 
     let file = tempfile::NamedTempFile::with_suffix(".npy")?;
-    ndarray_npy::write_npy(file.path(), &table.to_ndarray()?)?;
+    ndarray_npy::write_npy(file.path(), &table.to_ndarray()?.mapv(f64::from))?;
     assert!((fit(file.path())? - truth).norm_max().get()? < 0.05);
     Ok(())
 }

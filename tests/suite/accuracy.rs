@@ -105,6 +105,15 @@ pub fn ulps<T: Sample>(got: T, want: Complex64, lost: f64, floor: f64) -> f64 {
     if error.is_nan() { f64::INFINITY } else { error }
 }
 
+/// OpenCL's limit for a function that the device does not promise to round correctly.
+pub fn limit_here<T: Sample>(name: &str, limit: f64) -> f64 {
+    match name {
+        "sqrt" if !rounds_division::<T>() => 3.0,
+        "recip" if !rounds_division::<T>() => 2.5,
+        _ => limit,
+    }
+}
+
 fn check<T: Sample>(functions: Vec<(&str, f64, Function<T>)>) -> Outcome {
     let (tables, parts) = (tables::<T>(), 1 + usize::from(T::IS_COMPLEX));
     let value = |row: &[f64], at: usize| {
@@ -127,10 +136,13 @@ fn check<T: Sample>(functions: Vec<(&str, f64, Function<T>)>) -> Outcome {
                 format!("{name}{row:?} gave {got:?}"),
             )
         };
-        let errors = tables[name].iter().zip(&results).map(error);
+        let is_promised = |(row, _): &(&Vec<f64>, &T)| {
+            [0, parts, row.len() - 2].iter().all(|&at| is_kept::<T>(value(row, at)))
+        };
+        let errors = tables[name].iter().zip(&results).filter(is_promised).map(error);
         let (worst, case) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).expect("a table has rows");
         println!("ulps {} {name} {worst:.1}", std::any::type_name::<T>());
-        if worst > if T::IS_COMPLEX { 16.0 } else { limit } {
+        if worst > if T::IS_COMPLEX { 16.0 } else { limit_here::<T>(name, limit) } {
             failures.push(format!("{worst:.1} ulps: {case}"));
         }
     }
@@ -145,7 +157,7 @@ fn f32_functions() -> Outcome {
 
 #[test]
 fn f64_functions() -> Outcome {
-    check::<f64>(real())
+    with_f64(check::<f64>(real()))
 }
 
 #[test]
@@ -155,5 +167,5 @@ fn complex32_functions() -> Outcome {
 
 #[test]
 fn complex64_functions() -> Outcome {
-    check::<Complex64>(complex())
+    with_f64(check::<Complex64>(complex()))
 }

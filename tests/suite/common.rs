@@ -128,7 +128,8 @@ pub fn assert_near<T: Sample>(
     tolerance: impl Fn(usize) -> f64,
 ) {
     assert_each(what, got, want, |at, a, b| {
-        (a.widen() - b).norm() <= tolerance(at) || (a.widen().is_nan() && b.is_nan())
+        let a = a.widen();
+        a == *b || (a - b).norm() <= tolerance(at) || (a.is_nan() && b.is_nan())
     });
 }
 
@@ -188,11 +189,56 @@ pub fn assert_error<V>(result: clfuse::Result<V>, parts: &[&str]) {
     assert!(parts.iter().all(|part| message.contains(part)), "{message:?} lacks one of {parts:?}");
 }
 
+pub fn best() -> Device {
+    Device::best().expect("the tests need a device")
+}
+
+/// The outcome of checks in double precision. A device without that must say so instead.
+pub fn with_f64(outcome: Outcome) -> Outcome {
+    if best().has_f64() {
+        return outcome;
+    }
+    let error = outcome.expect_err("there is no f64 to compute with");
+    let is_named = matches!(error.downcast_ref(), Some(clfuse::Error::NoDoublePrecision { .. }));
+    if is_named { Ok(()) } else { Err(error) }
+}
+
+/// How many entries of a list apply, where it has `each` in single precision and then as many in double.
+pub fn precisions(each: usize) -> usize {
+    if best().has_f64() { 2 * each } else { each }
+}
+
+/// Whether the device promises to keep this value, which it need not do for a subnormal `f32`.
+pub fn is_kept<T: Sample>(value: Complex64) -> bool {
+    let is_subnormal = |x: f64| x != 0.0 && x.abs() < f32::MIN_POSITIVE.into();
+    size_of::<T::Real>() == 8
+        || best().has_subnormals()
+        || !(is_subnormal(value.re) || is_subnormal(value.im))
+}
+
+/// Whether real division and `sqrt` give the host's bits.
+pub fn rounds_division<T: Sample>() -> bool {
+    size_of::<T::Real>() == 8 || best().rounds_division()
+}
+
 /// A device of the test's own, so that other tests' memory and kernels do not count.
 pub fn private_device() -> Device {
-    let best = Device::best().expect("the tests need a device");
-    let shared = best.ocl_queue().expect("the device opens");
+    let shared = best().ocl_queue().expect("the device opens");
     let queue =
         clfuse::ocl::Queue::new(&shared.context(), shared.device(), None).expect("a second queue");
     Device::from_ocl_queue(&queue).expect("the queue is in order")
+}
+
+/// Asserts that a page's rows of two code spans are these, in this order.
+#[track_caller]
+pub fn assert_lists_rows(page: &str, tested: &[[&str; 2]]) {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let tables = page.split("## Compiler messages").next().unwrap_or(page);
+    let listed: Vec<_> =
+        tables.lines().filter(|line| line.starts_with("| `")).map(squeezed).collect();
+    let tested: Vec<_> = tested
+        .iter()
+        .map(|[call, spelling]| squeezed(&format!("|`{call}`|`{spelling}`|")))
+        .collect();
+    assert_equal("rows of the page", &listed, &tested);
 }

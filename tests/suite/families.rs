@@ -1,7 +1,11 @@
 //! One small case of every kind of kernel. CI runs these under Oclgrind, which is too slow for the rest.
 
 use crate::common::*;
+use crate::loops::{gpu_group, ran, ran_either};
 use clfuse::prelude::*;
+
+/// A CPU's loop over rows also serves for one row.
+const FLAT: [&str; 2] = ["flat", "rows"];
 
 /// Small whole numbers, whose sums and products are exact in any order.
 fn whole(len: usize) -> Vec<f32> {
@@ -16,11 +20,11 @@ fn grid(rows: usize, cols: usize, value: impl Fn(usize, usize) -> f32) -> Vec<f3
 fn flat_strided_and_in_place() -> Outcome {
     let x = whole(1100);
     let (a, mut y) = (vector(&x), vector(&x));
-    y.select_mut(3..).assign(a.select(3..).rev() * 2.0)?;
-    y.step_by_mut(2).add_mut(a.select(..550))?;
+    ran_either(FLAT, || y.select_mut(3..).assign(a.select(3..).rev() * 2.0).map(drop))?;
+    ran_either(FLAT, || y.step_by_mut(2).add_mut(a.select(..550)).map(drop))?;
     let want = grid(1, 1100, |_, j| if j < 3 { x[j] } else { 2.0 * x[1102 - j] } + if j % 2 == 0 { x[j / 2] } else { 0.0 });
     assert_equal("flat", &y.to_vec()?, &want);
-    let z = (complex(&a, 1.0) * Complex32::I).eval()?.rev().to_vec()?;
+    let z = ran_either(FLAT, || (complex(&a, 1.0) * Complex32::I).eval()?.rev().to_vec())?;
     assert_each("complex", &z, &x, |n, z, _| *z == Complex32::new(-1.0, x[1099 - n]));
     Ok(())
 }
@@ -29,7 +33,7 @@ fn flat_strided_and_in_place() -> Outcome {
 fn rows_and_tiles() -> Outcome {
     let (rows, cols, x) = (37, 141, whole(37 * 141));
     let (m, tall) = (matrix(rows, cols, &x), matrix(cols, rows, &x));
-    let got = (m.block(1.., 2..) + m.block(..1, 2..)).to_vec()?;
+    let got = ran("rows", || (m.block(1.., 2..) + m.block(..1, 2..)).to_vec())?;
     assert_equal(
         "rows",
         &got,
@@ -37,7 +41,7 @@ fn rows_and_tiles() -> Outcome {
     );
     assert_equal(
         "tiles",
-        &(&m - tall.t()).to_vec()?,
+        &ran("tiled", || (&m - tall.t()).to_vec())?,
         &grid(rows, cols, |i, j| x[i * cols + j] - x[j * rows + i]),
     );
     Ok(())
@@ -46,7 +50,7 @@ fn rows_and_tiles() -> Outcome {
 #[test]
 fn a_tile_that_is_mostly_idle_stores_nothing_else() -> Outcome {
     let (m, mut y) = (matrix(3, 5, &counting(15)), ClMatrix::<f32>::zeros(40, 200)?);
-    y.block_mut(..5, ..3).assign(m.t())?;
+    ran("tiled", || y.block_mut(..5, ..3).assign(m.t()).map(drop))?;
     let want = grid(40, 200, |i, j| if i < 5 && j < 3 { (5 * j + i) as f32 } else { 0.0 });
     assert_equal("corner", &y.to_vec()?, &want);
     Ok(())
@@ -58,18 +62,22 @@ fn thin_rows() -> Outcome {
     let m = matrix(11_000, 3, &x);
     assert_equal(
         "map",
-        &(&m + m.block(..1, ..)).to_vec()?,
+        &ran_either(FLAT, || (&m + m.block(..1, ..)).to_vec())?,
         &grid(11_000, 3, |i, j| x[3 * i + j] + x[j]),
     );
     assert_equal(
         "sums",
-        &m.sum_axis(Axis(1)).to_vec()?,
+        &ran("across", || m.sum_axis(Axis(1)).to_vec())?,
         &grid(1, 11_000, |_, i| x[3 * i..][..3].iter().sum()),
     );
     let centred = grid(11_000, 3, |i, j| x[3 * i + j] - x[3 * i..][..3].iter().sum::<f32>());
-    assert_equal("centred", &(&m - m.sum_axis(Axis(1)).as_col()).to_vec()?, &centred);
+    assert_equal(
+        "centred",
+        &ran("whole columns", || (&m - m.sum_axis(Axis(1)).as_col()).to_vec())?,
+        &centred,
+    );
     let running = grid(11_000, 3, |i, j| x[3 * i..][..=j].iter().sum());
-    assert_equal("running", &m.cumsum_axis(Axis(1)).to_vec()?, &running);
+    assert_equal("running", &ran("across", || m.cumsum_axis(Axis(1)).to_vec())?, &running);
     Ok(())
 }
 
@@ -77,13 +85,14 @@ fn thin_rows() -> Outcome {
 fn computed_indices() -> Outcome {
     let x = whole(50);
     let (a, mut y) = (vector(&x), vector(&[0.0_f32; 4]));
-    let got = (a.rotate(3) + a.shift(-2, 9.0)).concat(a.gather(vector(&[49_u32, 0]))).to_vec()?;
+    let joined = (a.rotate(3) + a.shift(-2, 9.0)).concat(a.gather(vector(&[49_u32, 0])));
+    let got = ran_either(FLAT, || joined.to_vec())?;
     let mut want = grid(1, 50, |_, j| x[(j + 47) % 50] + x.get(j + 2).unwrap_or(&9.0));
     want.extend([x[49], x[0]]);
     assert_equal("gather", &got, &want);
-    y.scatter(vector(&[3_u64, 1, 3]), vector(&[5.0_f32, 6.0, 7.0]))?;
+    ran_either(FLAT, || y.scatter(vector(&[3_u64, 1, 3]), vector(&[5.0_f32, 6.0, 7.0])).map(drop))?;
     assert_eq!(y.to_vec()?, [0.0, 6.0, 0.0, 7.0]);
-    y.scatter(vector(&[0_u64, 0, 2]), vector(&[1.0_f32, 2.0, 3.0]))?;
+    ran_either(FLAT, || y.scatter(vector(&[0_u64, 0, 2]), vector(&[1.0_f32, 2.0, 3.0])).map(drop))?;
     assert_eq!(y.to_vec()?, [2.0, 6.0, 3.0, 7.0]);
     Ok(())
 }
@@ -93,12 +102,13 @@ fn reductions() -> Outcome {
     for (rows, cols) in [(5, 70), (330, 200)] {
         let x = whole(rows * cols);
         let m = matrix(rows, cols, &x);
-        let (sum, first) = (m.sum(), m.argmax()).eval()?;
+        let (sum, first) = ran("fold", || (m.sum(), m.argmax()).eval())?;
         assert_eq!((sum.get()?, first.get()?), (x.iter().sum(), 2));
         let columns = grid(1, cols, |_, j| x[j..].iter().step_by(cols).sum());
-        assert_equal("columns", &m.sum_axis(Axis(0)).to_vec()?, &columns);
+        let got = ran_either(["fold", "across"], || m.sum_axis(Axis(0)).to_vec())?;
+        assert_equal("columns", &got, &columns);
         let inner: f32 = grid(rows - 1, cols - 2, |i, j| x[(i + 1) * cols + j]).iter().sum();
-        assert_eq!(m.block(1.., ..cols - 2).sum().get()?, inner);
+        assert_eq!(ran("fold", || m.block(1.., ..cols - 2).sum().get())?, inner);
     }
     Ok(())
 }
@@ -110,7 +120,7 @@ fn results_stored_by_a_reduction() -> Outcome {
         let (mut m, mut total) = (matrix(rows, cols, &x), ClScalar::new(2.0_f32)?);
         let next = m.block(.., 1..) * &total;
         let sum = next.sum() + m.at(0, 1);
-        (next, sum).assign_to((m.block_mut(.., 1..), &mut total))?;
+        ran("fold", || (next, sum).assign_to((m.block_mut(.., 1..), &mut total)))?;
         let want = grid(rows, cols, |i, j| x[i * cols + j] * if j == 0 { 1.0 } else { 2.0 });
         assert_equal("stored", &m.to_vec()?, &want);
         assert_eq!(total.get()?, want.chunks(cols).flat_map(|row| &row[1..]).sum::<f32>() + x[1]);
@@ -123,7 +133,8 @@ fn whole_rows() -> Outcome {
     for cols in [21, 1100] {
         let x = whole(3 * cols);
         let mut m = matrix(3, cols, &x);
-        m -= m.sum_axis(Axis(1)).as_col();
+        let fits = gpu_group().is_none_or(|items| cols <= 16 * items);
+        ran(if fits { "whole rows" } else { "rows" }, || m -= m.sum_axis(Axis(1)).as_col());
         assert_equal(
             "centred",
             &m.to_vec()?,
@@ -135,11 +146,11 @@ fn whole_rows() -> Outcome {
 
 #[test]
 fn whole_columns() -> Outcome {
-    for (rows, cols) in [(9, 30), (4, 8300)] {
+    for (rows, cols, name) in [(9, 30, "whole rows"), (4, 8300, "whole columns")] {
         let x = whole(rows * cols);
         let mut m = matrix(rows, cols, &x);
         let sums = m.sum_axis(Axis(0));
-        m -= sums.as_row();
+        ran(name, || m -= sums.as_row());
         let want = grid(1, cols, |_, j| x[j..].iter().step_by(cols).sum());
         assert_equal("centred", &m.to_vec()?, &grid(rows, cols, |i, j| x[i * cols + j] - want[j]));
         assert_equal("kept", &sums.to_vec()?, &want);
@@ -155,12 +166,13 @@ fn scans() -> Outcome {
         let (mut flat, mut down) = (x.clone(), x.clone());
         (1..x.len()).for_each(|n| flat[n] += flat[n - 1]);
         (cols..x.len()).for_each(|n| down[n] += down[n - cols]);
-        assert_equal("flat", &m.cumsum().to_vec()?, &flat);
-        assert_equal("down", &m.cumsum_axis(Axis(0)).to_vec()?, &down);
+        assert_equal("flat", &ran("scan", || m.cumsum().to_vec())?, &flat);
+        let got = ran_either(["scan", "across"], || m.cumsum_axis(Axis(0)).to_vec())?;
+        assert_equal("down", &got, &down);
     }
     // The last group of each row is nearly idle.
     let (cols, mut along) = (8252, whole(4 * 8252));
-    let got = matrix(4, cols, &along).cumsum_axis(Axis(1)).to_vec()?;
+    let got = ran("scan", || matrix(4, cols, &along).cumsum_axis(Axis(1)).to_vec())?;
     (1..along.len()).filter(|n| n % cols > 0).for_each(|n| along[n] += along[n - 1]);
     assert_equal("along", &got, &along);
     Ok(())
@@ -168,9 +180,10 @@ fn scans() -> Outcome {
 
 #[test]
 fn products() -> Outcome {
-    for (rows, inner, cols) in [(67, 19, 65), (16, 15_700, 16)] {
+    for (rows, inner, cols) in [(67, 19, 65), (5, 600, 7), (16, 15_700, 16)] {
         let (x, y) = (whole(rows * inner), whole(inner * cols));
-        let got = (matrix(rows, inner, &x).matmul(matrix(inner, cols, &y)) + 1.0).to_vec()?;
+        let product = matrix(rows, inner, &x).matmul(matrix(inner, cols, &y)) + 1.0;
+        let got = ran("product", || product.to_vec())?;
         let want = grid(rows, cols, |i, j| {
             1.0 + (0..inner).map(|k| x[i * inner + k] * y[k * cols + j]).sum::<f32>()
         });

@@ -93,9 +93,15 @@ fn shared_subtrees_are_computed_once_and_not_confused() -> Outcome {
     let pair = (&shared + 1.0, &shared * &shared);
     let text = pair.explain()?;
     assert!(text.contains("1 kernel(s)") && text.contains("__kernel"), "{text}");
+    // A loop may hold its body more than once, but each copy has the call once, for two stores.
     let body = text.split("__kernel").last().unwrap_or_default();
-    assert_eq!(body.matches("erfc").count(), body.matches("= load").count(), "{text}");
-    assert_eq!(launches(|| pair.eval()), 1);
+    let calls = body.matches("erfc").count();
+    assert!(calls > 0 && 2 * calls == body.matches("store_").count(), "{text}");
+    assert_eq!(launches(|| pair.clone().eval()), 1);
+    let (sum, square) = pair.eval()?;
+    let (got, want) = (sum.concat(&square).to_vec()?, libm::erfc(3.0));
+    let want = [want + 1.0, want * want].map(Complex64::from);
+    assert_near("shared", &got, &want, |n| 4e-6 * want[n].re);
 
     let (d, e) = (&x + vector(&[5.0]), &x + vector(&[2.0]));
     assert_eq!(((&d * &e - &e).to_vec()?, (&d * &e - &d).to_vec()?), (vec![35.0], vec![32.0]));
@@ -160,14 +166,31 @@ fn a_wide_stencil_of_a_computed_matrix_is_one_launch() -> Outcome {
 
 #[test]
 fn large_joins_and_flattened_results_are_one_kernel() -> Outcome {
-    let (a, m) = (ClVector::<f32>::zeros(1 << 22)?, matrix(4, 4, &counting(16)));
-    let texts = [
-        a.concat(&a + 1.0).concat(a.rev()).concat(&a * 2.0).explain()?,
-        a.sin().concat(a.cos()).explain()?,
-        a.select(..4).rotate(1).concat(a.gamma().upsample(3)).explain()?,
-        ((&m * 2.0).flatten(), a.select(..16) * 2.0).explain()?,
-    ];
-    assert!(texts.iter().all(|text| text.contains("1 kernel(s)")));
+    let len = 1 << 22;
+    let (a, m) = ((ramp(len, 0_u32, 1) % 5).cast::<f32>().eval()?, matrix(4, 4, &counting(16)));
+    let at = |n: usize| (n % len % 5) as f32;
+    let check = |joined: VectorExpr<f32>, want: &dyn Fn(usize) -> f32| -> Outcome {
+        assert_eq!(launches(|| joined.eval()), 1);
+        let got = joined.to_vec()?;
+        assert_each("joined", &got, &got, |n, got, _| {
+            (got - want(n)).abs() <= 2e-6 * want(n).abs()
+        });
+        Ok(())
+    };
+    let pieces = |n: usize| [at(n), at(n) + 1.0, at(len - 1 - n % len), at(n) * 2.0][n / len];
+    check(a.concat(&a + 1.0).concat(a.rev()).concat(&a * 2.0), &pieces)?;
+    check(a.sin().concat(a.cos()), &|n| if n < len { at(n).sin() } else { at(n).cos() })?;
+    let spaced = |n: usize| if n % 3 == 0 { libm::tgammaf(at(n / 3) + 1.0) } else { 0.0 };
+    let gammas = (&a + 1.0).gamma().upsample(3);
+    check(a.select(..4).rotate(1).concat(gammas), &|n| {
+        if n < 4 { at((n + 3) % 4) } else { spaced(n - 4) }
+    })?;
+
+    let pair = ((&m * 2.0).flatten(), a.select(..16) * 2.0);
+    assert_eq!(launches(|| pair.clone().eval()), 1);
+    let (flat, short) = pair.eval()?;
+    assert_each("flat", &flat.to_vec()?, &counting(16), |_, got, n| *got == 2.0 * n);
+    assert_each("short", &short.to_vec()?, &counting(16), |n, got, _| *got == 2.0 * at(n));
     Ok(())
 }
 
@@ -228,10 +251,10 @@ fn a_stored_reduction_remembers_its_result_and_lets_go() -> Outcome {
 #[test]
 fn conjugate_gradients_touch_neither_host_nor_driver_once_warm() -> Outcome {
     for len in [100, 200_000] {
-        let b = ClRng::new(1).uniform::<f64>(len).eval_on(&private_device())?;
-        let apply = |v: &ClVector<f64>| 3.0 * v - v.shift(1, 0.0) - v.shift(-1, 0.0);
+        let b = ClRng::new(1).uniform::<f32>(len).eval_on(&private_device())?;
+        let apply = |v: &ClVector<f32>| 3.0 * v - v.shift(1, 0.0) - v.shift(-1, 0.0);
         let (mut x, mut r, mut p, mut rr) = ((&b * 0.0).eval()?, b.clone(), b.clone(), b.dot(&b));
-        for iteration in 0..40 {
+        for iteration in 0..20 {
             let (result, trace) = trace(|| -> Outcome {
                 let ap = apply(&p).eval()?;
                 let alpha = &rr / p.dot(&ap);
@@ -250,7 +273,7 @@ fn conjugate_gradients_touch_neither_host_nor_driver_once_warm() -> Outcome {
                 "iteration {iteration}: {trace:?}"
             );
         }
-        assert!((apply(&x) - &b).norm_max().get()? < 1e-12);
+        assert!((apply(&x) - &b).norm_max().get()? < 16.0 * f32::EPSILON);
     }
     Ok(())
 }

@@ -107,18 +107,22 @@ macro_rules! casts {
     ($($name:ident $type:ty: $values:expr;)*) => {$(
         #[test]
         fn $name() -> Outcome {
-            let values: Vec<$type> = $values.into_iter().collect();
-            let (a, host) = (vector(&values), (values.clone(), values));
-            let r = (a.cast::<u8>(), a.cast::<i32>(), a.cast::<u32>(), a.cast::<i64>(), a.cast::<u64>(), a.cast::<f32>(), a.cast::<f64>(), a.cast::<Complex32>()).eval()?;
-            check("u8", r.0, &host, |x, _| x as u8);
-            check("i32", r.1, &host, |x, _| x as i32);
-            check("u32", r.2, &host, |x, _| x as u32);
-            check("i64", r.3, &host, |x, _| x as i64);
-            check("u64", r.4, &host, |x, _| x as u64);
-            check("f32", r.5, &host, |x, _| x as f32);
-            check("f64", r.6, &host, |x, _| x as f64);
-            check("complex", r.7, &host, |x, _| Complex32::new(x as f32, 0.0));
-            Ok(())
+            // `f64` comes last, so that a device without it checks the others first.
+            let casts = || -> Outcome {
+                let values: Vec<$type> = $values.into_iter().collect();
+                let (a, host) = (vector(&values), (values.clone(), values));
+                let r = (a.cast::<u8>(), a.cast::<i32>(), a.cast::<u32>(), a.cast::<i64>(), a.cast::<u64>(), a.cast::<f32>(), a.cast::<Complex32>()).eval()?;
+                check("u8", r.0, &host, |x, _| x as u8);
+                check("i32", r.1, &host, |x, _| x as i32);
+                check("u32", r.2, &host, |x, _| x as u32);
+                check("i64", r.3, &host, |x, _| x as i64);
+                check("u64", r.4, &host, |x, _| x as u64);
+                check("f32", r.5, &host, |x, _| x as f32);
+                check("complex", r.6, &host, |x, _| Complex32::new(x as f32, 0.0));
+                check("f64", a.cast::<f64>().eval()?, &host, |x, _| x as f64);
+                Ok(())
+            };
+            with_f64(casts())
         }
     )*};
 }
@@ -161,7 +165,7 @@ fn masks() -> Outcome {
         a.ge(&b),
         a.eq_elem(&b),
         a.maximum(&b),
-        a.cast::<f64>() + b.if_else(2.0, 4.0),
+        a.cast::<f32>() + b.if_else(2.0_f32, 4.0),
     )
         .eval()?;
     check("and", r.0, &host, |x, y| x & y);
@@ -171,8 +175,16 @@ fn masks() -> Outcome {
     check("ge", r.4, &host, |x, y| x.ge(&y));
     check("eq", r.5, &host, |x, y| x == y);
     check("maximum", r.6, &host, bool::max);
-    check("cast", r.7, &host, |x, y| f64::from(x) + if y { 2.0 } else { 4.0 });
+    check("cast", r.7, &host, |x, y| f32::from(x) + if y { 2.0 } else { 4.0 });
+    Ok(())
+}
 
+#[test]
+fn masks_of_double_precision() -> Outcome {
+    with_f64(masks_of_complex64())
+}
+
+fn masks_of_complex64() -> Outcome {
     let z = vector(&[Complex64::new(0.1, f64::NAN), Complex64::new(1e300, 2.0)]);
     let r = (
         z.is_nan(),

@@ -76,10 +76,10 @@ fn one_bound_is_enough_for_generic_code() -> Outcome {
         x.cast()
     }
     assert_eq!(converted::<_, u8>(&vector(&[2.5_f32, 300.0])).to_vec()?, [2, 255]);
-    let (x, mut out) = (vector(&[1.0_f64, -2.0]), ClVector::zeros(2)?);
+    let (x, mut out) = (vector(&[1.0_f32, -2.0]), ClVector::zeros(2)?);
     assert_eq!(axpy(2.0, &x, x.rev()).to_vec()?, [4.0, -5.0]);
     assert_eq!(rotated(&x.as_row().eval()?, 0.0).to_vec()?, [1.0.into(), 2.0.into()]);
-    assert_eq!((power(&&x).get()?, power(Complex64::I * &x).get()?), (2.5, 2.5));
+    assert_eq!((power(&&x).get()?, power(Complex32::I * &x).get()?), (2.5, 2.5));
     assert_eq!(cube(&x.expr()).to_vec()?, [1.0, -8.0]);
     mixed(0.0, &x, &mut out)?;
     assert_eq!(out.to_vec()?, [0.5, 0.0]);

@@ -10,6 +10,13 @@ fn eight_threads_for_a_minute() -> Outcome {
     crate::runtime::share_between_threads(8, Duration::from_secs(60))
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+#[ignore = "takes a minute"]
+fn exit_from_a_thread_that_never_used_the_crate() -> Outcome {
+    crate::processes::exits_cleanly(&["exit from a stranger"], 64)
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "measures the whole process"]

@@ -147,15 +147,25 @@ fn arithmetic<T: Float>() -> Vec<Operation<T>> {
     ]
 }
 
+/// `divisions` are exact only where the device rounds them correctly.
+fn all_exact<T: Sample>(
+    divisions: Vec<Operation<T>>,
+    more: Vec<Operation<T>>,
+) -> Vec<Operation<T>> {
+    [arithmetic(), if rounds_division::<T>() { divisions } else { vec![] }, more].concat()
+}
+
 macro_rules! modelled {
     ($($real:ident $complex:ident),*) => {$(
         impl Modelled for $real {
             fn operations() -> Vec<Operation<Self>> {
-                let more: Vec<Operation<Self>> = vec![
+                let divisions: Vec<Operation<Self>> = vec![
                     (|[x, y, _]| x / y, |[x, y, _]| x / y),
                     (|[x, y, _]| 2.5 / x - y, |[x, y, _]| 2.5 / x - y),
-                    (|[x, y, _]| x % y, |[x, y, _]| x % y),
                     (|[x, y, _]| x.abs().sqrt() * y, |[x, y, _]| x.abs().sqrt() * y),
+                ];
+                let more: Vec<Operation<Self>> = vec![
+                    (|[x, y, _]| x % y, |[x, y, _]| x % y),
                     (|[x, y, _]| x.sgn() + y.fract(), |[x, y, _]| (if x == 0.0 { 0.0 } else { x.signum() }) + y.fract()),
                     (|[x, y, z]| x.floor() + y.ceil() * (z * 9.0).round(), |[x, y, z]| x.floor() + y.ceil() * (z * 9.0).round()),
                     (|[x, y, z]| x.mul_add(y, z), |[x, y, z]| x.mul_add(y, z)),
@@ -163,11 +173,14 @@ macro_rules! modelled {
                     (|[x, y, z]| if_else(x.lt(y) ^ !z.is_finite(), y, z), |[x, y, z]| if (x < y) ^ !z.is_finite() { y } else { z }),
                     (|[x, y, _]| ((x * 300.0).cast::<i32>() & 77).cast::<Self>() + y, |[x, y, _]| ((x * 300.0) as i32 & 77) as Self + y),
                 ];
-                [arithmetic(), more].concat()
+                all_exact(divisions, more)
             }
 
             fn data(len: usize, seed: u64) -> Vec<Self> {
-                let special = [0.0, -0.0, Self::from_bits(3), -Self::MIN_POSITIVE, Self::MAX, Self::INFINITY, Self::NEG_INFINITY, Self::NAN];
+                // Products of the small ones would be subnormal too.
+                let has_subnormals = is_kept::<Self>(Self::TINIEST.into());
+                let [tiny, small] = if has_subnormals { [Self::from_bits(3), Self::MIN_POSITIVE] } else { [0.001; 2] };
+                let special = [0.0, -0.0, tiny, -small, Self::MAX, Self::INFINITY, Self::NEG_INFINITY, Self::NAN];
                 let mut random = fastrand::Rng::with_seed(!seed);
                 noise(len, seed).into_iter().map(|x| special.get(random.usize(..160)).copied().unwrap_or(x)).collect()
             }
@@ -176,12 +189,14 @@ macro_rules! modelled {
         // num-complex agrees to the bit in the common range, which is all that it handles.
         impl Modelled for $complex {
             fn operations() -> Vec<Operation<Self>> {
-                let more: Vec<Operation<Self>> = vec![
+                let divisions: Vec<Operation<Self>> = vec![
                     (|[x, y, _]| x / (y.norm_sqr() + Self::new(1.0, 0.5)), |[x, y, _]| x / Self::new(y.norm_sqr() + 1.0, 0.5)),
                     (|[x, y, _]| x.conj() * y.re() / 2.0, |[x, y, _]| x.conj() * y.re / 2.0),
+                ];
+                let more: Vec<Operation<Self>> = vec![
                     (|[x, y, _]| complex(x.im(), y.re()) - 1.5, |[x, y, _]| Self::new(x.im, y.re) - 1.5),
                 ];
-                [arithmetic(), more].concat()
+                all_exact(divisions, more)
             }
 
             fn data(len: usize, seed: u64) -> Vec<Self> {

@@ -12,10 +12,6 @@ const fn c(re: f32, im: f32) -> Complex32 {
     Complex32::new(re, im)
 }
 
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
-}
-
 /// Runs each `call: { spelling } result => values;` on fresh arrays, and lists the rows.
 macro_rules! rows {
     (|$y:ident $a:ident $b:ident $m:ident $p:ident $z:ident $w:ident $r:ident| $($call:literal: { $spelling:expr } $($result:expr => $want:expr),+;)*) => {{
@@ -31,7 +27,7 @@ macro_rules! rows {
                 let is_close = |_, got: &Complex64, want: &Complex64| got == want || (got - want).norm() < 1e-6;
                 assert_each($call, &$result.to_vec()?.into_iter().map(Sample::widen).collect::<Vec<_>>(), &want, is_close);
             )+
-            rows.push(squeezed(concat!("|`", $call, "`|`", stringify!($spelling), "`|")));
+            rows.push([$call, stringify!($spelling)]);
         })*
         rows
     }};
@@ -101,9 +97,6 @@ fn every_row_of_the_table() -> Outcome {
         "y.PowerSpectrum(w)": { y.set(norm_sqr(&w))? } r => [1.0, 4.0_f32];
         "b.SinCos(y, a)": { (sin(&b), cos(&b)).assign_to((&mut y, &mut a))? } y => sines, a => cosines;
     };
-    let page = include_str!("../../docs/mtxvec.md");
-    let listed: Vec<_> =
-        page.lines().filter(|line| line.starts_with("| `")).map(squeezed).collect();
-    assert_equal("rows of the page", &listed, &tested);
+    assert_lists_rows(include_str!("../../docs/mtxvec.md"), &tested);
     Ok(())
 }

@@ -118,6 +118,11 @@ fn child() -> Outcome {
         }
         Ok("return while others work") => keep_busy(),
         Ok("exit while others work") => {
+            Device::best()?;
+            keep_busy();
+            std::process::exit(0);
+        }
+        Ok("exit from a stranger") => {
             // This thread never uses the crate.
             std::thread::spawn(Device::best).join().unwrap()?;
             keep_busy();
@@ -272,14 +277,19 @@ fn exit_with_work_in_flight_is_clean() -> Outcome {
 
 #[test]
 fn exit_is_clean_whatever_other_threads_do() -> Outcome {
+    exits_cleanly(&["return while others work", "exit while others work"], cases(8).cases)
+}
+
+pub fn exits_cleanly(roles: &[&str], rounds: u32) -> Outcome {
     let mut random = fastrand::Rng::with_seed(1);
-    for n in 0..cases(8).cases as usize {
+    for n in 0..rounds {
         let (cache, delay) = (tempfile::tempdir()?, random.u32(..20 << (n % 8)).to_string());
         let caches = ["CLFUSE_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"];
         let mut settings = caches.map(|name| (name, cache.path())).to_vec();
         settings.push(("CLFUSE_TEST_DELAY", Path::new(&delay)));
-        let roles = ["return while others work", "exit while others work"];
-        for child in roles.map(|role| start(role, &settings)) {
+        let children: Vec<_> = roles.iter().map(|role| (role, start(role, &settings))).collect();
+        for (role, child) in children {
+            println!("{role}, after {delay} ms");
             assert!(!output(child).contains("panicked"));
         }
     }

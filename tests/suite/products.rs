@@ -32,7 +32,7 @@ proptest! {
 
     #[test]
     fn products_of_views(places in [Placement::any(), Placement::any()], sizes in prop::array::uniform3(prop::sample::select(&SIZES[..16])), kind in 0..4_usize) {
-        [multiplies::<f32>, multiplies::<f64>, multiplies::<Complex32>, multiplies::<Complex64>][kind](places, sizes).unwrap();
+        [multiplies::<f32>, multiplies::<Complex32>, multiplies::<f64>, multiplies::<Complex64>][kind % precisions(2)](places, sizes).unwrap();
     }
 }
 
@@ -48,7 +48,7 @@ fn every_tile_and_split() -> Outcome {
     ] {
         multiplies::<f32>([Placement::DENSE; 2], sizes)?;
     }
-    multiplies::<f64>([Placement::TRANSPOSED, Placement::AWKWARD], [130, 260, 131])?;
+    with_f64(multiplies::<f64>([Placement::TRANSPOSED, Placement::AWKWARD], [130, 260, 131]))?;
     multiplies::<Complex32>([Placement::DENSE, Placement::TRANSPOSED], [130, 260, 131])
 }
 
@@ -72,11 +72,11 @@ fn long_products_are_as_accurate_as_sums() -> Outcome {
     for sizes in [[2, 900_001, 3], [20, 9000, 20], [40, 300_000, 70], [400, 5000, 400]] {
         check::<f32>(sizes)?;
     }
-    if Device::best()?.is_gpu() {
+    if best().is_gpu() {
         check::<f32>([2050, 40_000, 2050])?;
     }
     check::<Complex32>([30, 100_000, 30])?;
-    check::<f64>([40, 100_000, 70])
+    with_f64(check::<f64>([40, 100_000, 70]))
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn the_largest_tiles() -> Outcome {
         Ok(())
     }
     check::<f32>()?;
-    check::<f64>()
+    with_f64(check::<f64>())
 }
 
 #[test]

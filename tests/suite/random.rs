@@ -43,8 +43,7 @@ fn the_published_answers() -> Outcome {
     let (counter, key) =
         ([0x243f_6a88, 0x85a3_08d3, 0x1319_8a2e, 0x0370_7344], [0xa409_3822, 0x299f_31d0]);
     assert_eq!(philox(counter, key), [0xd16c_fe09, 0x94fd_cceb, 0x5001_e420, 0x2412_6ea1]);
-    let first = ClRng::new(0).uniform::<f64>(1).to_vec()?[0];
-    assert_eq!((first * 2_f64.powi(53)) as u64, 0x6627_e8d5_e169_c58d >> 11);
+    assert_eq!(ClRng::new(0).integers::<u64>(1, ..).to_vec()?, [0x6627_e8d5_e169_c58d]);
     Ok(())
 }
 
@@ -66,7 +65,10 @@ fn uniform_values_are_the_hosts_on_every_device_and_in_every_loop() -> Outcome {
         let want: Vec<_> = (far..far + 900)
             .map(|n| (bits(seed, 1, n as u64, 2) >> 11) as f64 / 2_f64.powi(53))
             .collect();
-        assert_equal("far", &double.select(far..far + 900).eval_on(&device)?.to_vec()?, &want);
+        match double.select(far..far + 900).eval_on(&device) {
+            got if device.has_f64() => assert_equal("far", &got?.to_vec()?, &want),
+            refused => assert_error(refused, &["has no f64"]),
+        }
     }
     Ok(())
 }
@@ -147,7 +149,7 @@ fn normal_values_have_the_normal_distribution() -> Outcome {
         Ok(())
     }
     check::<f32>()?;
-    check::<f64>()
+    with_f64(check::<f64>())
 }
 
 /// More vectors than a CPU has memos for, each read at two offsets and into a misaligned view.

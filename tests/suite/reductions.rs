@@ -132,8 +132,8 @@ proptest! {
     #![proptest_config(cases(10))]
 
     #[test]
-    fn sums_of_views(place in Placement::any(), shape in shapes(), axis in axes(), kind in 0..5) {
-        [sums::<f32>, sums::<f32>, sums::<f64>, sums::<Complex32>, sums::<Complex64>][kind as usize](place, shape, axis).unwrap();
+    fn sums_of_views(place in Placement::any(), shape in shapes(), axis in axes(), kind in 0..4_usize) {
+        [sums::<f32>, sums::<Complex32>, sums::<f64>, sums::<Complex64>][kind % precisions(2)](place, shape, axis).unwrap();
     }
 
     #[test]
@@ -142,8 +142,8 @@ proptest! {
     }
 
     #[test]
-    fn scans_of_views(place in Placement::any(), shape in shapes(), axis in axes(), kind in 0..4) {
-        [scan::<f32>, scan::<f32>, scan::<f64>, scan::<Complex32>][kind as usize](place, shape, axis).unwrap();
+    fn scans_of_views(place in Placement::any(), shape in shapes(), axis in axes(), kind in 0..4_usize) {
+        [scan::<f32>, scan::<Complex32>, scan::<f64>, scan::<Complex64>][kind % precisions(2)](place, shape, axis).unwrap();
     }
 
     /// The maximum is exact, so the whole tree is.
@@ -253,8 +253,8 @@ fn running_sums_never_fall_and_a_zero_changes_nothing() -> Outcome {
         }
     }
     check::<Complex32>((1, 300_000), 1, true)?;
-    check::<f64>((1, 300_000), 1, false)?;
-    check::<f64>((70_000, 5), 0, false)
+    with_f64(check::<f64>((1, 300_000), 1, false))?;
+    with_f64(check::<f64>((70_000, 5), 0, false))
 }
 
 #[test]
@@ -300,6 +300,7 @@ fn lines_less_their_maxima_at_every_length() -> Outcome {
 
 #[test]
 fn softmax_is_one_kernel_at_every_row_length_that_fits() -> Outcome {
+    let longest = crate::loops::gpu_group().map_or(4096, |items| 16 * items);
     for (rows, cols) in
         [(1, 2), (700, 3), (20_001, 5), (9, 257), (5, 1024), (3, 1025), (3, 4096), (2, 70_000)]
     {
@@ -307,7 +308,7 @@ fn softmax_is_one_kernel_at_every_row_length_that_fits() -> Outcome {
         let m = matrix(rows, cols, &data);
         let e = exp(&m * 5.0 - (&m * 5.0).max_axis(Axis(1)).as_col());
         let (got, trace) = trace(|| (&e / e.sum_axis(Axis(1)).as_col()).eval());
-        assert!(trace.launches == 1 || cols > 4096, "{rows}x{cols}: {trace:?}");
+        assert!(trace.launches == 1 || cols > longest, "{rows}x{cols}: {trace:?}");
         let softmax = |row: &[f32]| {
             let grown: Vec<_> = row.iter().map(|&x| f64::from(x * 5.0).exp()).collect();
             let sum: f64 = grown.iter().sum();
@@ -322,6 +323,10 @@ fn softmax_is_one_kernel_at_every_row_length_that_fits() -> Outcome {
 /// More dear values are shared between passes than a CPU keeps, in rows that fit its stash or do not.
 #[test]
 fn values_shared_between_passes() -> Outcome {
+    with_f64(shares_values_between_passes())
+}
+
+fn shares_values_between_passes() -> Outcome {
     for (rows, cols) in [(5, 19), (7000, 5), (2, 16_384), (2, 16_385)] {
         let data = noise::<f64>(rows * cols, 9);
         let mut m = matrix(rows, cols, &data);
@@ -347,18 +352,21 @@ fn values_shared_between_passes() -> Outcome {
 fn running_products_leave_the_range_and_return() -> Outcome {
     let mut random = fastrand::Rng::with_seed(4);
     let (mut exponent, mut factors, mut want) = (0, Vec::new(), Vec::new());
+    let least = if best().has_subnormals() { -149 } else { -126 };
     for n in 0..100_000 {
         let step = match n / 40 % 3 {
             0 => random.i32(-3..=3),
-            1 if n / 120 % 2 == 0 => random.i32(-149..-120),
-            1 => random.i32(-149..=127),
-            _ => (-exponent).clamp(-149, 127),
+            1 if n / 120 % 2 == 0 => random.i32(least..-120),
+            1 => random.i32(least..=127),
+            _ => (-exponent).clamp(least, 127),
         };
         exponent += step;
         factors.push(2_f64.powi(step) as f32);
         want.push(2_f64.powi(exponent.clamp(-200, 200)) as f32);
     }
-    assert_bits("cumprod", &vector(&factors).cumprod().to_vec()?, &want);
+    assert_each("cumprod", &vector(&factors).cumprod().to_vec()?, &want, |_, got, want| {
+        got.to_bits() == want.to_bits() || *got == 0.0 && !is_kept::<f32>(want.widen())
+    });
     Ok(())
 }
 
@@ -394,7 +402,7 @@ fn extremes_and_nothing() -> Outcome {
 
 #[test]
 fn masks_products_and_dots() -> Outcome {
-    let m = matrix(2, 3, &[1.0_f64, -2.0, 3.0, 4.0, 0.5, -1.0]);
+    let m = matrix(2, 3, &[1.0_f32, -2.0, 3.0, 4.0, 0.5, -1.0]);
     let mask = m.gt(0.0);
     assert_eq!((mask.any().get()?, mask.all().get()?, mask.count().get()?), (true, false, 4));
     assert_eq!(
@@ -409,10 +417,12 @@ fn masks_products_and_dots() -> Outcome {
         (m.row(0).dot(m.row(1)).get()?, m.dot_axis(&m, Axis(1)).to_vec()?),
         (0.0, vec![14.0, 17.25])
     );
-    assert_eq!(
-        (m.row(0).rms().get()?, m.col(0).std(1).get()?),
-        ((14.0_f64 / 3.0).sqrt(), 4.5_f64.sqrt())
-    );
+    let wide = m.cast::<f64>();
+    with_f64((wide.row(0).rms(), wide.col(0).std(1)).eval().map_err(Into::into).map(
+        |(rms, std)| {
+            assert_eq!((rms.get(), std.get()), (Ok((14.0_f64 / 3.0).sqrt()), Ok(4.5_f64.sqrt())));
+        },
+    ))?;
     let z = vector(&[Complex32::I, Complex32::new(3.0, 4.0)]);
     assert_eq!(
         (z.dot(&z).get()?, z.product().get()?),
@@ -425,7 +435,8 @@ fn masks_products_and_dots() -> Outcome {
 #[test]
 fn nothing_overflows_or_cancels_inside() -> Outcome {
     let relative = |got: f32, want: f64| (f64::from(got) / want - 1.0).abs();
-    for scale in [1e-42_f32, 1e-25, 1.0, 1e25, 4e37] {
+    let least = if best().has_subnormals() { 1e-42 } else { 1e-37 };
+    for scale in [least, 1e-25_f32, 1.0, 1e25, 4e37] {
         for len in [4, 100_000] {
             let data: Vec<_> = (0..len).map(|n| scale * [3.0, 4.0][n % 2]).collect();
             let (low, high, x) = (f64::from(data[0]), f64::from(data[1]), vector(&data));
@@ -454,9 +465,10 @@ fn nothing_overflows_or_cancels_inside() -> Outcome {
     );
     assert_eq!(vector(&[0.0_f32, 1.0, 1e30, 1e30]).cumprod().to_vec()?, [0.0; 4]);
     let (up, down) = (2_f32.powi(100), 2_f32.powi(-70));
+    let (last, product) = if best().has_subnormals() { (-140, -10) } else { (-126, 4) };
     assert_eq!(
-        vector(&[up, up, down, down * down]).cumprod().to_vec()?,
-        [up, f32::INFINITY, f32::INFINITY, 2_f32.powi(-10)]
+        vector(&[up, up, down, 2_f64.powi(last) as f32]).cumprod().to_vec()?,
+        [up, f32::INFINITY, f32::INFINITY, 2_f32.powi(product)]
     );
     let offset = ramp(1_000_000, 0_u32, 1) % 2;
     assert!(relative((offset.cast::<f32>() + 1e7).var(0).get()?, 0.25) < 1e-5);

@@ -33,7 +33,7 @@ proptest! {
     #[test]
     fn linspace_is_ordered_and_accurate(ends in prop::array::uniform2(prop_oneof![-9..9, -(1 << 24)..1 << 24]), power in -100..=103, len in 2..3000_usize) {
         spaces::<f32>(ends, 2_f64.powi(power), len).unwrap();
-        spaces::<f64>(ends, 2_f64.powi(9 * power), len).unwrap();
+        with_f64(spaces::<f64>(ends, 2_f64.powi(9 * power), len)).unwrap();
     }
 }
 

@@ -1,6 +1,6 @@
 //! Zeros, infinities and NaN, the functions that are exact, and a dense sweep of `f32`.
 
-use crate::accuracy::{either, evaluate, real, tables, ulps};
+use crate::accuracy::{either, evaluate, limit_here, real, tables, ulps};
 use crate::common::*;
 use clfuse::prelude::*;
 
@@ -62,7 +62,9 @@ pub fn host(name: &str, x: f64, y: f64) -> f64 {
 /// Zeros and infinities must match in sign, and NaN must be NaN. Other values are within the limit.
 pub fn agrees<T: Sample>(name: &str, limit: f64, got: T, want: f64) -> bool {
     let rounded = T::from_f64(want).widen().re;
+    let limit = limit_here::<T>(name, limit);
     match want {
+        _ if got.is_zero() && !is_kept::<T>(want.into()) => true,
         _ if want == 0.0 || !rounded.is_finite() => is_same(got.widen().re, rounded),
         _ => ulps(got, want.into(), 0.0, if name == "ln_gamma" { 1.0 } else { 0.0 }) <= limit,
     }
@@ -75,6 +77,7 @@ fn against_host<T: Sample + Real>(x: Vec<T>, y: Vec<T>, slack: f64) -> Outcome {
     for ((name, limit, _), results) in real::<T>().into_iter().zip(evaluate(&calls)?) {
         let wrong =
             (0..x.len()).map(|n| (x[n], y[n], results[n], host(name, x[n].into(), y[n].into())));
+        let wrong = wrong.filter(|case| is_kept::<T>(Complex64::new(case.0.into(), case.1.into())));
         let mut wrong = wrong.filter(|case| !agrees(name, limit + slack, case.2, case.3));
         failures.extend(
             wrong
@@ -99,7 +102,7 @@ fn real_functions_follow_annex_f() -> Outcome {
     against_host(x, y, 0.0)?;
     // Here the host rounds in the same precision, so its own error adds to the limit.
     let (x, y) = pairs::<f64>(&values);
-    against_host(x, y, 1.0)
+    with_f64(against_host(x, y, 1.0))
 }
 
 #[test]
@@ -119,7 +122,7 @@ fn exact<T: Sample + Real>() -> Outcome {
     let odd = 1.0 / T::EPSILON + 1.0;
     let (mut x, mut y) = pairs::<T>(&[
         0.0,
-        T::TINIEST,
+        if is_kept::<T>(T::TINIEST.into()) { T::TINIEST } else { 2_f64.powi(-60) },
         0.1,
         below_half,
         0.5,
@@ -178,9 +181,17 @@ fn exact<T: Sample + Real>() -> Outcome {
     check("maximum", r.1, &|x, y| pick(x, y, false))?;
     check("copysign", r.2, &|x, y| x.copysign(y))?;
     check("abs", r.3, &|x, _| x.abs())?;
-    check("sqrt", r.4, &|x, _| x.sqrt())?;
     check("no contraction", r.5, &|x, y| x * y + x)?;
-    check("div", r.6, &|x, y| x / y)?;
+    if rounds_division::<T>() {
+        check("sqrt", r.4, &|x, _| x.sqrt())?;
+        check("div", r.6, &|x, y| x / y)?;
+    } else {
+        let quotient = |n: usize| x[n].into() / y[n].into();
+        assert_each("div", &r.6.to_vec()?, &x, |n, &got, _| agrees("div", 2.5, got, quotient(n)));
+        assert_each("sqrt", &r.4.to_vec()?, &x, |_, &got, &x| {
+            agrees("sqrt", 0.5, got, x.into().sqrt())
+        });
+    }
     check(
         "copysign, chosen",
         if_else(a.gt(T::from_f64(1.0 / T::EPSILON)), &b, a.copysign(&b)).eval()?,
@@ -193,11 +204,15 @@ fn exact<T: Sample + Real>() -> Outcome {
 fn exact_functions_give_the_hosts_bits() -> Outcome {
     assert_eq!(vector(&[1e-6_f32, -1.0]).rem_euclid(360.0).to_vec()?, [1e-6, 359.0]);
     exact::<f32>()?;
-    exact::<f64>()
+    with_f64(exact::<f64>())
 }
 
 #[test]
 fn round_numbers_come_out_round() -> Outcome {
+    with_f64(round_numbers())
+}
+
+fn round_numbers() -> Outcome {
     let n = ramp(11, 0.0_f64, 1.0);
     let tens: Vec<_> = (0..11).map(|n| 10_f64.powi(n)).collect();
     let (factorials, digits, bits, roots) =
@@ -244,11 +259,15 @@ fn annex_g<T: Sample>() -> Outcome {
 #[test]
 fn complex_functions_follow_annex_g() -> Outcome {
     annex_g::<Complex32>()?;
-    annex_g::<Complex64>()
+    with_f64(annex_g::<Complex64>())
 }
 
 #[test]
 fn complex_arithmetic_keeps_infinities_and_avoids_overflow() -> Outcome {
+    with_f64(complex_arithmetic())
+}
+
+fn complex_arithmetic() -> Outcome {
     let c = Complex64::new;
     let z = vector(&[
         c(INF, f64::NAN),

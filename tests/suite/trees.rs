@@ -42,7 +42,11 @@ macro_rules! assignments {
             #![proptest_config(cases($cases))]
             #[test]
             fn $name(tree in Tree::any(), place in Placement::any(), shape in shapes(), reader in prop::option::of(Placement::any())) {
-                assigns::<$type>(&tree, place, shape, reader).unwrap();
+                match assigns::<$type>(&tree, place, shape, reader) {
+                    // An empty tree runs no kernel.
+                    Err(error) if size_of::<<$type as Float>::Real>() == 8 => with_f64(Err(error)).unwrap(),
+                    outcome => outcome.unwrap(),
+                }
             }
         }
     )*};
@@ -110,14 +114,24 @@ fn every_size_and_offset_of_a_plain_expression() -> Outcome {
             out.select_mut(offset..offset + len)
                 .assign(a.select(..len) / b.select(2..len + 2) - T::from_f64(2.0))?;
             (0..len).for_each(|n| want[offset + n] = x[n] / y[n + 2] - T::from_f64(2.0));
-            assert_bits("a / b - 2", &out.to_vec()?, &want);
+            if rounds_division::<T>() {
+                assert_bits("a / b - 2", &out.to_vec()?, &want);
+                continue;
+            }
+            // The host's quotient is half an ulp off and the device's 2.5, and then both subtract.
+            let (want, changed): (Vec<_>, _) =
+                (want.into_iter().map(T::widen).collect(), offset..offset + len);
+            let limit = |n: usize| T::EPSILON * (3.0 * (want[n] + 2.0).norm() + want[n].norm());
+            assert_near("a / b - 2", &out.to_vec()?, &want, |n| {
+                if changed.contains(&n) { limit(n) } else { 0.0 }
+            });
         }
         Ok(())
     }
     check::<f32>()?;
-    check::<f64>()?;
+    with_f64(check::<f64>())?;
     check::<Complex32>()?;
-    check::<Complex64>()
+    with_f64(check::<Complex64>())
 }
 
 #[test]
@@ -135,7 +149,7 @@ fn transposes_of_every_element_size() -> Outcome {
     check(|n| n < 128)?;
     check(|n| i64::from(n) << 30)?;
     check(|n| Complex32::new(n.into(), -1.0))?;
-    check(|n| Complex64::new(1.0, n.into()))
+    with_f64(check(|n| Complex64::new(1.0, n.into())))
 }
 
 /// The step from one of a GPU item's lanes to the next is 2³¹ here.
