@@ -180,7 +180,7 @@ fn large_joins_and_flattened_results_are_one_kernel() -> Outcome {
     let pieces = |n: usize| [at(n), at(n) + 1.0, at(len - 1 - n % len), at(n) * 2.0][n / len];
     check(a.concat(&a + 1.0).concat(a.rev()).concat(&a * 2.0), &pieces)?;
     check(a.sin().concat(a.cos()), &|n| if n < len { at(n).sin() } else { at(n).cos() })?;
-    let spaced = |n: usize| if n % 3 == 0 { libm::tgammaf(at(n / 3) + 1.0) } else { 0.0 };
+    let spaced = |n: usize| if n.is_multiple_of(3) { libm::tgammaf(at(n / 3) + 1.0) } else { 0.0 };
     let gammas = (&a + 1.0).gamma().upsample(3);
     check(a.select(..4).rotate(1).concat(gammas), &|n| {
         if n < 4 { at((n + 3) % 4) } else { spaced(n - 4) }

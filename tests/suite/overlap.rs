@@ -78,19 +78,22 @@ fn the_same_or_other_elements_are_read_in_place() -> Outcome {
     assert_eq!((trace.launches, trace.copies, trace.allocations), (9, 0, 0));
 
     let mut want = counting(1600);
-    let mut step = |count: usize, write: &dyn Fn(usize, &[f32]) -> (usize, f32)| {
+    type Write = fn(usize, &[f32]) -> (usize, f32);
+    let mut step = |count: usize, write: Write| {
         let writes: Vec<_> = (0..count).map(|n| write(n, &want)).collect();
         writes.into_iter().for_each(|(at, value)| want[at] = value);
     };
-    let block = |n: usize, cols: usize| n / cols * 40 + n % cols;
-    step(40, &|j, m| (40 + j, m[40 + j] * m[j]));
-    step(40, &|i, m| (40 * i + 2, m[40 * i + 3] - m[40 * i + 2]));
-    step(180, &|n, m| (block(n, 20), m[block(n, 20) + 20] + 1.0));
-    step(49, &|n, m| (2 * n, m[2 * n + 1] + 1.0));
-    step(9, &|i, m| (40 * i + 40, m[41 * i] + 1.0));
-    step(16, &|n, m| (block(n, 4) + 41, m[block(n, 4) + 41] * 2.0));
-    step(8, &|n, m| (8 + n, m[(n + 7) % 8] * 2.0));
-    step(1600, &|n, m| (n, (m[n] * 2.0).powi(2)));
+    fn block(n: usize, cols: usize) -> usize {
+        n / cols * 40 + n % cols
+    }
+    step(40, |j, m| (40 + j, m[40 + j] * m[j]));
+    step(40, |i, m| (40 * i + 2, m[40 * i + 3] - m[40 * i + 2]));
+    step(180, |n, m| (block(n, 20), m[block(n, 20) + 20] + 1.0));
+    step(49, |n, m| (2 * n, m[2 * n + 1] + 1.0));
+    step(9, |i, m| (40 * i + 40, m[41 * i] + 1.0));
+    step(16, |n, m| (block(n, 4) + 41, m[block(n, 4) + 41] * 2.0));
+    step(8, |n, m| (8 + n, m[(n + 7) % 8] * 2.0));
+    step(1600, |n, m| (n, (m[n] * 2.0).powi(2)));
     assert_equal("in place", &m.to_vec()?, &want);
     Ok(())
 }
