@@ -68,11 +68,13 @@ INLINE $V $self($A$N x) {
 //: choose plain = $0 ? $1 : $2
 //: if_else byte = @from_bool($0) ? $1 : $2
 // LLVM 16 miscompiles some choices between the results of bit operators for AVX-512, where it joins
-// them into one instruction. The empty statement keeps them apart.
+// them into one instruction. A trip through memory keeps them apart; inline assembly crashes PoCL 5.
 //: if_else cpu integer
 INLINE $V $self($B mask, $V a, $V b) {
 #ifdef __AVX512VL__
-  __asm__("" : "+v"(a), "+v"(b));
+  volatile $V kept_a = a, kept_b = b;
+  a = kept_a;
+  b = kept_b;
 #endif
   return @from_bool(mask) ? a : b;
 }
