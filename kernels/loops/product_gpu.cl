@@ -132,26 +132,27 @@ while (next < stop) {
 // The rounding error of a chain of additions grows with its length, so a long product is cut into
 // chains, whose sums go into totals. No operands are in flight then, which leaves registers for those.
 //: multiply_in_chains
-$X totals[$ROWS * $COLS];
+$T totals[$ROWS * $COLS / $W];
 #pragma unroll
-for (int n = 0; n < $ROWS * $COLS; n++) totals[n] = nothing;
+for (int v = 0; v < $ROWS * $COLS / $W; v++) totals[v] = @from_real(0);
 while (true) {
   const idx stop = min(end, next + $CHAIN);
   $use{multiply_until_stop}
   if (next >= end) break;
 #pragma unroll
-  for (int n = 0; n < $ROWS * $COLS; n++) {
+  for (int v = 0; v < $ROWS * $COLS / $W; v++) {
+    $X *lanes = &sums[v / ($COLS / $W)][v % ($COLS / $W) * $W];
+    $T total = totals[v], run = @from_array(lanes);
 #if $compensated
-    @one.carry_over(&totals[n], &sums[n / $COLS][n % $COLS]);
+    @carry_over(&total, &run);
 #else
-    totals[n] = @one.add(totals[n], sums[n / $COLS][n % $COLS]);
-    sums[n / $COLS][n % $COLS] = nothing;
+    total = @add(total, run);
+    run = @from_real(0);
 #endif
+    totals[v] = total;
+    @to_array(run, lanes);
   }
 }
-#pragma unroll
-for (int n = 0; n < $ROWS * $COLS; n++) sums[n / $COLS][n % $COLS] = @one.add(totals[n], sums[n / $COLS][n % $COLS]);
-
 //: product_loop gpu
 __local $X left_tile[$BUFFERS][$STEP][$HEIGHT + 4] __attribute__((aligned(16)));
 __local $X right_tile[$BUFFERS][$STEP][$WIDTH + 4] __attribute__((aligned(16)));
@@ -196,6 +197,10 @@ $use{multiply_until_stop}
 $X results[$ROWS * $COLS];
 #pragma unroll
 for (int n = 0; n < $ROWS * $COLS; n++) results[n] = sums[n / $COLS][n % $COLS];
+#if $chained
+#pragma unroll
+for (int v = 0; v < $ROWS * $COLS / $W; v++) @to_array(@add(totals[v], @from_array(results + v * $W)), results + v * $W);
+#endif
 #if $cheap
 #pragma unroll
 #else
@@ -210,3 +215,4 @@ for (int v = 0; v < $ROWS * $COLS / $W; v++) {
     $use{emit_sums}
   }
 }
+$use{rejoin}
