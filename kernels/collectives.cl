@@ -108,6 +108,16 @@ INLINE @with.carry $self(@with.carry outer) { return @with.no_carry(); }
 //: bracket
 typedef struct { $R before, after; } $self;
 
+//: first_bracket
+INLINE @with.bracket $self($R total) { const @with.bracket b = {@with.start(), total}; return b; }
+
+//: preceded
+INLINE @with.bracket $self($R earlier, @with.bracket b) {
+  b.before = @with.merge(earlier, b.before);
+  b.after = @with.merge(earlier, b.after);
+  return b;
+}
+
 // The result where a part has reached `running` of its `total`. It does not overshoot the part's
 // last result, and it is that result once only zeros are left.
 //: sum_bracketed floating
@@ -163,11 +173,12 @@ INLINE $R $self($R state, int bit) {
 
 // Merges the states of `span` items that lie `stride` apart, of which this is number `member`. With a
 // stride of 1, the span is a power of two or a multiple of 32. Each gets the whole in `total`, and
-// the result is its bracket. All items of the group must call this.
+// the result is the bracket `b`, moved on by the members before this one. All items of the group must
+// call this.
 //: merge_group
-INLINE @with.bracket $self($R *total, __local $R *shared, int member, int stride, int span) {
+INLINE @with.bracket $self($R *total, @with.bracket b, __local $R *shared, int member, int stride, int span) {
   const int item = get_local_id(0);
-  $R before = @with.start(), own = *total, after = own;
+  $R own = *total;
   int apart = 1;
 #if $nvidia
   // Within a warp, registers are exchanged directly.
@@ -175,10 +186,7 @@ INLINE @with.bracket $self($R *total, __local $R *shared, int member, int stride
   for (; stride == 1 && apart < min(span, 32); apart *= 2) {
     const $R other = @with.exchange(own, apart);
     const bool is_later = member & apart;
-    if (is_later) {
-      before = @with.merge(other, before);
-      after = @with.merge(other, after);
-    }
+    if (is_later) b = @with.preceded(other, b);
     own = @with.merge(is_later ? other : own, is_later ? own : other);
   }
 #endif
@@ -191,12 +199,10 @@ INLINE @with.bracket $self($R *total, __local $R *shared, int member, int stride
       if (other == (member & -apart)) earlier = own;
       own = @with.merge(own, shared[item + (other - member) * stride]);
     }
-    before = @with.merge(earlier, before);
-    after = @with.merge(earlier, after);
+    b = @with.preceded(earlier, b);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   *total = own;
-  const @with.bracket b = {before, after};
   return b;
 }
 

@@ -120,7 +120,7 @@ $use{rejoin}
 
 // Leaves the total of the highest node that this split closes on the board.
 //: publish_node
-if (is_live && member == last % span) {
+if (is_live && member == last >> share_bits) {
   __global volatile ulong *entry = board + (split * rows + row);
   @with.publish(&entry, splits * rows, epoch, among_splits.after);
 }
@@ -130,22 +130,32 @@ if (is_live && member == last % span) {
 //: rise_a_level
 $R siblings = @with.start();
 #pragma unroll 1
-for (int child = member; is_live && child < digit; child += span) {
+for (int child = member << share_bits; is_live && child < min(digit, member + 1 << share_bits); child++) {
   __global volatile ulong *entry = board + ((((split >> below) - digit + child + 1 << below) - 1) * rows + row);
   siblings = @with.merge(siblings, @with.await(&entry, splits * rows, epoch));
 }
 $use{rejoin}
-const bool has_own = member == digit % span;
-among_splits.before = has_own ? @with.merge(siblings, among_splits.before) : siblings;
-among_splits.after = has_own ? @with.merge(siblings, among_splits.after) : siblings;
-@with.merge_group(&among_splits.before, shared0, member, stride, span);
-@with.merge_group(&among_splits.after, shared0, member, stride, span);
+among_splits = @with.preceded(siblings, among_splits);
+among_splits = @with.merge_group(&siblings, among_splits, shared0, member, stride, span);
+// Only the member with this split's place has it right, and tells the others.
+if (span > 1 && member == digit >> share_bits) {
+  told[0] = among_splits.before;
+  told[stride] = among_splits.after;
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+if (span > 1) {
+  among_splits.before = told[0];
+  among_splits.after = told[stride];
+}
+barrier(CLK_LOCAL_MEM_FENCE);
 
 // Finds this split's bracket within the row. At each level its node is child number `digit` of the one
 // above, and it closes that one too if it is the `last` child.
 //: look_back
-@with.bracket among_splits = {@with.start(), split_total};
-const int last = (1 << bits) - 1;
+@with.bracket among_splits = @with.first_bracket(split_total);
+// Each member takes `1 << share_bits` neighbouring children.
+const int last = (1 << bits) - 1, share_bits = max((int)bits - 31 + clz((int)span), 0);
+__local $R *told = shared0 + (member < span ? item - member * stride : 0);
 #if $extended
 for (int level = 0; level < levels; level++) {
   const int below = level * bits, digit = split >> below & last;
@@ -157,7 +167,7 @@ for (int level = 0; level < levels; level++) {
 #else
 // A phase that builds a level goes on from the node that the phase before it left.
 const bool goes_on = phase > 0 && phase < levels;
-if (goes_on && is_live && member == last % span) {
+if (goes_on && is_live && member == last >> share_bits) {
   __global volatile ulong *entry = board + (split * rows + row);
   among_splits.after = @with.await(&entry, splits * rows, epoch);
 }
@@ -222,7 +232,7 @@ $R item_total = @with.start();
 #pragma unroll 8
 for (int n = 0; n < $ROOM; n++) item_total = @with.add(item_total, neighbours[n]);
 $R split_total = item_total;
-const @with.bracket in_split = @with.merge_group(&split_total, shared0, member, stride, span);
+const @with.bracket in_split = @with.merge_group(&split_total, @with.first_bracket(item_total), shared0, member, stride, span);
 $use{look_back}
 const @with.bracket in_row = {@with.bracketed(among_splits, in_split.before, split_total),
                               @with.bracketed(among_splits, in_split.after, split_total)};

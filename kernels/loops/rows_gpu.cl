@@ -6,7 +6,7 @@ __local $R shared$n[$GROUP];
 //: row_fold gpu
 $R total$n = @with.start();
 $accumulate
-@with.merge_group(&total$n, shared$n, member, 1, gap);
+@with.merge_group(&total$n, @with.first_bracket(total$n), shared$n, member, 1, gap);
 
 // `gap` items hold a row. Idle items stay, for the barriers.
 //: whole_row_loop gpu
