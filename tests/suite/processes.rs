@@ -2,14 +2,32 @@
 
 use crate::common::*;
 use clfuse::prelude::*;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+
+static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
+/// Runs before any test. Some OpenCL loaders cut their variables short in place, which would hide
+/// devices from the children.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static SAVE_ENVIRONMENT: extern "C" fn() = {
+    extern "C" fn save() {
+        LazyLock::force(&ENVIRONMENT);
+    }
+    save
+};
 
 /// Runs the test `child` below in a new process.
 fn start(role: &str, settings: &[(&str, &Path)]) -> Child {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command
         .args(["--exact", "processes::child", "--ignored", "--nocapture"])
+        .envs(ENVIRONMENT.iter().cloned())
         .env("CLFUSE_TEST_ROLE", role);
     command
         .envs(settings.iter().copied())
