@@ -229,6 +229,24 @@ pub fn private_device() -> Device {
     Device::from_ocl_queue(&queue).expect("the queue is in order")
 }
 
+/// Runs each `call: { spelling } result => values;` after a fresh `let`, and lists the rows. The
+/// spelling's value gets the name between the bars, and the macro `$check` compares each result.
+macro_rules! rows {
+    (let $arrays:pat = $fresh:expr; $check:ident |$r:ident|
+     $($call:literal: { $spelling:expr } $($result:expr => $want:expr),+;)*) => {{
+        let mut rows = Vec::new();
+        $({
+            #![allow(unused)]
+            let $arrays = $fresh;
+            let $r = $spelling;
+            $($check!($call, $result, $want);)+
+            rows.push([$call, stringify!($spelling)]);
+        })*
+        rows
+    }};
+}
+pub(crate) use rows;
+
 /// Asserts that a page's rows of two code spans are these, in this order.
 #[track_caller]
 pub fn assert_lists_rows(page: &str, tested: &[[&str; 2]]) {

@@ -12,25 +12,12 @@ const fn c(re: f32, im: f32) -> Complex32 {
     Complex32::new(re, im)
 }
 
-/// Runs each `call: { spelling } result => values;` on fresh arrays, and lists the rows.
-macro_rules! rows {
-    (|$y:ident $a:ident $b:ident $m:ident $p:ident $z:ident $w:ident $r:ident| $($call:literal: { $spelling:expr } $($result:expr => $want:expr),+;)*) => {{
-        let mut rows = Vec::new();
-        $({
-            #![allow(unused)]
-            let (mut $y, mut $a, $b) = (vector(&Y), vector(&A), vector(&B));
-            let ($m, $p) = (matrix(2, 2, &A), matrix(2, 2, &B));
-            let (mut $z, $w) = (vector(&[c(3.0, 4.0), c(0.0, -2.0)]), vector(&[c(0.0, 1.0), c(-2.0, 0.0)]));
-            let $r = $spelling;
-            $(
-                let want: Vec<_> = $want.into_iter().map(Sample::widen).collect();
-                let is_close = |_, got: &Complex64, want: &Complex64| got == want || (got - want).norm() < 1e-6;
-                assert_each($call, &$result.to_vec()?.into_iter().map(Sample::widen).collect::<Vec<_>>(), &want, is_close);
-            )+
-            rows.push([$call, stringify!($spelling)]);
-        })*
-        rows
-    }};
+macro_rules! check {
+    ($call:expr, $result:expr, $want:expr) => {
+        let want: Vec<_> = $want.into_iter().map(Sample::widen).collect();
+        let got: Vec<_> = $result.to_vec()?.into_iter().map(Sample::widen).collect();
+        assert_each($call, &got, &want, |_, got, want| got == want || (got - want).norm() < 1e-6);
+    };
 }
 
 #[test]
@@ -40,7 +27,12 @@ fn every_row_of_the_table() -> Outcome {
     let (i, ia, ib, n, s, k) = (1, 2, 0, 2, 2.0_f32, c(1.0, 1.0));
     let (start, step, stop, low, high) = (1, 2, 3, -1.0_f32, 5.0_f32);
     let (sines, cosines) = (B.map(f32::sin), B.map(f32::cos));
-    let tested = rows! { |y a b m p z w r|
+    let tested = rows! {
+        let (mut y, mut a, b, m, p, mut z, w) = (
+            vector(&Y), vector(&A), vector(&B), matrix(2, 2, &A), matrix(2, 2, &B),
+            vector(&[c(3.0, 4.0), c(0.0, -2.0)]), vector(&[c(0.0, 1.0), c(-2.0, 0.0)]),
+        );
+        check |r|
         "y.Divide(a)": { y.div_mut(&a)? } r => [2.0, -2.0 / 9.0, 0.0, 8.0_f32];
         "y.Divide(a, ia, i, n)": { y.select_mut(i..i + n).div_mut(a.select(ia..ia + n))? } y => [4.0, 0.5, 0.0, 8.0_f32];
         "y.Divide(a, b)": { y.set(&a / &b)? } r => [2.0, 3.0, -2.0, INF];

@@ -11,22 +11,11 @@ use std::f32::consts::FRAC_PI_2;
 const A: [f32; 4] = [2.0, -9.0, 4.0, 1.0];
 const B: [f32; 4] = [1.0, 3.0, 2.0, 4.0];
 
-/// Runs each `call: { spelling } result => values;` on fresh arrays, and lists the rows.
-macro_rules! rows {
-    (|$a:ident $b:ident $m:ident $r:ident| $($call:literal: { $spelling:expr } $($result:expr => $want:expr),+;)*) => {{
-        let mut rows = Vec::new();
-        $({
-            #![allow(unused)]
-            let (mut $a, mut $b, mut $m) = (vector(&A), vector(&B), matrix(2, 2, &[1.0_f32, 2.0, 3.0, 4.0]));
-            let $r = $spelling;
-            $(
-                let want = $want.map(|x| Complex64::from(f64::from(x)));
-                assert_near($call, &$result.cast::<f32>().to_vec()?, &want, |n| 1e-6 * want[n].norm());
-            )+
-            rows.push([$call, stringify!($spelling)]);
-        })*
-        rows
-    }};
+macro_rules! check {
+    ($call:expr, $result:expr, $want:expr) => {
+        let want = $want.map(|x| Complex64::from(f64::from(x)));
+        assert_near($call, &$result.cast::<f32>().to_vec()?, &want, |n| 1e-6 * want[n].norm());
+    };
 }
 
 #[test]
@@ -39,7 +28,9 @@ fn every_row_of_the_table() -> Outcome {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, include_bytes!("../data/saved.npy"))?;
     let path = file.path();
-    let tested = rows! { |a b m r|
+    let tested = rows! {
+        let (mut a, mut b, mut m) = (vector(&A), vector(&B), matrix(2, 2, &[1.0_f32, 2.0, 3.0, 4.0]));
+        check |r|
         "np.array([1, 2], np.float32)": { ClVector::from_slice(&[1.0_f32, 2.0])? } r => [1, 2];
         "np.zeros((2, 3))": { ClMatrix::<f32>::zeros(2, 3)? } r => [0; 6];
         "np.ones(n)": { full(n, 1.0_f32) } r => [1; 4];
