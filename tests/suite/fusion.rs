@@ -250,11 +250,17 @@ fn a_stored_reduction_remembers_its_result_and_lets_go() -> Outcome {
 
 #[test]
 fn conjugate_gradients_touch_neither_host_nor_driver_once_warm() -> Outcome {
+    conjugate_gradients::<f32>(20, 16.0 * f32::EPSILON)?;
+    with_f64(conjugate_gradients::<f64>(40, 1e-12))
+}
+
+fn conjugate_gradients<T: Real>(iterations: usize, residual: T) -> Outcome {
+    let (zero, three) = (T::from_f64(0.0), T::from_f64(3.0));
     for len in [100, 200_000] {
-        let b = ClRng::new(1).uniform::<f32>(len).eval_on(&private_device())?;
-        let apply = |v: &ClVector<f32>| 3.0 * v - v.shift(1, 0.0) - v.shift(-1, 0.0);
-        let (mut x, mut r, mut p, mut rr) = ((&b * 0.0).eval()?, b.clone(), b.clone(), b.dot(&b));
-        for iteration in 0..20 {
+        let b = ClRng::new(1).uniform::<T>(len).eval_on(&private_device())?;
+        let apply = |v: &ClVector<T>| three * v - v.shift(1, zero) - v.shift(-1, zero);
+        let (mut x, mut r, mut p, mut rr) = ((&b * zero).eval()?, b.clone(), b.clone(), b.dot(&b));
+        for iteration in 0..iterations {
             let (result, trace) = trace(|| -> Outcome {
                 let ap = apply(&p).eval()?;
                 let alpha = &rr / p.dot(&ap);
@@ -273,7 +279,7 @@ fn conjugate_gradients_touch_neither_host_nor_driver_once_warm() -> Outcome {
                 "iteration {iteration}: {trace:?}"
             );
         }
-        assert!((apply(&x) - &b).norm_max().get()? < 16.0 * f32::EPSILON);
+        assert!((apply(&x) - &b).norm_max().get()? < residual);
     }
     Ok(())
 }

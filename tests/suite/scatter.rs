@@ -42,6 +42,7 @@ fn the_last_of_millions_of_writes_wins() -> Outcome {
         scatters(&indices, 70_001, |n| n as u64)?;
         scatters(&indices, 70_001, |n| n as u8)?;
         scatters(&indices, 70_001, |n| Complex32::new(n as f32, -(n as f32)))?;
+        with_f64(scatters(&indices, 70_001, |n| Complex64::new(n as f64, -(n as f64))))?;
     }
     Ok(())
 }
