@@ -28,6 +28,8 @@ mod exec;
 mod expr;
 mod fuse;
 mod ir;
+#[cfg(test)]
+mod recorded;
 mod shape;
 mod trace;
 

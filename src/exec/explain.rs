@@ -7,12 +7,12 @@ use crate::codegen;
 use crate::device::Profile;
 use crate::error::Result;
 use crate::fuse::{self, Plan};
-use crate::ir::{Layout, NodeRef};
+use crate::ir::{Graph, Layout, NodeRef};
 use std::fmt::Write;
 
-/// The plan that evaluating valid `values` into new arrays would run, and the largest indices that
-/// would be evaluated and waited for first.
-fn plan_and_checks(values: &[NodeRef], profile: &Profile) -> (Plan, Values) {
+/// The graph of evaluating valid `values` into new arrays, and the largest indices that would be
+/// evaluated and waited for first.
+fn graph_and_checks(values: &[NodeRef]) -> (Graph, Values) {
     let values: Vec<_> =
         values.iter().map(|value| unflattened(value.clone(), values.len() == 1)).collect();
     let (held, mut frozen) = (Held::new(), Frozen::default());
@@ -20,16 +20,21 @@ fn plan_and_checks(values: &[NodeRef], profile: &Profile) -> (Plan, Values) {
         frozen.add(value, &Layout::dense(value.shape), None, &held);
     }
     frozen.finish([].into_iter());
-    (fuse::plan(&frozen.graph, profile), check::largest(&frozen.unchecked))
+    (frozen.graph.clone(), check::largest(&frozen.unchecked))
+}
+
+pub(crate) fn graph_of(values: &[NodeRef]) -> Graph {
+    graph_and_checks(values).0
 }
 
 pub(crate) fn plan_for(values: &[NodeRef], profile: &Profile) -> Plan {
-    plan_and_checks(values, profile).0
+    fuse::plan(&graph_of(values), profile)
 }
 
 pub(crate) fn explain(values: &[NodeRef]) -> Result<String> {
     let device = device_for("explain", values, None)?;
-    let (plan, largest) = plan_and_checks(values, device.profile());
+    let (graph, largest) = graph_and_checks(values);
+    let plan = fuse::plan(&graph, device.profile());
     let checks = plan_for(&largest, device.profile()).steps;
     let steps = || checks.iter().chain(&plan.steps);
 

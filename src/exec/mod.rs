@@ -14,5 +14,5 @@ pub(crate) use alias::make_writable;
 pub(crate) use assign::{Target, Values, assign, copy, evaluate, evaluate_one, uninitialized};
 pub(crate) use explain::explain;
 #[cfg(test)]
-pub(crate) use explain::plan_for;
+pub(crate) use explain::{graph_of, plan_for};
 pub(crate) use scatter::scatter;
