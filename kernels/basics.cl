@@ -80,8 +80,8 @@ INLINE $V $self($B mask, $V a, $V b) {
 }
 //: if_else plain = @from_bool($0) ? $1 : $2
 
-// A GPU has no narrow registers, and a comparison of bytes would cost it several conversions.
-//: widened gpu byte = convert_int$N($0)
+// A GPU has no narrow registers, and a comparison of narrow integers would cost it several conversions.
+//: widened gpu narrow = convert_int$N($0)
 //: widened = $0
 
 // True is -1 in a vector, so `bool`s are not compared as numbers.

@@ -1,5 +1,9 @@
 // Integer arithmetic. It wraps, and never reaches what OpenCL C leaves undefined.
 
+// A narrow scalar becomes an `int` in any operation, where a product could overflow.
+//: add signed narrow scalar = ($V)($0 + $1)
+//: sub signed narrow scalar = ($V)($0 - $1)
+//: mul narrow scalar = ($V)((uint)$0 * (uint)$1)
 //: add signed = as_$V(as_$U($0) + as_$U($1))
 //: sub signed = as_$V(as_$U($0) - as_$U($1))
 //: mul signed = as_$V(as_$U($0) * as_$U($1))
@@ -15,13 +19,15 @@
 //: sgn integer = $0 > @zero ? ($V)(1) : @zero
 //: minimum integer = $0 < $1 ? $0 : $1
 //: maximum integer = $0 > $1 ? $0 : $1
+//: lowest signed narrow = ($V)(-(1 << (sizeof($S) * 8 - 1)))
 //: lowest signed = as_$V(($U)(1) << (sizeof($S) * 8 - 1))
 //: lowest integer = @zero
 //: highest integer = ($V)(~@lowest)
 
 // Hardware has no vector division of integers, but a floating type that holds them gives the same.
-// Only `f64` division must be correctly rounded, so a half keeps a byte's quotient off the whole numbers.
-//: divided byte = @truncated(@single.div(@as_floats($0) + (float)1 / 2, @as_floats($1)))
+// Only `f64` division must be correctly rounded, so a half keeps a narrow quotient off the whole numbers.
+//: divided narrow signed = @truncated(@single.div(@as_floats($0) + @single.copysign((float$N)(1) / 2, @as_floats($0)), @as_floats($1)))
+//: divided narrow = @truncated(@single.div(@as_floats($0) + (float)1 / 2, @as_floats($1)))
 //: as_floats cpu = __builtin_convertvector($0, float$N)
 //: as_floats = convert_float$N($0)
 //: divided cpu

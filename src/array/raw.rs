@@ -7,9 +7,8 @@ use crate::device::{Buffer, Device};
 use crate::error::{Error, Result};
 use crate::exec;
 use crate::expr::{Element, Rank};
-use crate::ir::Node;
+use crate::ir::{Node, element_table};
 use crate::shape::Shape;
-use num_complex::{Complex32, Complex64};
 use ocl::prm::{Double2, Float2};
 
 /// Names the `ocl` type that has an element type's layout. Every element type has one.
@@ -19,14 +18,17 @@ pub trait Shareable: Element {
 }
 
 macro_rules! shareable {
-    ($($element:ty: $ocl:ty),*) => {$(
-        impl Shareable for $element {
-            type Ocl = $ocl;
+    ($($dtype:ident: $type:ty, $class:ident, $register:literal;)*) => {$(
+        impl Shareable for $type {
+            type Ocl = shareable!($dtype $type);
         }
     )*};
+    (C32 $type:ty) => { Float2 };
+    (C64 $type:ty) => { Double2 };
+    (Bool $type:ty) => { u8 };
+    ($dtype:ident $type:ty) => { $type };
 }
-shareable!(f32: f32, f64: f64, Complex32: Float2, Complex64: Double2, bool: u8);
-shareable!(u8: u8, i32: i32, u32: u32, i64: i64, u64: u64);
+element_table!(shareable);
 
 impl<T: Shareable, D: Rank> Array<T, D> {
     /// Lends the array's buffer to be read, by a hand-written kernel or another library.

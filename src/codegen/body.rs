@@ -65,7 +65,7 @@ impl Expander<'_> {
     fn lane_step(&self, address: &Address) -> String {
         match address.steps[1] {
             stride @ Stride::Parameter(_) => {
-                let index = types::scalar(self.kernel.index);
+                let index = self.kernel.index.register();
                 format!("as_{index}({})", self.times(stride, &format!("(u{index})gap")))
             }
             stride => self.times(stride, "gap"),
@@ -280,7 +280,7 @@ impl Expander<'_> {
             (_, DType::Bool) => "nonzero",
             (DType::Bool, _) => "count",
             _ if from.is_float() && !to.is_float() => {
-                let scope = Scope::new(to, width).given(Argument::Word(types::scalar(from).into()));
+                let scope = Scope::new(to, width).given(Argument::Word(from.register().into()));
                 return self.call("saturate", &[operand.into()], scope);
             }
             _ => "convert",

@@ -2,7 +2,7 @@
 
 use crate::device::Form;
 use crate::fuse::kernel::{Kernel, Skeleton};
-use crate::ir::DType;
+use crate::ir::{Class, DType};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -71,16 +71,17 @@ pub(super) fn holds(tag: &str, kernel: &Kernel, dtype: DType, width: usize) -> O
         "ampere" => kernel.nvidia >= 8,
         "scalar" => width == 1,
         "sixteen" => width == 16,
-        "real" => matches!(dtype, DType::F32 | DType::F64),
+        "real" => dtype.class() == Class::Real,
         "floating" => dtype.is_float(),
         "complex" => dtype.is_complex(),
         "plain" => !dtype.is_complex(),
         "single" => dtype.real() == DType::F32,
         "double" => dtype.real() == DType::F64,
-        "integer" => !dtype.is_float() && dtype != DType::Bool,
-        "signed" => matches!(dtype, DType::I32 | DType::I64),
-        "long" => matches!(dtype, DType::I64 | DType::U64),
-        "byte" => dtype == DType::U8,
+        "integer" => dtype.is_integer(),
+        "signed" => dtype.class() == Class::Signed,
+        "long" => dtype.is_integer() && dtype.size() == 8,
+        "narrow" => dtype.is_integer() && dtype.size() < 4,
+        "byte" => dtype.is_integer() && dtype.size() == 1,
         "extended" => kernel.extended,
         "mesa" => kernel.mesa,
         "inexact" => kernel.inexact,

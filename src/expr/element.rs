@@ -2,8 +2,8 @@
 
 use super::operators::OnTheLeft;
 use crate::device::Plain;
-use crate::ir::DType;
-use num_complex::{Complex, Complex32, Complex64};
+use crate::ir::{DType, element_table};
+use num_complex::Complex;
 use std::fmt::{Debug, Display};
 use std::ops::Neg;
 
@@ -188,8 +188,78 @@ pub mod kind {
     impl Becomes<Complex> for Complex {}
 }
 
+/// The impls of each row of the table, by its class.
 macro_rules! element {
-    ($($type:ty, $dtype:ident, $kind:ident, |$value:ident| $bits:expr;)*) => {$(
+    ($($dtype:ident: $type:ty, $class:ident, $register:literal;)*) => {
+        $(element!($class $dtype $type);)*
+    };
+    (Real $dtype:ident $type:ty) => {
+        element!(@any $dtype $type, Ordered, |x| x.to_bits().into());
+        element!(@number $type, $type, $type, $type);
+        impl Ordered for $type {}
+        impl Real for $type {}
+
+        impl Float for $type {
+            type Real = $type;
+            type Complex = Complex<$type>;
+
+            fn from_f64(value: f64) -> Self {
+                value as $type
+            }
+        }
+
+        element!(@number Complex<$type>, $type, Self, $type);
+
+        impl Float for Complex<$type> {
+            type Real = $type;
+            type Complex = Self;
+
+            fn from_f64(value: f64) -> Self {
+                Self::new(value as $type, 0.0)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Mix<Complex<$type>> for $type {
+            type Output = Complex<$type>;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Mix<$type> for Complex<$type> {
+            type Output = Self;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Accepts<$type> for Complex<$type> {}
+    };
+    (Complex $dtype:ident $type:ty) => {
+        element!(@any $dtype $type, Complex, |z| z.re.to_argument() | z.im.to_argument() << (8 * size_of_val(&z.re)));
+    };
+    (Signed $dtype:ident $type:ty) => {
+        element!(@integer $dtype $type, i64);
+    };
+    (Unsigned $dtype:ident $type:ty) => {
+        element!(@integer $dtype $type, u64);
+    };
+    (Mask $dtype:ident $type:ty) => {
+        element!(@any $dtype $type, Mask, |x| x.into());
+        impl Ordered for $type {}
+        impl Bits for $type {}
+    };
+    (@integer $dtype:ident $type:ty, $total:ty) => {
+        element!(@any $dtype $type, Ordered, |x| x as u128);
+        element!(@number $type, $type, $total, u64);
+        impl Ordered for $type {}
+        impl Bits for $type {}
+    };
+    (@number $type:ty, $magnitude:ty, $total:ty, $norm:ty) => {
+        impl Number for $type {
+            type Magnitude = $magnitude;
+            type Total = $total;
+            type Norm = $norm;
+        }
+    };
+    (@any $dtype:ident $type:ty, $kind:ident, |$value:ident| $bits:expr) => {
         impl Element for $type {
             const DTYPE: DType = DType::$dtype;
             type Kind = kind::$kind;
@@ -207,95 +277,10 @@ macro_rules! element {
 
         #[diagnostic::do_not_recommend]
         impl Accepts<$type> for $type {}
-    )*};
+    };
 }
+element_table!(element);
 
-element! {
-    f32, F32, Ordered, |x| x.to_bits().into();
-    f64, F64, Ordered, |x| x.to_bits().into();
-    Complex32, C32, Complex, |z| z.re.to_argument() | z.im.to_argument() << 32;
-    Complex64, C64, Complex, |z| z.re.to_argument() | z.im.to_argument() << 64;
-    u8, U8, Ordered, |x| x.into();
-    i32, I32, Ordered, |x| x as u128;
-    u32, U32, Ordered, |x| x.into();
-    i64, I64, Ordered, |x| x as u128;
-    u64, U64, Ordered, |x| x.into();
-    bool, Bool, Mask, |x| x.into();
-}
-
-macro_rules! ordered_number {
-    ($($type:ty: $total:ty, $norm:ty;)*) => {$(
-        impl Number for $type {
-            type Magnitude = $type;
-            type Total = $total;
-            type Norm = $norm;
-        }
-
-        impl Ordered for $type {}
-    )*};
-}
-
-ordered_number! {
-    f32: f32, f32;
-    f64: f64, f64;
-    u8: u64, u64;
-    i32: i64, u64;
-    u32: u64, u64;
-    i64: i64, u64;
-    u64: u64, u64;
-}
-
-macro_rules! floating {
-    ($($real:ty),*) => {$(
-        impl Number for Complex<$real> {
-            type Magnitude = $real;
-            type Total = Self;
-            type Norm = $real;
-        }
-
-        impl Float for $real {
-            type Real = $real;
-            type Complex = Complex<$real>;
-
-            fn from_f64(value: f64) -> Self {
-                value as $real
-            }
-        }
-
-        impl Float for Complex<$real> {
-            type Real = $real;
-            type Complex = Self;
-
-            fn from_f64(value: f64) -> Self {
-                Self::new(value as $real, 0.0)
-            }
-        }
-
-        impl Real for $real {}
-
-        #[diagnostic::do_not_recommend]
-        impl Mix<Complex<$real>> for $real {
-            type Output = Complex<$real>;
-        }
-
-        #[diagnostic::do_not_recommend]
-        impl Mix<$real> for Complex<$real> {
-            type Output = Self;
-        }
-
-        #[diagnostic::do_not_recommend]
-        impl Accepts<$real> for Complex<$real> {}
-    )*};
-}
-floating!(f32, f64);
-
-impl Ordered for bool {}
-impl Bits for bool {}
-impl Bits for u8 {}
-impl Bits for i32 {}
-impl Bits for u32 {}
-impl Bits for i64 {}
-impl Bits for u64 {}
 impl IndexElement for u32 {}
 impl IndexElement for u64 {}
 

@@ -2,8 +2,7 @@
 
 use super::{Element, Expr, Rank, Rank0};
 use crate::array::{Array, View, ViewMut};
-use crate::ir::build;
-use num_complex::{Complex32, Complex64};
+use crate::ir::{build, element_table};
 
 /// An operand: a host scalar, or an array, view or expression, owned or borrowed.
 ///
@@ -48,7 +47,7 @@ impl<T: Element> IntoExpr for T {
 }
 
 macro_rules! scalar_reference {
-    ($($type:ty),*) => {$(
+    ($($dtype:ident: $type:ty, $class:ident, $register:literal;)*) => {$(
         scalar_reference!(@one &$type, $type);
         scalar_reference!(@one &&$type, $type);
     )*};
@@ -64,7 +63,7 @@ macro_rules! scalar_reference {
         }
     };
 }
-scalar_reference!(f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64, bool);
+element_table!(scalar_reference);
 
 macro_rules! operand {
     ($($type:ty),* => |$this:ident| $node:expr) => {$(

@@ -6,8 +6,7 @@ use super::{
 };
 use crate::array::{Array, View, ViewMut};
 use crate::error::{Error, Result, or_panic};
-use crate::ir::{Function, Node, build};
-use num_complex::{Complex32, Complex64};
+use crate::ir::{Function, Node, build, element_table};
 use std::ops;
 
 /// Passes each type that stands for an array in an operation to a macro.
@@ -26,7 +25,7 @@ macro_rules! for_each_operand {
 }
 
 macro_rules! binary {
-    ($operand:ty, ($trait:ident $method:ident [$($bound:tt)*] [$($scalar:ty),*])) => {
+    ($operand:ty, ($trait:ident $method:ident [$($bound:tt)*])) => {
         impl<T: Element + Mix<R::Elem>, D: Rank, R: IntoExpr> ops::$trait<R> for $operand
         where
             Mixed<T, R::Elem>: $($bound)*,
@@ -38,22 +37,46 @@ macro_rules! binary {
                 Expr::new(build::apply(paste::paste!(Function::[<$method:camel>]), Mixed::<T, R::Elem>::DTYPE, operands))
             }
         }
-
-        $(
-            impl<T: Element, D: Rank> ops::$trait<$operand> for $scalar
-            where
-                $scalar: Mix<T>,
-            {
-                type Output = Expr<Mixed<$scalar, T>, D>;
-
-                fn $method(self, right: $operand) -> Self::Output {
-                    let operands = [self.into_expr().node, right.into_expr().node];
-                    Expr::new(build::apply(paste::paste!(Function::[<$method:camel>]), Mixed::<$scalar, T>::DTYPE, operands))
-                }
-            }
-        )*
     };
 }
+
+macro_rules! scalar_on_the_left {
+    ($operand:ty, ($scalar:ty: $($trait:ident $method:ident)*)) => {$(
+        impl<T: Element, D: Rank> ops::$trait<$operand> for $scalar
+        where
+            $scalar: Mix<T>,
+        {
+            type Output = Expr<Mixed<$scalar, T>, D>;
+
+            fn $method(self, right: $operand) -> Self::Output {
+                let operands = [self.into_expr().node, right.into_expr().node];
+                Expr::new(build::apply(paste::paste!(Function::[<$method:camel>]), Mixed::<$scalar, T>::DTYPE, operands))
+            }
+        }
+    )*};
+}
+
+/// Gives each row of the table the operators of its class.
+macro_rules! scalars_on_the_left {
+    ($($dtype:ident: $type:ty, $class:ident, $register:literal;)*) => {
+        $(scalars_on_the_left!($class $type);)*
+    };
+    (Complex $type:ty) => {
+        for_each_operand!(scalar_on_the_left ($type: Add add Sub sub Mul mul Div div));
+    };
+    (Real $type:ty) => {
+        scalars_on_the_left!(Complex $type);
+        for_each_operand!(scalar_on_the_left ($type: Rem rem));
+    };
+    (Mask $type:ty) => {
+        for_each_operand!(scalar_on_the_left ($type: BitAnd bitand BitOr bitor BitXor bitxor));
+    };
+    ($integer:ident $type:ty) => {
+        scalars_on_the_left!(Real $type);
+        scalars_on_the_left!(Mask $type);
+    };
+}
+element_table!(scalars_on_the_left);
 
 macro_rules! in_place {
     ($destination:ty, $trait:ident $method:ident $symbol:literal [$($bound:tt)*]) => {
@@ -86,8 +109,8 @@ macro_rules! in_place {
 }
 
 macro_rules! operator {
-    ($trait:ident $method:ident $symbol:literal [$($bound:tt)*] $scalars:tt) => {
-        for_each_operand!(binary ($trait $method [$($bound)*] $scalars));
+    ($trait:ident $method:ident $symbol:literal [$($bound:tt)*]) => {
+        for_each_operand!(binary ($trait $method [$($bound)*]));
         in_place!(Array<T, D>, $trait $method $symbol [$($bound)*]);
         in_place!(ViewMut<'_, T, D>, $trait $method $symbol [$($bound)*]);
 
@@ -110,14 +133,14 @@ macro_rules! operator {
 pub trait Covers<R> {}
 impl<D: Rank + super::rank::Joins<With<R> = D>, R: Rank> Covers<R> for D {}
 
-operator!(Add add "+" [Number] [f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64]);
-operator!(Sub sub "-" [Number] [f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64]);
-operator!(Mul mul "*" [Number] [f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64]);
-operator!(Div div "/" [Number] [f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64]);
-operator!(Rem rem "%" [Number + Ordered] [f32, f64, u8, i32, u32, i64, u64]);
-operator!(BitAnd bitand "&" [Bits] [bool, u8, i32, u32, i64, u64]);
-operator!(BitOr bitor "|" [Bits] [bool, u8, i32, u32, i64, u64]);
-operator!(BitXor bitxor "^" [Bits] [bool, u8, i32, u32, i64, u64]);
+operator!(Add add "+" [Number]);
+operator!(Sub sub "-" [Number]);
+operator!(Mul mul "*" [Number]);
+operator!(Div div "/" [Number]);
+operator!(Rem rem "%" [Number + Ordered]);
+operator!(BitAnd bitand "&" [Bits]);
+operator!(BitOr bitor "|" [Bits]);
+operator!(BitXor bitxor "^" [Bits]);
 
 macro_rules! unary {
     ($operand:ty, ($trait:ident $method:ident $bound:ident)) => {

@@ -57,10 +57,14 @@ pub(crate) fn fold(reducer: Reducer, along: Along, operand: NodeRef) -> NodeRef 
 }
 
 /// The type in which to add `count` terms, each a product of `factors` elements. It is that of the
-/// total, except for bytes whose total must fit in 32 bits, which are quicker.
+/// total, except for narrow integers whose total must fit in 32 bits, which are quicker.
 fn accumulator(element: DType, count: usize, factors: u32) -> DType {
-    let fits = count as u64 <= u64::from(u32::MAX / 255_u32.pow(factors));
-    if element == DType::U8 && fits { DType::U32 } else { element.total() }
+    if !element.is_integer() || element.size() >= 4 {
+        return element.total();
+    }
+    let ([least, greatest], word) = (element.bounds(), DType::of(element.class(), 4));
+    let largest_total = count as i128 * greatest.max(-least).pow(factors);
+    if largest_total <= word.bounds()[1] { word } else { element.total() }
 }
 
 /// Applies `collect` to the operand, in a type that holds its sum or product.

@@ -17,6 +17,7 @@ mod storage;
 pub(crate) mod window;
 
 pub use dtype::DType;
+pub(crate) use dtype::{Class, element_table};
 pub(crate) use functions::{Custom, Function, function_table, reciprocal};
 pub(crate) use graph::{Graph, INLINE_ITEMS, Item, ItemKind, Keep, Output, STORE_ALIGNMENT};
 pub(crate) use layout::{Affine, Layout};

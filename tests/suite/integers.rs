@@ -68,7 +68,8 @@ macro_rules! arithmetic {
     )*};
 }
 arithmetic!(
-    u8_arithmetic u8: u64, i32_arithmetic i32: i64, u32_arithmetic u32: u64,
+    u8_arithmetic u8: u64, i8_arithmetic i8: i64, u16_arithmetic u16: u64, i16_arithmetic i16: i64,
+    i32_arithmetic i32: i64, u32_arithmetic u32: u64,
     i64_arithmetic i64: i64, u64_arithmetic u64: u64
 );
 
@@ -84,6 +85,10 @@ fn whole_quotients_are_exact_however_the_driver_divides() -> Outcome {
     check("whole", r.2, &host, |x, y| f32::from(x) % f32::from(y));
     check("long", r.3, &host, |x, y| f32::from(x) * 8191.0 % f32::from(y));
     check("near", r.4, &host, |x, y| f32::from(x) * 0.1 % (f32::from(y) * 0.01));
+
+    let host = pairs(&Vec::from_iter((i16::MIN..=i16::MAX).step_by(331).chain(-42..42)));
+    let quotients = (vector(&host.0) / vector(&host.1)).eval()?;
+    check("i16", quotients, &host, |x, y| if y == 0 { 0 } else { x.wrapping_div(y) });
     Ok(())
 }
 
@@ -98,6 +103,11 @@ fn totals_widen_to_64_bits() -> Outcome {
         let (sum, dot) = (x.sum(), x.dot(&x)).eval()?;
         assert_eq!((sum.get()?, dot.get()?), (255 * len as u64, 65_025 * len as u64));
     }
+    for len in [65_535, 65_536, 65_537, 65_538] {
+        let (low, high) = (full(len, i16::MIN).sum(), full(len, u16::MAX).sum()).eval()?;
+        assert_eq!((low.get()?, high.get()?), (-32_768 * len as i64, 65_535 * len as u64));
+    }
+    assert_eq!(full(2, i16::MIN).dot(full(2, i16::MIN)).get()?, 1 << 31);
     let tall = full(2 * 66_052, 255_u8).reshape(66_052, 2);
     assert_eq!(tall.t().matmul(&tall).to_vec()?, [65_025 * 66_052; 4]);
     Ok(())
@@ -119,6 +129,10 @@ macro_rules! casts {
                 check("u64", r.4, &host, |x, _| x as u64);
                 check("f32", r.5, &host, |x, _| x as f32);
                 check("complex", r.6, &host, |x, _| Complex32::new(x as f32, 0.0));
+                let r = (a.cast::<i8>(), a.cast::<i16>(), a.cast::<u16>()).eval()?;
+                check("i8", r.0, &host, |x, _| x as i8);
+                check("i16", r.1, &host, |x, _| x as i16);
+                check("u16", r.2, &host, |x, _| x as u16);
                 check("f64", a.cast::<f64>().eval()?, &host, |x, _| x as f64);
                 Ok(())
             };
@@ -129,7 +143,7 @@ macro_rules! casts {
 
 /// Either side of every integer type's range.
 fn edges() -> impl Iterator<Item = f64> {
-    let near = [0, 7, 8, 24, 31, 32, 53, 63, 64, 200].into_iter().flat_map(|bits| {
+    let near = [0, 7, 8, 15, 16, 24, 31, 32, 53, 63, 64, 200].into_iter().flat_map(|bits| {
         let power = 2_f64.powi(bits);
         [power, power - 0.5, power + 1.0, power.next_down(), (power as f32).next_down().into()]
     });
@@ -147,6 +161,9 @@ casts! {
     casts_from_f32 f32: edges().map(|x| x as f32);
     casts_from_f64 f64: edges();
     casts_from_u8 u8: patterns().map(|x| x as u8);
+    casts_from_i8 i8: patterns().map(|x| x as i8);
+    casts_from_i16 i16: patterns().map(|x| x as i16).chain([i16::MIN, i16::MAX]);
+    casts_from_u16 u16: patterns().map(|x| x as u16);
     casts_from_i32 i32: patterns().map(|x| x as i32);
     casts_from_u32 u32: patterns().map(|x| x as u32);
     casts_from_i64 i64: patterns().map(|x| x as i64);
