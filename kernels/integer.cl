@@ -24,6 +24,20 @@
 //: lowest integer = @zero
 //: highest integer = ($V)(~@lowest)
 
+// OpenCL takes a shift's count modulo the width. Here one that is too large, or negative, shifts all out.
+//: is_within_width = as_$U($0) < ($U)(8 * sizeof($S))
+//: shl
+INLINE $V $self($V x, $V count) { return @is_within_width(count) ? as_$V(($U)(as_$U(x) << as_$U(count))) : @zero; }
+
+//: shr
+INLINE $V $self($V x, $V count) {
+#if $signed
+  return x >> (@is_within_width(count) ? count : ($V)(8 * sizeof($S) - 1));
+#else
+  return @is_within_width(count) ? ($V)(x >> count) : @zero;
+#endif
+}
+
 // Hardware has no vector division of integers, but a floating type that holds them gives the same.
 // Only `f64` division must be correctly rounded, so a half keeps a narrow quotient off the whole numbers.
 //: divided narrow signed = @truncated(@single.div(@as_floats($0) + @single.copysign((float$N)(1) / 2, @as_floats($0)), @as_floats($1)))

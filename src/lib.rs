@@ -36,10 +36,10 @@ mod trace;
 pub use array::{Array, Shareable, View, ViewMut};
 pub use device::Memory;
 pub use error::{Error, Result};
-pub use expr::{Arguments, Destination, Destinations, Multiplies};
+pub use expr::{Arguments, Destination, Destinations, Integer, Multiplies};
 pub use prelude::*;
 pub use shape::Shape;
-pub use {num_complex, ocl};
+pub use {half, num_complex, ocl};
 
 #[doc = include_str!("../docs/guide.md")]
 pub mod guide {}
@@ -61,5 +61,6 @@ pub mod prelude {
     pub use crate::expr::{Expr, MatrixExpr, ScalarExpr, VectorExpr};
     pub use crate::expr::{Joined, Rank, Rank0, Rank1, Rank2};
     pub use crate::trace::{Trace, trace};
+    pub use half::f16;
     pub use num_complex::{Complex32, Complex64};
 }

@@ -13,7 +13,8 @@ use ocl::prm::{Double2, Float2};
 
 /// Names the `ocl` type that has an element type's layout. Every element type has one.
 pub trait Shareable: Element {
-    /// `Float2` and `Double2` for complex numbers, `u8` (0 or 1) for `bool`, otherwise the same.
+    /// `Float2` and `Double2` for complex numbers, `u8` (0 or 1) for `bool`, `u16` for `f16`,
+    /// otherwise the same.
     type Ocl: ocl::OclPrm;
 }
 
@@ -26,6 +27,7 @@ macro_rules! shareable {
     (C32 $type:ty) => { Float2 };
     (C64 $type:ty) => { Double2 };
     (Bool $type:ty) => { u8 };
+    (F16 $type:ty) => { u16 };
     ($dtype:ident $type:ty) => { $type };
 }
 element_table!(shareable);

@@ -275,8 +275,16 @@ impl Expander<'_> {
             };
             return self.call("make", &parts, Scope::new(to, width));
         }
+        let single = Scope::new(DType::F32, width);
         let section = match (from, to) {
             _ if from == to => return operand.into(),
+            (DType::F16, _) => return self.call("from_half", &[operand.into()], single),
+            (DType::F32, DType::F16) => return self.call("to_half", &[operand.into()], single),
+            (_, DType::F16) => {
+                let operands = [operand.into(), self.cast(operand, from, DType::F32, width)];
+                let odd = self.call("rounded_to_odd", &operands, single);
+                return self.cast(&odd, DType::F32, to, width);
+            }
             (_, DType::Bool) => "nonzero",
             (DType::Bool, _) => "count",
             _ if from.is_float() && !to.is_float() => {

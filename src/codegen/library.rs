@@ -11,6 +11,7 @@ const FILES: &[&str] = &[
     include_str!("../../kernels/basics.cl"),
     include_str!("../../kernels/memory.cl"),
     include_str!("../../kernels/integer.cl"),
+    include_str!("../../kernels/half.cl"),
     include_str!("../../kernels/coefficients.cl"),
     include_str!("../../kernels/twofold.cl"),
     include_str!("../../kernels/exponential.cl"),

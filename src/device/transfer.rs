@@ -29,7 +29,7 @@ macro_rules! plain {
         unsafe impl Plain for $type {}
     )*};
 }
-plain!(f32, f64, Complex32, Complex64, u8, u16, u32, u64, i8, i16, i32, i64);
+plain!(half::f16, f32, f64, Complex32, Complex64, u8, u16, u32, u64, i8, i16, i32, i64);
 
 // SAFETY: it says so.
 unsafe impl Plain for bool {

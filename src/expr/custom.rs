@@ -8,8 +8,8 @@ use std::sync::Arc;
 /// An elementwise function with a body in OpenCL C. It fuses like a builtin.
 ///
 /// `A` is a tuple of one to four parameter types, and `R` is the result type. In the body they are
-/// `float`, `double`, `float2` and `double2` (complex, as `.x` and `.y`), `uchar`, `int`, `uint`,
-/// `long`, `ulong` and `bool`.
+/// `float`, `double`, `float2` and `double2` (complex, as `.x` and `.y`), `char` to `ulong`, and
+/// `bool`. An `f16` is its bits, in a `ushort`.
 ///
 /// ```
 /// use clfuse::prelude::*;

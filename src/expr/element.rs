@@ -7,11 +7,11 @@ use num_complex::Complex;
 use std::fmt::{Debug, Display};
 use std::ops::Neg;
 
-/// A type that arrays hold: `f32`, `f64`, `Complex32`, `Complex64`, `u8`, `i32`, `u32`, `i64`, `u64`
-/// or `bool`.
+/// A type that arrays hold: `f32`, `f64`, `Complex32`, `Complex64`, a signed or unsigned integer of 8
+/// to 64 bits, `bool`, or [`f16`](half::f16), which is only stored and cast.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element type or operand",
-    note = "the element types are f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64 and bool",
+    note = "the element types are f32, f64, Complex32, Complex64, integers of 8 to 64 bits, bool and f16",
     note = "an operand is one of those, an array, a view or an expression; a `Result` needs a `?` first"
 )]
 pub trait Element:
@@ -37,10 +37,10 @@ pub trait Element:
     fn to_argument(self) -> u128;
 }
 
-/// Every element type but `bool`.
+/// Every element type but `bool` and `f16`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number",
-    label = "this needs numbers; turn a mask into 0 and 1 with `.cast::<f32>()`"
+    label = "this needs numbers; convert a mask or `f16` values with `.cast::<f32>()`"
 )]
 pub trait Number: Element {
     /// The type of a magnitude: `f32` for `Complex32`, `f64` for `Complex64`, otherwise the same.
@@ -54,10 +54,10 @@ pub trait Number: Element {
     type Norm: Number + Ordered;
 }
 
-/// Every element type but the complex ones.
+/// Every element type but the complex ones and `f16`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` values have no order",
-    label = "compare `abs()`, `re()` or `im()` instead"
+    label = "compare `abs()`, `re()` or `im()` of complex values, and `.cast::<f32>()` of `f16`"
 )]
 pub trait Ordered: Element + PartialOrd {}
 
@@ -70,6 +70,10 @@ impl<T: Number + Ordered> OrderedNumber for T {}
     message = "bit operators need `bool` or integer elements, not `{Self}`"
 )]
 pub trait Bits: Ordered {}
+
+/// The integer types.
+#[diagnostic::on_unimplemented(message = "shifts need integer elements, not `{Self}`")]
+pub trait Integer: Number + Bits {}
 
 /// The types of indices: `u32` and `u64`.
 #[diagnostic::on_unimplemented(
@@ -241,6 +245,9 @@ macro_rules! element {
     (Unsigned $dtype:ident $type:ty) => {
         element!(@integer $dtype $type, u64);
     };
+    (Half $dtype:ident $type:ty) => {
+        element!(@any $dtype $type, Ordered, |x| x.to_bits().into());
+    };
     (Mask $dtype:ident $type:ty) => {
         element!(@any $dtype $type, Mask, |x| x.into());
         impl Ordered for $type {}
@@ -249,6 +256,7 @@ macro_rules! element {
     (@integer $dtype:ident $type:ty, $total:ty) => {
         element!(@any $dtype $type, Ordered, |x| x as u128);
         element!(@number $type, $type, $total, u64);
+        impl Integer for $type {}
         impl Ordered for $type {}
         impl Bits for $type {}
     };

@@ -23,7 +23,7 @@ fn call<const N: usize>(
     {
         return power::integer(build::cast(base.clone(), common), exponent);
     }
-    build::apply(function, result, operands.map(|operand| build::cast(operand, common)))
+    build::apply(function, result, operands.map(|operand| build::cast(operand, common.computed())))
 }
 
 macro_rules! result_type {
@@ -148,7 +148,8 @@ where
 methods! {
     [D: Rank] D;
     /// Converts each element as Rust's `as` does: integers wrap, and floats saturate to integers,
-    /// with NaN giving 0. A `bool` becomes 0 or 1, and a real number a complex one.
+    /// with NaN giving 0. A `bool` becomes 0 or 1, and a real number a complex one. An `f16` is
+    /// rounded to once, with ties to even.
     pub fn cast<U: Element>(&self) -> Expr<U, D> where T: CastsTo<U> {
         cast(self)
     }

@@ -23,7 +23,8 @@ pub(crate) mod free {
 
 pub use custom::{Arguments, ClFunction};
 pub use element::{
-    Accepts, Bits, CastsTo, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real,
+    Accepts, Bits, CastsTo, Element, Float, IndexElement, Integer, Mix, Mixed, Number, Ordered,
+    Real,
 };
 pub use operand::IntoExpr;
 pub use random::ClRng;

@@ -22,7 +22,7 @@ use crate::ir::{build, element_table};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand",
     label = "expected an array, a view, an expression or a scalar",
-    note = "the element types are f32, f64, Complex32, Complex64, u8, i32, u32, i64, u64 and bool",
+    note = "the element types are f32, f64, Complex32, Complex64, integers of 8 to 64 bits, bool and f16",
     note = "a `Result` needs a `?` first, and a `usize` an `as`"
 )]
 pub trait IntoExpr {

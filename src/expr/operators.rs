@@ -1,8 +1,8 @@
-//! `+ - * / %`, `& | ^` and their unary and compound forms, for every kind of operand.
+//! `+ - * / %`, `& | ^ << >>` and their unary and compound forms, for every kind of operand.
 
 use super::{
-    Accepts, Bits, Element, Expr, IntoExpr, Joined, Mix, Mixed, Number, Ordered, Rank, Rank0,
-    Rank1, Rank2,
+    Accepts, Bits, Element, Expr, Integer, IntoExpr, Joined, Mix, Mixed, Number, Ordered, Rank,
+    Rank0, Rank1, Rank2,
 };
 use crate::array::{Array, View, ViewMut};
 use crate::error::{Error, Result, or_panic};
@@ -71,7 +71,9 @@ macro_rules! scalars_on_the_left {
     (Mask $type:ty) => {
         for_each_operand!(scalar_on_the_left ($type: BitAnd bitand BitOr bitor BitXor bitxor));
     };
+    (Half $type:ty) => {};
     ($integer:ident $type:ty) => {
+        for_each_operand!(scalar_on_the_left ($type: Shl shl Shr shr));
         scalars_on_the_left!(Real $type);
         scalars_on_the_left!(Mask $type);
     };
@@ -141,6 +143,8 @@ operator!(Rem rem "%" [Number + Ordered]);
 operator!(BitAnd bitand "&" [Bits]);
 operator!(BitOr bitor "|" [Bits]);
 operator!(BitXor bitxor "^" [Bits]);
+operator!(Shl shl "<<" [Integer]);
+operator!(Shr shr ">>" [Integer]);
 
 macro_rules! unary {
     ($operand:ty, ($trait:ident $method:ident $bound:ident)) => {

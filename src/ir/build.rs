@@ -77,7 +77,14 @@ pub(crate) fn positions(len: usize) -> NodeRef {
 }
 
 pub(crate) fn cast(operand: NodeRef, dtype: DType) -> NodeRef {
-    if operand.dtype == dtype { operand } else { apply(Function::Cast, dtype, [operand]) }
+    // Kernels convert `f16` only to `f32`, which holds it exactly, and only from a real type.
+    let operand = match (operand.dtype, dtype) {
+        (from, to) if from == to => return operand,
+        (DType::F16, DType::F32) | (DType::F32 | DType::F64, DType::F16) => operand,
+        (DType::F16, _) | (_, DType::F16) => apply(Function::Cast, DType::F32, [operand]),
+        _ => operand,
+    };
+    apply(Function::Cast, dtype, [operand])
 }
 
 /// Every operator comes through here, so operands that fit as they are take a short way.

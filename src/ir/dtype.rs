@@ -21,6 +21,7 @@ macro_rules! element_table {
             I16: i16, Signed, "short";
             I32: i32, Signed, "int";
             I64: i64, Signed, "long";
+            F16: half::f16, Half, "ushort";
             // In a register, a `bool` is the result of comparing `int`s.
             Bool: bool, Mask, "int";
         }
@@ -36,6 +37,8 @@ pub(crate) enum Class {
     Signed,
     Unsigned,
     Mask,
+    /// Floating, but only for storage.
+    Half,
 }
 
 macro_rules! define_dtype {
@@ -108,6 +111,11 @@ impl DType {
         if self == Self::Bool { Self::U8 } else { self }
     }
 
+    /// The type in which its values are compared or converted.
+    pub(crate) fn computed(self) -> Self {
+        if self == Self::F16 { Self::F32 } else { self }
+    }
+
     /// The type of comparing two values of this one in a kernel: a signed integer of a register's size.
     pub(crate) fn comparison(self) -> Self {
         if self == Self::Bool { Self::I32 } else { Self::of(Class::Signed, self.real().size()) }
@@ -132,6 +140,7 @@ impl DType {
                 (value as f32).to_bits().into()
             }
             Class::Real | Class::Complex => value.to_bits().into(),
+            Class::Half => half::f16::from_f64(value).to_bits().into(),
             Class::Signed | Class::Unsigned | Class::Mask => value as i64 as u128,
         }
     }

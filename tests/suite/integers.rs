@@ -47,6 +47,16 @@ macro_rules! arithmetic {
             check("gt", r.6, &host, |x, y| x > y);
             check("rem_euclid", r.7, &host, |x, y| if y == 0 { 0 } else { x.wrapping_rem_euclid(y) });
 
+            let counts: Vec<_> = (0..host.0.len()).map(|n| (n as i64 % 71 - 3) as T).collect();
+            let (by, shifts) = (vector(&counts), (host.0.clone(), counts));
+            let (mut left, bits) = (a.clone(), |count: T| u32::try_from(i128::from(count)).unwrap_or(u32::MAX));
+            left <<= &by;
+            let r = (&a >> &by, (1 as T) << &by, &a >> 3).eval()?;
+            check("shl", left, &shifts, |x, n| x.unbounded_shl(bits(n)));
+            check("shr", r.0, &shifts, |x, n| x.unbounded_shr(bits(n)));
+            check("scalar shl", r.1, &shifts, |_, n| (1 as T).unbounded_shl(bits(n)));
+            check("shr by a scalar", r.2, &shifts, |x, _| x >> 3);
+
             let r = (a.sum(), (&b | 1).product(), a.min(), b.argmax()).eval()?;
             let sum = host.0.iter().fold(0, |sum: $total, &x| sum.wrapping_add(x.into()));
             let product = host.1.iter().fold(1, |product: $total, &x| product.wrapping_mul((x | 1).into()));

@@ -6,6 +6,7 @@ mod common;
 mod errors;
 mod families;
 mod fusion;
+mod halves;
 mod integers;
 mod interface;
 mod interop;
