@@ -2,7 +2,7 @@
 
 use crate::device::{Form, LARGE_STACK, Profile};
 use crate::exec::graph_of;
-use crate::ir::{Affine, Graph, ItemKind, NodeRef, Operation};
+use crate::ir::{Affine, Graph, NodeRef, Operation, VertexKind};
 use crate::prelude::*;
 use crate::{codegen, fuse};
 use std::fmt::Write;
@@ -30,21 +30,21 @@ fn array<T: Element>(len: usize) -> VectorExpr<T> {
 /// The graph in which each [`array`], and each view of one, is read from memory.
 fn graph(values: &[NodeRef]) -> Graph {
     let mut graph = graph_of(values);
-    for number in (0..graph.items.len()).rev() {
-        let item = &graph.items[number];
-        let (buffer, steps) = match &item.kind {
-            ItemKind::Constant if item.shape.rank > 0 => (number as u32, [0, 1]),
-            ItemKind::Compute(Operation::View(source), _) => {
-                let below = &graph.items[item.slots[0] as usize];
-                if below.kind != ItemKind::Constant || below.shape.rank == 0 {
+    for number in (0..graph.vertices.len()).rev() {
+        let vertex = &graph.vertices[number];
+        let (buffer, steps) = match &vertex.kind {
+            VertexKind::Constant if vertex.shape.rank > 0 => (number as u32, [0, 1]),
+            VertexKind::Compute(Operation::View(source), _) => {
+                let below = &graph.vertices[vertex.slots[0] as usize];
+                if below.kind != VertexKind::Constant || below.shape.rank == 0 {
                     continue;
                 }
-                (item.slots[0], Affine::COLUMN.through(**source).steps)
+                (vertex.slots[0], Affine::COLUMN.through(**source).steps)
             }
             _ => continue,
         };
-        (graph.items[number].kind, graph.items[number].arity) =
-            (ItemKind::Leaf { buffer, steps }, 0);
+        (graph.vertices[number].kind, graph.vertices[number].arity) =
+            (VertexKind::Leaf { buffer, steps }, 0);
     }
     graph
 }

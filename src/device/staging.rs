@@ -18,7 +18,7 @@ const CHUNK: usize = 2 << 20;
 /// Idle sets of pinned buffers that are kept, over all devices.
 const MAX_IDLE: usize = 4;
 
-struct Stage {
+struct Pinned {
     /// The transfer that last used this memory.
     busy: Option<Event>,
     mapping: Mapping,
@@ -26,11 +26,11 @@ struct Stage {
     _memory: Handle,
 }
 
-impl Stage {
+impl Pinned {
     fn new(device: &Device) -> Result<Self> {
         let queue = device.queue()?;
         let (memory, flags) = (create_pinned(queue, CHUNK)?, ffi::CL_MAP_READ | ffi::CL_MAP_WRITE);
-        // SAFETY: the stage owns both, and drops the mapping first.
+        // SAFETY: it owns both, and drops the mapping first.
         let mapping = unsafe { Mapping::new(&queue.side, memory.raw(), 0..CHUNK, flags, true)? };
         Ok(Self { busy: None, mapping, _memory: memory })
     }
@@ -46,7 +46,7 @@ impl Stage {
         let (queues, memory) = (buffer.device().queue()?, buffer.raw());
         let commands = if uploads { &queues.main } else { &queues.side };
         let (queue, host) = (commands.raw(), self.ready(len)?.as_mut_ptr().cast());
-        // SAFETY: the stage is neither used nor freed until this event has ended.
+        // SAFETY: the memory is neither used nor freed until this event has ended.
         self.busy = Some(unsafe {
             commands.start("a transfer through pinned memory", |event| match uploads {
                 true => {
@@ -61,36 +61,36 @@ impl Stage {
     }
 }
 
-impl Drop for Stage {
+impl Drop for Pinned {
     fn drop(&mut self) {
         // A failed transfer has ended too.
         let _ = self.ready(0);
     }
 }
 
-/// Deals numbered chunks out to the stages. No lock is held meanwhile, so that several of the
+/// Deals numbered chunks out to the pinned buffers. No lock is held meanwhile, so that several of the
 /// program's threads can transfer side by side.
 fn deal<C: Send>(
     device: &Device,
     chunks: impl Iterator<Item = C> + Send,
-    transfer: impl Fn(&mut Stage, usize, C) -> Result<()> + Sync,
+    transfer: impl Fn(&mut Pinned, usize, C) -> Result<()> + Sync,
 ) -> Result<()> {
-    static IDLE: Mutex<Vec<(Device, Vec<Stage>)>> = Mutex::new(Vec::new());
+    static IDLE: Mutex<Vec<(Device, Vec<Pinned>)>> = Mutex::new(Vec::new());
     let mut idle = IDLE.lock();
     let found = idle.iter().position(|set| set.0 == *device).map(|at| idle.remove(at).1);
     drop(idle);
-    let fresh = || (0..copy_thread_count()).map(|_| Stage::new(device)).collect();
-    let mut stages: Vec<_> = found.map_or_else(fresh, Ok)?;
+    let fresh = || (0..copy_thread_count()).map(|_| Pinned::new(device)).collect();
+    let mut buffers: Vec<_> = found.map_or_else(fresh, Ok)?;
 
     let chunks = Mutex::new(chunks.enumerate());
-    let work = |stage: &mut Stage| {
+    let work = |pinned: &mut Pinned| {
         std::iter::from_fn(|| chunks.lock().next())
-            .try_for_each(|(number, chunk)| transfer(stage, number, chunk))
+            .try_for_each(|(number, chunk)| transfer(pinned, number, chunk))
     };
-    on_copy_threads(|| stages.par_iter_mut().with_max_len(1).try_for_each(work))?;
+    on_copy_threads(|| buffers.par_iter_mut().with_max_len(1).try_for_each(work))?;
 
     let mut idle = IDLE.lock();
-    idle.push((device.clone(), stages));
+    idle.push((device.clone(), buffers));
     let _oldest = (idle.len() > MAX_IDLE).then(|| idle.remove(0));
     drop(idle);
     Ok(())
@@ -104,9 +104,9 @@ fn chunk_for(bytes: usize) -> usize {
 /// Returns once `data` has been copied out; the last chunks may still be on their way.
 pub(super) fn upload(buffer: &Buffer, offset: usize, data: &[Byte]) -> Result<()> {
     let size = chunk_for(data.len());
-    deal(buffer.device(), data.chunks(size), |stage, number, chunk| {
-        stage.ready(chunk.len())?.copy_from_slice(chunk);
-        stage.start(true, buffer, offset + number * size, chunk.len())
+    deal(buffer.device(), data.chunks(size), |pinned, number, chunk| {
+        pinned.ready(chunk.len())?.copy_from_slice(chunk);
+        pinned.start(true, buffer, offset + number * size, chunk.len())
     })
 }
 
@@ -114,9 +114,9 @@ pub(super) fn download(buffer: &Buffer, offset: usize, data: &mut [Byte]) -> Res
     // The chunks go on the side queue, so that none waits for kernels that are enqueued meanwhile.
     buffer.device().finish()?;
     let size = chunk_for(data.len());
-    deal(buffer.device(), data.chunks_mut(size), |stage, number, chunk| {
-        stage.start(false, buffer, offset + number * size, chunk.len())?;
-        chunk.copy_from_slice(stage.ready(chunk.len())?);
+    deal(buffer.device(), data.chunks_mut(size), |pinned, number, chunk| {
+        pinned.start(false, buffer, offset + number * size, chunk.len())?;
+        chunk.copy_from_slice(pinned.ready(chunk.len())?);
         Ok(())
     })
 }

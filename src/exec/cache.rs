@@ -17,7 +17,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 const MAX_PLANS: usize = 512;
 const MAX_PROGRAMS: usize = 512;
 /// A larger graph is planned each time, so that the cache's size in bytes is bounded too.
-const MAX_CACHED_ITEMS: usize = 1024;
+const MAX_CACHED_VERTICES: usize = 1024;
 
 type Cache<K, V> = LazyLock<Mutex<LruCache<K, Arc<V>, FxBuildHasher>>>;
 
@@ -40,7 +40,7 @@ pub(super) fn prepare(graph: &Graph, device: &Device) -> Result<Arc<Prepared>> {
         return Ok(prepared.clone());
     }
     let prepared = Arc::new(plan_and_build(graph, device)?);
-    if graph.items.len() <= MAX_CACHED_ITEMS {
+    if graph.vertices.len() <= MAX_CACHED_VERTICES {
         // Bound to a name, so that it is dropped after the lock.
         let _evicted = PLANS.lock().push(Box::new(graph.clone()), prepared.clone());
     }

@@ -75,7 +75,7 @@ impl Memory<'_, '_> {
     #[inline(always)]
     fn locate(&self, slot: Slot) -> (&Buffer, i64) {
         match slot {
-            Slot::Leaf(item) => match self.frozen.bound[item as usize] {
+            Slot::Leaf(vertex) => match self.frozen.bound[vertex as usize] {
                 Bound::Memory(storage, offset) => (&storage.buffer, offset),
                 _ => unreachable!("a leaf is bound to memory"),
             },
@@ -95,7 +95,7 @@ impl Memory<'_, '_> {
             Binding::Memory(slot) => Argument::Buffer(self.locate(slot).0),
             Binding::Epoch(slot) => Argument::Value(self.locate(slot).0.epoch().into()),
             Binding::Null => Argument::Value(0),
-            Binding::Constant(item) => match self.frozen.bound[item as usize] {
+            Binding::Constant(vertex) => match self.frozen.bound[vertex as usize] {
                 Bound::Constant(bits) => Argument::Value(u128::from_le_bytes(*bits)),
                 _ => unreachable!("a constant is bound to its value"),
             },
@@ -128,11 +128,11 @@ impl Memory<'_, '_> {
 
     /// Puts results into their cells, which lets go of the operands.
     fn remember(&mut self, kept: &[(u32, Slot)]) {
-        for &(item, node) in &self.frozen.cells {
+        for &(vertex, node) in &self.frozen.cells {
             let Kind::Kept { value, used_before } = &node.kind else { continue };
             used_before.store(true, Ordering::Relaxed);
-            // `kept` lists items from the last to the first.
-            let Ok(found) = kept.binary_search_by(|entry| item.cmp(&entry.0)) else { continue };
+            // `kept` lists vertices from the last to the first.
+            let Ok(found) = kept.binary_search_by(|entry| vertex.cmp(&entry.0)) else { continue };
             *value.lock() = match kept[found].1 {
                 Slot::Output(output) => self.outputs[output].0.part(*self.outputs[output].1),
                 Slot::Temporary(number) => {

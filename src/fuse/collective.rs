@@ -10,7 +10,7 @@ use super::plan::{Slot, Temporary};
 use super::schedule;
 use super::stage::{Anchor, Definition, Fold, ValueId, ValueIds};
 use crate::device::Form;
-use crate::ir::{Affine, Along, ItemKind, Keep, Operation, Reducer};
+use crate::ir::{Affine, Along, Keep, Operation, Reducer, VertexKind};
 use smallvec::smallvec;
 
 /// The most reductions in one pass; each has its own registers and local memory.
@@ -48,22 +48,23 @@ impl Lowering<'_> {
     }
 
     pub fn operand_extents(&self, id: u32) -> [usize; 2] {
-        self.item(self.item(id).operands()[0]).shape.extents()
+        self.vertex(self.vertex(id).operands()[0]).shape.extents()
     }
 
     pub fn operand_grain(&self, id: u32) -> Grain {
-        let grains = self.item(id).operands().iter().map(|&operand| self.grains[operand as usize]);
+        let grains =
+            self.vertex(id).operands().iter().map(|&operand| self.grains[operand as usize]);
         grains.fold(Grain::default(), Grain::with)
     }
 
     /// The local memory that a reduction or scan takes for each item of a group.
     fn state_bytes(&self, id: u32) -> usize {
-        let item = self.item(id);
-        match item.kind {
-            ItemKind::Compute(
+        let vertex = self.vertex(id);
+        match vertex.kind {
+            VertexKind::Compute(
                 Operation::Reduce { reducer, .. } | Operation::Scan { reducer, .. },
                 _,
-            ) => reducer.state_bytes(self.item(item.operands()[0]).dtype, self.draft.index),
+            ) => reducer.state_bytes(self.vertex(vertex.operands()[0]).dtype, self.draft.index),
             _ => 0,
         }
     }
@@ -94,7 +95,7 @@ impl Lowering<'_> {
 
     /// Independent reductions over one shape and axis share a pass.
     fn own_stage(&mut self, id: u32, operation: &Operation) -> usize {
-        let (extents, level) = (self.item(id).shape.extents(), self.costs.level(id));
+        let (extents, level) = (self.vertex(id).shape.extents(), self.costs.level(id));
         let reason = Some("a reduction, scan or product must be complete before it is read there");
         let Operation::Reduce { along, .. } = operation else {
             return self.new_stage(extents, reason);
@@ -113,7 +114,7 @@ impl Lowering<'_> {
         operation: &Operation,
         Request { site, map, .. }: Request,
     ) -> bool {
-        let (stage, shape) = (&self.draft.stages[site.stage], self.item(id).shape);
+        let (stage, shape) = (&self.draft.stages[site.stage], self.vertex(id).shape);
         let Operation::Reduce { along, .. } = operation else {
             let identity = stage.extents == shape.extents() && map == Map::identity(stage.extents);
             return identity && matches!(stage.anchor, Anchor::None);
@@ -134,7 +135,8 @@ impl Lowering<'_> {
     }
 
     fn anchor(&mut self, id: u32, operation: &Operation, request: Request) {
-        let (item, stage, extents) = (self.item(id), request.site.stage, self.operand_extents(id));
+        let (vertex, stage, extents) =
+            (self.vertex(id), request.site.stage, self.operand_extents(id));
         let (scan, reducer, along, divisor) = match *operation {
             Operation::Reduce { reducer, along, divisor } => (false, reducer, along, divisor),
             Operation::Scan { reducer, along } => (true, reducer, along, 1),
@@ -142,8 +144,8 @@ impl Lowering<'_> {
         };
         let site = Site::over(stage, 1, extents);
         let operands = self.fold_operands(id, reducer, along, site, Map::identity(extents));
-        let dtype = self.item(item.operands()[0]).dtype;
-        let divisor = self.divisor(id, stage, divisor);
+        let dtype = self.vertex(vertex.operands()[0]).dtype;
+        let divisor = (!scan).then(|| self.divisor(id, stage, divisor));
 
         let anchor = &mut self.draft.stages[stage].anchor;
         if matches!(anchor, Anchor::None) {
@@ -152,12 +154,12 @@ impl Lowering<'_> {
         let Anchor::Fold { folds, .. } = anchor else { unreachable!("the anchor was checked") };
         folds.push(Fold { reducer, dtype, operands });
         let collected = Definition::Collected(folds.len() - 1);
-        self.define(request.value, collected, smallvec![divisor]);
+        self.define(request.value, collected, divisor.into_iter().collect());
     }
 
     fn anchor_product(&mut self, id: u32, request: Request) {
-        let (item, stage) = (self.item(id), request.site.stage);
-        let ([rows, cols], [_, inner]) = (item.shape.extents(), self.operand_extents(id));
+        let (vertex, stage) = (self.vertex(id), request.site.stage);
+        let ([rows, cols], [_, inner]) = (vertex.shape.extents(), self.operand_extents(id));
         // Each side is read once for every tile of the other.
         let site = |body, len: usize, other: usize| Site {
             stage,
@@ -166,9 +168,9 @@ impl Lowering<'_> {
             work: len as f64 * inner as f64 * other.div_ceil(128) as f64,
         };
         let transposed = Map::to([Affine::COLUMN, Affine::ROW]);
-        let left = self.request(item.operands()[0], site(1, rows, cols), transposed);
+        let left = self.request(vertex.operands()[0], site(1, rows, cols), transposed);
         let right =
-            self.request(item.operands()[1], site(2, cols, rows), Map::identity([inner, cols]));
+            self.request(vertex.operands()[1], site(2, cols, rows), Map::identity([inner, cols]));
         self.draft.stages[stage].anchor = Anchor::Product { inner, sides: [left, right] };
         self.define(request.value, Definition::Collected(0), smallvec![]);
     }
@@ -230,7 +232,7 @@ impl Lowering<'_> {
         site: Site,
         map: Map,
     ) -> ValueIds {
-        let item = self.item(id);
+        let vertex = self.vertex(id);
         self.draft.stages[site.stage].state_bytes += self.state_bytes(id);
         // Only an elementwise loop has the tiles that a CPU needs to read more than four lines both ways.
         let (grain, [rows, cols]) = (self.operand_grain(id), self.operand_extents(id));
@@ -243,7 +245,7 @@ impl Lowering<'_> {
             true => self.request_copy(operand, site, map, "it is folded and partly transposed"),
             false => self.request(operand, site, map),
         };
-        let mut operands: ValueIds = item.operands().iter().map(request).collect();
+        let mut operands: ValueIds = vertex.operands().iter().map(request).collect();
         if reducer.finds_position() {
             let position = match along {
                 Along::All => Affine::dense(self.operand_extents(id)),
@@ -256,7 +258,7 @@ impl Lowering<'_> {
     }
 
     fn divisor(&mut self, id: u32, stage: usize, divisor: usize) -> ValueId {
-        let dtype = self.item(self.item(id).operands()[0]).dtype.real();
+        let dtype = self.vertex(self.vertex(id).operands()[0]).dtype.real();
         self.draft.stages[stage].bytes += dtype.size();
         self.draft.number(dtype, dtype.encode(divisor as f64))
     }
@@ -269,13 +271,13 @@ impl Lowering<'_> {
         request: Request,
         store: fn(Slot, Affine) -> Definition,
     ) {
-        let (item, stage) = (self.item(id), request.site.stage);
+        let (vertex, stage) = (self.vertex(id), request.site.stage);
         let stored = self.draft.stages[stage].stores.iter().find_map(|&store| {
             let store = &self.draft.values[store as usize];
             let Definition::Store(slot @ Slot::Output(output), _) = store.definition else {
                 return None;
             };
-            let is_whole = self.draft.graph.outputs[output].shape == item.shape;
+            let is_whole = self.draft.graph.outputs[output].shape == vertex.shape;
             (is_whole && store.operands[0] == request.value).then_some(slot)
         });
         let slot = match (keep, stored) {
@@ -283,8 +285,8 @@ impl Lowering<'_> {
             (_, Some(slot)) => slot,
             (Keep::Yes, None) => {
                 let slot =
-                    Temporary::add(&mut self.draft.temporaries, item.shape, item.dtype.size());
-                let address = Affine::dense(item.shape.extents()).through(request.map.source);
+                    Temporary::add(&mut self.draft.temporaries, vertex.shape, vertex.dtype.size());
+                let address = Affine::dense(vertex.shape.extents()).through(request.map.source);
                 self.store(request.site, store(slot, address), smallvec![request.value]);
                 slot
             }

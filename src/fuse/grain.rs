@@ -1,9 +1,9 @@
-//! Which way the large arrays below each item lie in memory.
+//! Which way the large arrays below each vertex lie in memory.
 
 use super::schedule::runs_down;
-use crate::ir::{Graph, ItemKind, Operation};
+use crate::ir::{Graph, Operation, VertexKind};
 
-/// Whether some array is packed down the item's columns, and whether some is packed along its rows.
+/// Whether some array is packed down the vertex's columns, and whether some is packed along its rows.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Grain {
     pub down: bool,
@@ -11,21 +11,21 @@ pub(super) struct Grain {
 }
 
 impl Grain {
-    /// One for each item.
+    /// One for each vertex.
     pub fn of(graph: &Graph) -> Vec<Self> {
-        let mut grains = Vec::<Self>::with_capacity(graph.items.len());
-        for item in &graph.items {
-            let below = item.operands().iter().map(|&operand| grains[operand as usize]);
+        let mut grains = Vec::<Self>::with_capacity(graph.vertices.len());
+        for vertex in &graph.vertices {
+            let below = vertex.operands().iter().map(|&operand| grains[operand as usize]);
             let below = below.fold(Self::default(), Self::with);
-            grains.push(match &item.kind {
-                _ if item.shape.extents().iter().any(|&len| len <= 1) => Self::default(),
-                &ItemKind::Leaf { steps: [down, along], .. } => {
+            grains.push(match &vertex.kind {
+                _ if vertex.shape.extents().iter().any(|&len| len <= 1) => Self::default(),
+                &VertexKind::Leaf { steps: [down, along], .. } => {
                     Self { down: runs_down([down, along]), along: runs_down([along, down]) }
                 }
-                ItemKind::Compute(Operation::View(window), _) if window[0].steps[1] != 0 => {
+                VertexKind::Compute(Operation::View(window), _) if window[0].steps[1] != 0 => {
                     below.transposed()
                 }
-                ItemKind::Compute(operation, _) if operation.is_collective() => {
+                VertexKind::Compute(operation, _) if operation.is_collective() => {
                     Self { down: false, along: true }
                 }
                 _ => below,

@@ -1,6 +1,6 @@
-//! One pass from the outputs down, which turns each item into values of the kernels that need it.
+//! One pass from the outputs down, which turns each vertex into values of the kernels that need it.
 //!
-//! Users come before operands, so by an item's turn every request for it is known: which kernel
+//! Users come before operands, so by a vertex's turn every request for it is known: which kernel
 //! wants it, and at what index. That is what deciding on a temporary takes.
 
 use super::cut::{self, Costs};
@@ -8,7 +8,7 @@ use super::grain::Grain;
 use super::plan::{Slot, Temporary};
 use super::stage::{Definition, Draft, Stage, ValueId, ValueIds};
 use crate::device::Profile;
-use crate::ir::{Affine, DType, Graph, Item, ItemKind, Operation};
+use crate::ir::{Affine, DType, Graph, Operation, Vertex, VertexKind};
 use crate::shape::Shape;
 use smallvec::{SmallVec, smallvec};
 
@@ -20,7 +20,7 @@ pub(super) struct Base {
     extents: [usize; 2],
 }
 
-/// From a kernel's indices to an item's row and column.
+/// From a kernel's indices to a vertex's row and column.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Map {
     pub base: Option<Base>,
@@ -68,7 +68,7 @@ impl Site {
 pub(super) struct Request {
     pub site: Site,
     pub map: Map,
-    /// Reserved when the request is made, and defined in the item's turn.
+    /// Reserved when the request is made, and defined in the vertex's turn.
     pub value: ValueId,
     /// The argument bytes set aside in its stage until then.
     pub reserve: usize,
@@ -90,19 +90,19 @@ pub(super) fn lower<'a>(graph: &'a Graph, profile: &'a Profile) -> Draft<'a> {
         draft: Draft { graph, profile, index, values, stages, temporaries, kept },
         costs: Costs::of(graph),
         grains: Grain::of(graph),
-        requests: vec![SmallVec::new(); graph.items.len()],
+        requests: vec![SmallVec::new(); graph.vertices.len()],
         passes: Default::default(),
     };
     lowering.outputs();
-    for item in (0..graph.items.len() as u32).rev() {
-        lowering.lower_item(item);
+    for vertex in (0..graph.vertices.len() as u32).rev() {
+        lowering.lower_vertex(vertex);
     }
     lowering.draft
 }
 
 impl<'a> Lowering<'a> {
-    pub fn item(&self, id: u32) -> &'a Item {
-        &self.draft.graph.items[id as usize]
+    pub fn vertex(&self, id: u32) -> &'a Vertex {
+        &self.draft.graph.vertices[id as usize]
     }
 
     pub fn new_stage(&mut self, extents: [usize; 2], reason: Option<&'static str>) -> usize {
@@ -124,12 +124,12 @@ impl<'a> Lowering<'a> {
         stage.bytes += cut::POINTER_BYTES + 3 * self.draft.index.size();
     }
 
-    /// The value of an item at a site, through a map. Equal requests share one value.
+    /// The value of a vertex at a site, through a map. Equal requests share one value.
     pub fn request(&mut self, id: u32, site: Site, mut map: Map) -> ValueId {
-        let item = self.item(id);
-        if item.shape.rank == 0 || item.kind == ItemKind::Constant {
+        let vertex = self.vertex(id);
+        if vertex.shape.rank == 0 || vertex.kind == VertexKind::Constant {
             map = Map::FIXED;
-        } else if item.shape.rows == 1 {
+        } else if vertex.shape.rows == 1 {
             map.source[0] = Affine::ZERO;
         }
         // Looking only so far back keeps the pass linear; a missed twin is merely computed again.
@@ -137,24 +137,24 @@ impl<'a> Lowering<'a> {
         if let Some(twin) = recent.find(|other| other.site == site && other.map == map) {
             return twin.value;
         }
-        let value = self.draft.push(item.dtype, Definition::Alias, smallvec![]);
+        let value = self.draft.push(vertex.dtype, Definition::Alias, smallvec![]);
         let has_pointer =
             self.requests[id as usize].last().is_some_and(|last| last.site.stage == site.stage);
-        let reserve = cut::reserve(&self.draft, item, &map);
+        let reserve = cut::reserve(&self.draft, vertex, &map);
         let pointer = if has_pointer { 0 } else { cut::POINTER_BYTES };
         let request = Request { site, map, value, reserve: reserve + pointer };
         self.requests[id as usize].push(request);
         self.draft.stages[site.stage].large_reads +=
-            usize::from(!has_pointer && cut::is_large_result(item));
-        match item.kind {
-            ItemKind::Leaf { steps, .. } => {
+            usize::from(!has_pointer && cut::is_large_result(vertex));
+        match vertex.kind {
+            VertexKind::Leaf { steps, .. } => {
                 self.load(id, request, Slot::Leaf(id), Affine::new(0, steps))
             }
-            ItemKind::Constant => {
+            VertexKind::Constant => {
                 self.draft.stages[site.stage].bytes += reserve;
                 self.define_stored(value, Definition::Constant(id), smallvec![]);
             }
-            ItemKind::Compute(..) => self.draft.stages[site.stage].bytes += request.reserve,
+            VertexKind::Compute(..) => self.draft.stages[site.stage].bytes += request.reserve,
         }
         value
     }
@@ -202,14 +202,14 @@ impl<'a> Lowering<'a> {
         Map { base: Some(base), ..Map::to([Affine::ROW, Affine::COLUMN]) }
     }
 
-    /// The address that a request reads, in an item whose elements lie at `layout`.
+    /// The address that a request reads, in a vertex whose elements lie at `layout`.
     fn address(
         &mut self,
         id: u32,
         Request { site, map, .. }: Request,
         layout: Affine,
     ) -> (Map, Affine) {
-        let shape = self.item(id).shape;
+        let shape = self.vertex(id).shape;
         match layout.flat_step(shape.extents()) {
             Some(step) if map.flat => (map, Affine::new(0, [0, step]).through(map.source)),
             _ => {
@@ -232,9 +232,9 @@ impl<'a> Lowering<'a> {
         self.define_stored(request.value, load, map.operands());
     }
 
-    fn lower_item(&mut self, id: u32) {
+    fn lower_vertex(&mut self, id: u32) {
         let requests = std::mem::take(&mut self.requests[id as usize]);
-        let ItemKind::Compute(operation, keep) = &self.item(id).kind else { return };
+        let VertexKind::Compute(operation, keep) = &self.vertex(id).kind else { return };
         if requests.is_empty() {
             return;
         }
@@ -245,7 +245,7 @@ impl<'a> Lowering<'a> {
             return self.lower_collective(id, operation, *keep, &requests);
         }
         if let Some(reason) = cut::reason(self, id, operation, &requests) {
-            let stage = self.new_stage(self.item(id).shape.extents(), Some(reason));
+            let stage = self.new_stage(self.vertex(id).shape.extents(), Some(reason));
             let (request, _) = self.materialize(id, stage, &requests);
             return self.expand(id, operation, request);
         }
@@ -254,10 +254,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Has `stage` write the item to a temporary, which then serves the requests. Returns the
+    /// Has `stage` write the vertex to a temporary, which then serves the requests. Returns the
     /// stage's own request, still to be expanded.
     pub fn materialize(&mut self, id: u32, stage: usize, requests: &[Request]) -> (Request, Slot) {
-        let Item { dtype, shape, .. } = *self.item(id);
+        let Vertex { dtype, shape, .. } = *self.vertex(id);
         let slot = Temporary::add(&mut self.draft.temporaries, shape, dtype.size());
         let layout = Affine::dense(shape.extents());
         for &request in requests {
@@ -271,55 +271,56 @@ impl<'a> Lowering<'a> {
 
     /// As [`request`](Self::request), but from a dense copy that a kernel of its own makes.
     pub fn request_copy(&mut self, id: u32, site: Site, map: Map, reason: &'static str) -> ValueId {
-        let item = self.item(id);
-        let stage = self.new_stage(item.shape.extents(), Some(reason));
-        let value = self.draft.push(item.dtype, Definition::Alias, smallvec![]);
+        let vertex = self.vertex(id);
+        let stage = self.new_stage(vertex.shape.extents(), Some(reason));
+        let value = self.draft.push(vertex.dtype, Definition::Alias, smallvec![]);
         let (own, _) = self.materialize(id, stage, &[Request { site, map, value, reserve: 0 }]);
         let source = self.request(id, own.site, own.map);
         self.define(own.value, Definition::Alias, smallvec![source]);
         value
     }
 
-    /// Defines a request's value from requests for the item's operands.
+    /// Defines a request's value from requests for the vertex's operands.
     fn expand(&mut self, id: u32, operation: &Operation, request: Request) {
-        let (item, Request { site, map, value, .. }) = (self.item(id), request);
+        let (vertex, Request { site, map, value, .. }) = (self.vertex(id), request);
         self.draft.stages[site.stage].cost += self.costs.own(id);
         let same = match operation {
             Operation::Apply(function) => {
-                let operands = self.request_all(item, site, map);
+                let operands = self.request_all(vertex, site, map);
                 return self.define(value, Definition::Apply(*function), operands);
             }
             Operation::Custom(custom) => {
-                let operands = self.request_all(item, site, map);
+                let operands = self.request_all(vertex, site, map);
                 return self.define(value, Definition::Custom(custom.clone()), operands);
             }
             Operation::Position => {
-                let (map, address) = self.address(id, request, Affine::dense(item.shape.extents()));
+                let (map, address) =
+                    self.address(id, request, Affine::dense(vertex.shape.extents()));
                 let position = self.index(site.stage, map, address);
-                self.draft.cast(position, item.dtype)
+                self.draft.cast(position, vertex.dtype)
             }
             Operation::View(window) => {
                 // A stretched scalar, or a vector seen as a matrix, takes a flat position as it is.
-                let steps = window.map(|coordinate| coordinate.flat_step(item.shape.extents()));
+                let steps = window.map(|coordinate| coordinate.flat_step(vertex.shape.extents()));
                 let (map, window) = match steps {
                     [Some(a), Some(b)] if map.flat => {
                         let [row, column] = **window;
                         (map, [Affine::new(row.offset, [0, a]), Affine::new(column.offset, [0, b])])
                     }
-                    _ => (self.unflatten(site, map, item.shape), **window),
+                    _ => (self.unflatten(site, map, vertex.shape), **window),
                 };
                 let source = window.map(|coordinate| coordinate.through(map.source));
-                self.request(item.operands()[0], site, Map { source, flat: false, ..map })
+                self.request(vertex.operands()[0], site, Map { source, flat: false, ..map })
             }
             Operation::Flatten => {
-                let flat = self.item(item.operands()[0]).shape.rows > 1;
-                self.request(item.operands()[0], site, Map { flat, ..map })
+                let flat = self.vertex(vertex.operands()[0]).shape.rows > 1;
+                self.request(vertex.operands()[0], site, Map { flat, ..map })
             }
             Operation::Take { repeats } => {
-                let map = self.unflatten(site, map, item.shape);
-                let index = self.request(item.operands()[1], site, map);
+                let map = self.unflatten(site, map, vertex.shape);
+                let index = self.request(vertex.operands()[1], site, map);
                 let index = self.draft.cast(index, self.draft.index);
-                let shape = self.item(item.operands()[0]).shape;
+                let shape = self.vertex(vertex.operands()[0]).shape;
                 let (other, extents, source) = match shape.rank {
                     2 => (
                         self.index(site.stage, map, map.source[1]),
@@ -332,16 +333,16 @@ impl<'a> Lowering<'a> {
                 let work = if *repeats { site.work } else { site.work.min(shape.len() as f64) };
                 let map =
                     Map { base: Some(Base { values: [index, other], extents }), ..Map::to(source) };
-                self.request(item.operands()[0], Site { work, ..site }, map)
+                self.request(vertex.operands()[0], Site { work, ..site }, map)
             }
-            Operation::Reduce { .. } | Operation::Scan { .. } | Operation::Product => {
+            Operation::Reduce { .. } | Operation::Scan { .. } | Operation::Matmul => {
                 unreachable!("collective operations anchor a stage")
             }
         };
         self.define(value, Definition::Alias, smallvec![same]);
     }
 
-    pub fn request_all(&mut self, item: &Item, site: Site, map: Map) -> ValueIds {
-        item.operands().iter().map(|&operand| self.request(operand, site, map)).collect()
+    pub fn request_all(&mut self, vertex: &Vertex, site: Site, map: Map) -> ValueIds {
+        vertex.operands().iter().map(|&operand| self.request(operand, site, map)).collect()
     }
 }

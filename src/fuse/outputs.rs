@@ -5,7 +5,7 @@ use super::lower::{Lowering, Map, Site};
 use super::plan::Slot;
 use super::schedule::runs_down;
 use super::stage::{Anchor, Definition, Stage};
-use crate::ir::{Affine, Along, ItemKind, Operation, Output};
+use crate::ir::{Affine, Along, Operation, Output, VertexKind};
 use smallvec::smallvec;
 
 impl Lowering<'_> {
@@ -14,7 +14,7 @@ impl Lowering<'_> {
     pub fn outputs(&mut self) {
         let outputs = &self.draft.graph.outputs;
         for (number, output) in outputs.iter().enumerate() {
-            let extents = output.indices.map_or(output.shape, |id| self.item(id).shape).extents();
+            let extents = output.indices.map_or(output.shape, |id| self.vertex(id).shape).extents();
             if extents.contains(&0) {
                 continue;
             }
@@ -52,27 +52,27 @@ impl Lowering<'_> {
         if total.shape.len() != 1 || output.shape.len() <= 1 {
             return false;
         }
-        let mut id = total.item;
-        while let ItemKind::Compute(Operation::Apply(_), _) = self.item(id).kind {
-            let latest = self.item(id).operands().iter().max_by_key(|&&n| self.costs.level(n));
+        let mut id = total.vertex;
+        while let VertexKind::Compute(Operation::Apply(_), _) = self.vertex(id).kind {
+            let latest = self.vertex(id).operands().iter().max_by_key(|&&n| self.costs.level(n));
             id = *latest.expect("functions have operands");
         }
         let is_total = matches!(
-            self.item(id).kind,
-            ItemKind::Compute(Operation::Reduce { along: Along::All, .. }, _)
+            self.vertex(id).kind,
+            VertexKind::Compute(Operation::Reduce { along: Along::All, .. }, _)
         );
         is_total
             && self.operand_extents(id) == output.shape.extents()
-            && self.costs.level(output.item) < self.costs.level(id)
-            && self.costs.is_elementwise(output.item)
-            && !self.operand_grain(id).with(self.grains[output.item as usize]).down
+            && self.costs.level(output.vertex) < self.costs.level(id)
+            && self.costs.is_elementwise(output.vertex)
+            && !self.operand_grain(id).with(self.grains[output.vertex as usize]).down
             && !runs_down(output.steps)
     }
 
     fn output(&mut self, number: usize, site: Site, map: Map) {
         let output = &self.draft.graph.outputs[number];
         let (slot, address) = (Slot::Output(number), Affine::new(0, output.steps));
-        let value = self.request(output.item, site, map);
+        let value = self.request(output.vertex, site, map);
         let Some(indices) = output.indices else {
             return self.store(site, Definition::Store(slot, address), smallvec![value]);
         };

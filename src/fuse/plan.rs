@@ -12,7 +12,7 @@ pub(crate) struct Plan {
     /// The steps from here on write the outputs; those before it write only temporaries.
     pub first_final: usize,
     pub temporaries: Vec<Temporary>,
-    /// Items whose results are to be remembered, and where each will lie.
+    /// Vertices whose results are to be remembered, and where each will lie.
     pub kept: Vec<(u32, Slot)>,
 }
 
@@ -32,7 +32,7 @@ pub(crate) struct Step {
 /// Memory that a kernel touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Slot {
-    /// The buffer of this item of the graph.
+    /// The buffer of this vertex of the graph.
     Leaf(u32),
     Output(usize),
     Temporary(usize),
@@ -43,7 +43,7 @@ pub(crate) enum Binding {
     Memory(Slot),
     /// Scratch memory that these launches do not need.
     Null,
-    /// The value of this item of the graph.
+    /// The value of this vertex of the graph.
     Constant(u32),
     Number(u128),
     /// This much past the slot's own offset.

@@ -88,8 +88,8 @@ impl Signature {
         let (scalar, output) = (Parameter::Scalar(value.dtype), Parameter::Output(value.dtype));
         Some(match value.definition {
             Definition::Alias => return None,
-            Definition::Constant(item) => {
-                Instruction::Scalar(self.add(scalar, Binding::Constant(item)))
+            Definition::Constant(vertex) => {
+                Instruction::Scalar(self.add(scalar, Binding::Constant(vertex)))
             }
             Definition::Number(bits) => {
                 Instruction::Scalar(self.add(scalar, Binding::Number(bits)))

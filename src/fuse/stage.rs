@@ -163,8 +163,8 @@ impl Draft<'_> {
     /// Where a slot's pointer comes from: leaves over one buffer share theirs.
     pub fn buffer_of(&self, slot: Slot) -> Slot {
         match slot {
-            Slot::Leaf(item) => match self.graph.items[item as usize].kind {
-                crate::ir::ItemKind::Leaf { buffer, .. } => Slot::Leaf(buffer),
+            Slot::Leaf(vertex) => match self.graph.vertices[vertex as usize].kind {
+                crate::ir::VertexKind::Leaf { buffer, .. } => Slot::Leaf(buffer),
                 _ => slot,
             },
             _ => slot,

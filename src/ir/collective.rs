@@ -214,7 +214,7 @@ fn product(left: NodeRef, right: NodeRef) -> NodeRef {
             _ if inner == 0 => Ok(filled(name, dtype, shape, 0.0, &[left, right])),
             (_, 1) => dot(left, right, Affine::COLUMN, Along::Rows),
             (1, _) => dot(right, left, Affine::ROW, Along::Columns),
-            _ => Ok(kept(name, Operation::Product, dtype, shape, smallvec![left, right])),
+            _ => Ok(kept(name, Operation::Matmul, dtype, shape, smallvec![left, right])),
         }
     })
 }

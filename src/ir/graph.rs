@@ -10,8 +10,8 @@ use std::hash::{Hash, Hasher};
 /// Kernels line their stores up with multiples of this many elements.
 pub(crate) const STORE_ALIGNMENT: usize = 32;
 
-/// Graphs of up to this many items are frozen without allocating.
-pub(crate) const INLINE_ITEMS: usize = 64;
+/// Graphs of up to this many vertices are frozen without allocating.
+pub(crate) const INLINE_VERTICES: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Graph {
@@ -19,33 +19,33 @@ pub(crate) struct Graph {
     /// Whether an address or position may need more than 32 bits.
     pub wide: bool,
     /// Operands come before their users.
-    pub items: SmallVec<[Item; INLINE_ITEMS]>,
+    pub vertices: SmallVec<[Vertex; INLINE_VERTICES]>,
     pub outputs: SmallVec<[Output; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Item {
+pub(crate) struct Vertex {
     pub dtype: DType,
     pub shape: Shape,
-    pub kind: ItemKind,
-    /// The first `arity` are items; the others are 0.
+    pub kind: VertexKind,
+    /// The first `arity` are vertices; the others are 0.
     pub slots: [u32; 4],
     pub arity: u8,
 }
 
-impl Item {
+impl Vertex {
     pub fn operands(&self) -> &[u32] {
         &self.slots[..self.arity.into()]
     }
 }
 
-impl Hash for Item {
-    /// Hashing is on the path of every launch, and most items are told apart by one word.
+impl Hash for Vertex {
+    /// Hashing is on the path of every launch, and most vertices are told apart by one word.
     fn hash<H: Hasher>(&self, state: &mut H) {
         let [first, second, ..] = self.slots.map(u64::from);
         match self.kind {
-            ItemKind::Constant => state.write_u8(self.dtype as u8),
-            ItemKind::Compute(Operation::Apply(function), _) => {
+            VertexKind::Constant => state.write_u8(self.dtype as u8),
+            VertexKind::Compute(Operation::Apply(function), _) => {
                 state.write_u64(
                     function as u64 | (self.dtype as u64) << 8 | first << 16 | second << 40,
                 );
@@ -56,8 +56,8 @@ impl Hash for Item {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum ItemKind {
-    /// `buffer` is the first item that reads the same buffer.
+pub(crate) enum VertexKind {
+    /// `buffer` is the first vertex that reads the same buffer.
     Leaf {
         buffer: u32,
         steps: [i64; 2],
@@ -75,15 +75,15 @@ pub(crate) enum Keep {
     Yes,
 }
 
-/// One destination. It has its item's element type.
+/// One destination. It has its vertex's element type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Output {
-    pub item: u32,
+    pub vertex: u32,
     pub shape: Shape,
     pub steps: [i64; 2],
     /// The destination's offset modulo [`STORE_ALIGNMENT`].
     pub misalignment: u8,
-    /// For a scatter, the item that says where each element goes.
+    /// For a scatter, the vertex that says where each element goes.
     pub indices: Option<u32>,
     /// Whether two of those may be equal.
     pub may_repeat: bool,

@@ -19,7 +19,7 @@ pub(crate) mod window;
 pub use dtype::DType;
 pub(crate) use dtype::{Class, element_table};
 pub(crate) use functions::{Custom, Function, function_table, reciprocal};
-pub(crate) use graph::{Graph, INLINE_ITEMS, Item, ItemKind, Keep, Output, STORE_ALIGNMENT};
+pub(crate) use graph::{Graph, INLINE_VERTICES, Keep, Output, STORE_ALIGNMENT, Vertex, VertexKind};
 pub(crate) use layout::{Affine, Layout};
 pub(crate) use node::{Kind, Leaf, Node, NodeRef, Operands, Operation};
 pub(crate) use overlap::may_overlap;

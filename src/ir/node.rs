@@ -102,13 +102,13 @@ pub(crate) enum Operation {
         along: Along,
     },
     /// The product of two matrices.
-    Product,
+    Matmul,
 }
 
 impl Operation {
     /// Whether one element of the result needs many of an operand.
     pub fn is_collective(&self) -> bool {
-        matches!(self, Self::Reduce { .. } | Self::Scan { .. } | Self::Product)
+        matches!(self, Self::Reduce { .. } | Self::Scan { .. } | Self::Matmul)
     }
 }
 

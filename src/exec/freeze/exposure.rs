@@ -2,7 +2,7 @@
 
 use super::{Frozen, Visit};
 use crate::exec::table::Table;
-use crate::ir::{Graph, ItemKind, Keep, Kind, Node, NodeRef, Operation};
+use crate::ir::{Graph, Keep, Kind, Node, NodeRef, Operation, VertexKind};
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
@@ -38,7 +38,7 @@ impl Frozen<'_> {
             if let (true, Kind::Kept { used_before, .. }) = (exposed, &visit.node.kind) {
                 decide_keep(
                     &mut self.graph,
-                    visit.item,
+                    visit.vertex,
                     is_held,
                     used_before.load(Ordering::Relaxed),
                 );
@@ -68,13 +68,13 @@ impl Frozen<'_> {
 
 /// A temporary of a method call looks just like a stored expression. A reduction's result is small,
 /// so it is always kept; a scan's or a product's costs a pass and its memory, so it waits for a sign of reuse.
-fn decide_keep(graph: &mut Graph, item: u32, is_held: bool, used_before: bool) {
-    let Some(&operand) = graph.items[item as usize].operands().first() else { return };
-    let inner = graph.items[operand as usize].shape.cols;
-    if let ItemKind::Compute(operation, keep) = &mut graph.items[item as usize].kind {
+fn decide_keep(graph: &mut Graph, vertex: u32, is_held: bool, used_before: bool) {
+    let Some(&operand) = graph.vertices[vertex as usize].operands().first() else { return };
+    let inner = graph.vertices[operand as usize].shape.cols;
+    if let VertexKind::Compute(operation, keep) = &mut graph.vertices[vertex as usize].kind {
         let worthwhile = match operation {
             Operation::Reduce { .. } => true,
-            Operation::Product => used_before || is_held && inner >= LONG_PRODUCT,
+            Operation::Matmul => used_before || is_held && inner >= LONG_PRODUCT,
             _ => used_before,
         };
         *keep = match (worthwhile, is_held) {

@@ -5,8 +5,8 @@ mod exposure;
 use super::assign::Indices;
 use super::table::Table;
 use crate::ir::{
-    Affine, DType, Graph, INLINE_ITEMS, Item, ItemKind, Keep, Kind, Layout, Leaf, Node, NodeRef,
-    Output, STORE_ALIGNMENT, Storage,
+    Affine, DType, Graph, INLINE_VERTICES, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
+    STORE_ALIGNMENT, Storage, Vertex, VertexKind,
 };
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -18,14 +18,14 @@ pub(super) type Held = elsa::FrozenVec<Box<NodeRef>>;
 #[derive(Default)]
 pub(super) struct Frozen<'a> {
     pub graph: Graph,
-    /// One for each item.
-    pub bound: SmallVec<[Bound<'a>; INLINE_ITEMS]>,
+    /// One for each vertex.
+    pub bound: SmallVec<[Bound<'a>; INLINE_VERTICES]>,
     /// Indices that are still to be checked, innermost first.
     pub unchecked: Vec<&'a NodeRef>,
-    /// The cells that wait for a result, by item.
+    /// The cells that wait for a result, by vertex.
     pub cells: SmallVec<[(u32, &'a NodeRef); 4]>,
     /// One for each node, operands first.
-    visits: SmallVec<[Visit<'a>; INLINE_ITEMS]>,
+    visits: SmallVec<[Visit<'a>; INLINE_VERTICES]>,
     shared: Table<*const Node>,
     buffers: Table<*const Storage>,
     views: Table<(u32, Layout)>,
@@ -40,7 +40,7 @@ pub(super) enum Bound<'a> {
 
 struct Visit<'a> {
     node: &'a NodeRef,
-    item: u32,
+    vertex: u32,
     /// The references to the node that this evaluation accounts for.
     uses: u32,
     /// The first `arity` are visits.
@@ -70,13 +70,13 @@ impl<'a> Frozen<'a> {
         indices: Option<&'a Indices>,
         held: &'a Held,
     ) {
-        let item = self.walk(value, held);
+        let vertex = self.walk(value, held);
         let may_repeat = indices.is_some_and(|indices| !indices.are_distinct);
         let indices = indices.map(|indices| self.walk(&indices.node, held));
         let Affine { offset, steps } = layout.address;
         let misalignment = offset.rem_euclid(STORE_ALIGNMENT as i64) as u8;
         self.graph.outputs.push(Output {
-            item,
+            vertex,
             shape: layout.shape,
             steps,
             misalignment,
@@ -108,7 +108,7 @@ impl<'a> Frozen<'a> {
         }
         let visit = &mut self.visits[finished.expect("the root is visited last") as usize];
         visit.uses += 1;
-        visit.item
+        visit.vertex
     }
 
     /// A node's visit, or `None` if it got a frame because its operands must go first.
@@ -138,24 +138,24 @@ impl<'a> Frozen<'a> {
             let visit = &mut self.visits[operand as usize];
             // What a cell holds is referred to by the cell and by `Held`.
             visit.uses += 1 + u32::from(matches!(node.kind, Kind::Kept { .. }));
-            *slot = visit.item;
+            *slot = visit.vertex;
         }
         self.widen(node.shape.len() as i64);
         let (arity, mut in_place) = (arity as u8, false);
-        let item = match &node.kind {
+        let vertex = match &node.kind {
             Kind::Leaf(leaf) => self.leaf(node, leaf, &mut in_place),
             Kind::Constant(bits) => {
-                self.push(node, ItemKind::Constant, slots, 0, Bound::Constant(bits))
+                self.push(node, VertexKind::Constant, slots, 0, Bound::Constant(bits))
             }
             Kind::Compute(operation, _) => self.push(
                 node,
-                ItemKind::Compute(operation.clone(), Keep::No),
+                VertexKind::Compute(operation.clone(), Keep::No),
                 slots,
                 arity,
                 Bound::Nothing,
             ),
             Kind::Kept { .. } => {
-                if matches!(self.graph.items[slots[0] as usize].kind, ItemKind::Compute(..)) {
+                if matches!(self.graph.vertices[slots[0] as usize].kind, VertexKind::Compute(..)) {
                     self.cells.push((slots[0], node));
                 }
                 slots[0]
@@ -171,7 +171,15 @@ impl<'a> Frozen<'a> {
             }
         };
         let number = self.visits.len() as u32;
-        self.visits.push(Visit { node, item, uses: 0, operands, arity, exposed: false, in_place });
+        self.visits.push(Visit {
+            node,
+            vertex,
+            uses: 0,
+            operands,
+            arity,
+            exposed: false,
+            in_place,
+        });
         if Arc::strong_count(node) > 1 {
             self.shared.insert(Arc::as_ptr(node), number);
         }
@@ -182,17 +190,23 @@ impl<'a> Frozen<'a> {
     fn push(
         &mut self,
         node: &Node,
-        kind: ItemKind,
+        kind: VertexKind,
         slots: [u32; 4],
         arity: u8,
         bound: Bound<'a>,
     ) -> u32 {
-        self.graph.items.push(Item { dtype: node.dtype, shape: node.shape, kind, slots, arity });
+        self.graph.vertices.push(Vertex {
+            dtype: node.dtype,
+            shape: node.shape,
+            kind,
+            slots,
+            arity,
+        });
         self.bound.push(bound);
         (self.bound.len() - 1) as u32
     }
 
-    /// Leaves for the same elements become one item.
+    /// Leaves for the same elements become one vertex.
     fn leaf(&mut self, node: &Node, leaf: &'a Leaf, in_place: &mut bool) -> u32 {
         let moved = leaf.moved.get();
         *in_place = moved.is_none();
@@ -202,19 +216,19 @@ impl<'a> Frozen<'a> {
         };
         let new = self.bound.len() as u32;
         let buffer = self.buffers.get_or_insert(Arc::as_ptr(storage), new);
-        let item = self.views.get_or_insert((buffer, layout), new);
-        if item == new {
+        let vertex = self.views.get_or_insert((buffer, layout), new);
+        if vertex == new {
             self.widen(layout.span()[1]);
             let Affine { offset, steps } = layout.address;
             self.push(
                 node,
-                ItemKind::Leaf { buffer, steps },
+                VertexKind::Leaf { buffer, steps },
                 [0; 4],
                 0,
                 Bound::Memory(storage, offset),
             );
         }
-        item
+        vertex
     }
 }
 
