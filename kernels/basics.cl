@@ -19,13 +19,18 @@ $definitions
 
 typedef struct {
   $members
-} given_values;
+} arguments;
 
 __kernel __attribute__((reqd_work_group_size($GROUP, 1, 1))) void fused(
-    $pointers, const given_values given) {
+    $pointers, const arguments args) {
   $unpacking
   $statements
 }
+
+// Each batch has `batch_groups` groups in a row. Its loop sees only those, as `$GROUPID` of `$GROUPS`.
+//: find_batch
+const idx batch = (uint)get_group_id(0) / max((uint)batch_groups, 1u);
+const size_t group_id = get_group_id(0) - batch * batch_groups, global_id = group_id * $GROUP + get_local_id(0);
 
 //: zero plain = ($V)(0)
 

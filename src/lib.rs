@@ -28,6 +28,10 @@ mod exec;
 mod expr;
 mod fuse;
 mod ir;
+mod kernel;
+mod loops;
+#[cfg(test)]
+mod plan_tests;
 #[cfg(test)]
 mod recorded;
 mod shape;

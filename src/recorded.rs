@@ -2,9 +2,9 @@
 
 use crate::device::{Form, LARGE_STACK, Profile};
 use crate::exec::graph_of;
+use crate::fuse;
 use crate::ir::{Affine, Graph, NodeRef, Operation, VertexKind};
 use crate::prelude::*;
-use crate::{codegen, fuse};
 use std::fmt::Write;
 
 fn profiles() -> [(&'static str, Profile); 4] {
@@ -39,7 +39,7 @@ fn graph(values: &[NodeRef]) -> Graph {
                 if below.kind != VertexKind::Constant || below.shape.rank == 0 {
                     continue;
                 }
-                (vertex.slots[0], Affine::COLUMN.through(**source).steps)
+                (vertex.slots[0], Affine::COLUMN.through(&**source).steps)
             }
             _ => continue,
         };
@@ -179,9 +179,15 @@ fn record() {
             for step in &plan.steps {
                 writeln!(text, "@ bindings {:?}", step.bindings).unwrap();
                 for launch in &step.launches {
-                    writeln!(text, "@ launch {} {:?}", launch.groups, launch.grid).unwrap();
+                    writeln!(
+                        text,
+                        "@ launch {} {:?}",
+                        launch.groups,
+                        launch.sizes.iter().map(|size| size.1).collect::<Vec<_>>()
+                    )
+                    .unwrap();
                 }
-                text += &codegen::source(&step.kernel);
+                text += &step.source();
             }
             let bytes: Vec<_> = plan.temporaries.iter().map(|temporary| temporary.bytes).collect();
             writeln!(text, "@ temporaries {bytes:?}").unwrap();

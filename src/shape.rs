@@ -37,6 +37,26 @@ impl Shape {
         self.rows.saturating_mul(self.cols)
     }
 
+    pub(crate) fn new(dims: &[usize]) -> Result<Self> {
+        match *dims {
+            [len] => Self::matrix(len, 1).checked(),
+            [rows, cols] => Self::matrix(rows, cols).checked(),
+            _ => Err(Error::argument("shape", "the limit is two axes")),
+        }
+    }
+
+    pub(crate) fn known(dims: &[usize]) -> Self {
+        Self::matrix(dims[0], dims[1])
+    }
+
+    pub(crate) fn rank(&self) -> usize {
+        self.rank.into()
+    }
+
+    pub(crate) fn lens(&self) -> Dims {
+        self.extents().into_iter().collect()
+    }
+
     pub(crate) fn extents(&self) -> [usize; 2] {
         [self.rows, self.cols]
     }
@@ -57,5 +77,48 @@ impl fmt::Display for Shape {
             1 => write!(f, "vector[{}]", self.cols),
             _ => write!(f, "matrix[{}x{}]", self.rows, self.cols),
         }
+    }
+}
+
+/// The most axes of an array.
+pub(crate) const MAX_RANK: usize = 6;
+
+/// A list with an entry for each of some axes.
+pub(crate) type PerAxis<T> = tinyvec::ArrayVec<[T; MAX_RANK]>;
+
+/// The length of each axis, outermost first.
+pub(crate) type Dims = PerAxis<usize>;
+
+/// Some of the axes of a shape.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct AxisSet(u8);
+
+impl AxisSet {
+    pub fn contains(self, axis: usize) -> bool {
+        self.0 >> axis & 1 == 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// In rising order.
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        (0..MAX_RANK).filter(move |&axis| self.contains(axis))
+    }
+
+    /// The axes of a shape of this rank that are not in the set.
+    pub fn others(self, rank: usize) -> Self {
+        (0..rank).filter(|&axis| !self.contains(axis)).collect()
+    }
+}
+
+impl FromIterator<usize> for AxisSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(axes: I) -> Self {
+        Self(axes.into_iter().fold(0, |bits, axis| bits | 1 << axis))
     }
 }

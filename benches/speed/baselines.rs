@@ -64,7 +64,7 @@ pub fn bare_launch(device: &Device, explanation: &str) -> Outcome<f64> {
     let text = explanation.rsplit("void fused(").next().ok_or("no kernel")?;
     let (pointers, values) = (
         text.split(')').next().unwrap_or_default().matches('*').count(),
-        text.matches("= given.").count(),
+        text.matches("= args.").count(),
     );
     let declared: String = (0..pointers).map(|n| format!("__global float *p{n}, ")).collect();
     let kernel = kernel(

@@ -3,111 +3,79 @@
 //! The code around them defines `i` and `j`, the indices of the first lane; `gap`, the columns from
 //! one lane to the next; and `count`, the lanes that lie within the array.
 
-use super::signature::parameter_name;
-use super::template::{Argument, Expander, Scope};
+use super::scope::{Argument, Lanes, Scope};
+use super::template::{Expander, PREFETCH_BYTES};
 use super::types;
-use crate::device::Form;
-use crate::fuse::kernel::{
-    Address, Body, Instruction, Parameter, Scratch, Skeleton, Stride, Value,
-};
 use crate::ir::{DType, Function};
+use crate::kernel::{Body, Index, Instruction, Parameter, Value};
+use std::collections::BTreeSet;
 
-/// How far along a packed row a CPU looks ahead.
-pub(super) const PREFETCH_BYTES: usize = 768;
-
-/// Each memo takes 6 KiB of a CPU's stack, beside the loop's arrays. One is allowed for this much.
-const STACK_FOR_A_MEMO: usize = 20 << 10;
+/// Where a CPU's loop goes next.
+#[derive(Clone, Copy)]
+pub(crate) enum Ahead {
+    AlongRow,
+    /// This many rows down.
+    Rows(usize),
+}
 
 /// Where a GPU's tile holds the element at `i` and `j`.
 fn slot(tile: usize) -> String {
     format!("tile{tile} + ((j - left) * pitch + i - top)")
 }
 
-pub(super) fn name(value: u32) -> String {
+/// The variable that holds a body's n-th value.
+pub(crate) fn name(value: u32) -> String {
     format!("v{value}")
 }
 
 impl Expander<'_> {
-    fn parameter(&self, number: u32) -> String {
-        parameter_name(self.kernel.parameters[number as usize], number)
+    /// Adds what most loops need: `$main`, `$origin` and the flag `cheap`.
+    pub fn with_main(&mut self, scope: Scope) -> Scope {
+        scope
+            .with("main", self.all_statements(&self.kernel.main))
+            .with("origin", self.origin())
+            .with_flag("cheap", self.kernel.is_cheap())
     }
 
-    /// ` + factor * stride`, or less.
-    fn term(&self, stride: Stride, factor: &str) -> String {
-        match stride {
-            Stride::Zero => String::new(),
-            Stride::Forward => format!(" + {factor}"),
-            Stride::Backward => format!(" - {factor}"),
-            Stride::Parameter(number) => format!(" + {factor} * {}", self.parameter(number)),
-        }
-    }
-
-    pub fn address(&self, address: &Address, [row, column]: [&str; 2]) -> String {
-        let [down, across] = address.steps;
-        format!(
-            "{}{}{}",
-            self.parameter(address.offset),
-            self.term(down, row),
-            self.term(across, column)
-        )
-    }
-
-    /// `factor * stride` as an expression of its own.
-    pub fn times(&self, stride: Stride, factor: &str) -> String {
-        match stride {
-            Stride::Zero => "0".into(),
-            stride => self.term(stride, factor).trim_start_matches([' ', '+']).replace("- ", "-"),
-        }
-    }
-
-    /// The elements from one lane to the next. If the next lies past the end, this is not used and may
-    /// be too large for an index, so it is computed in a type that wraps.
-    fn lane_step(&self, address: &Address) -> String {
-        match address.steps[1] {
-            stride @ Stride::Parameter(_) => {
-                let index = self.kernel.index.register();
-                format!("as_{index}({})", self.times(stride, &format!("(u{index})gap")))
-            }
-            stride => self.times(stride, "gap"),
-        }
-    }
-
-    /// Every lane's address. `base` is empty, or the computed row and column.
-    fn lane_addresses(&mut self, address: &Address, base: &[String], width: usize) -> String {
-        let scope = Scope::new(self.kernel.index, width);
-        let address = match base {
-            [row, column] => self.address(address, [row, column]),
-            _ => {
-                let columns = self.expand("@columns(j, gap, count)", &scope);
-                self.address(address, ["i", &columns])
-            }
+    /// Adds the main body in parts, for a CPU's `along_row`, which stores one step late.
+    pub fn with_delayed_stores(&mut self, scope: Scope) -> Scope {
+        let main = &self.kernel.main;
+        let is_store = |number: usize| main.results.contains(&(number as u32));
+        let stores = main.results.iter().map(|&store| &main.values[store as usize]);
+        let held: BTreeSet<_> = stores.flat_map(|store| &store.operands).collect();
+        let mut for_each_held = |text: &str| -> String {
+            let scope = |n: u32| Scope::new(main.values[n as usize].dtype, main.width).with("n", n);
+            held.iter().map(|&&n| self.expand(text, &scope(n)) + "\n").collect()
         };
-        format!("({})({address})", types::vector(self.kernel.index, width))
-    }
-
-    pub fn element_at(&self, pointer: u32, address: &Address) -> String {
-        format!("{} + ({})", self.parameter(pointer), self.address(address, ["i", "j"]))
+        let [declare, hold, release] =
+            ["$T held$n;", "held$n = v$n;", "const $T v$n = held$n;"].map(&mut for_each_held);
+        let (compute, release) =
+            (self.statements(main, |n| !is_store(n)), release + &self.statements(main, is_store));
+        scope
+            .with("declare", declare)
+            .with("compute", compute)
+            .with("hold", hold)
+            .with("release", release)
     }
 
     /// Statements with which a CPU asks for what the body will load later. Behind a long body, or at
     /// the end of a short run, a core cannot look far enough ahead by itself.
-    pub fn prefetches(&mut self, body: &Body) -> String {
-        if self.kernel.form == Form::Gpu {
+    pub fn prefetches(&mut self, body: &Body, ahead: Ahead) -> String {
+        if self.kernel.is_gpu() {
             return String::new();
         }
         let prefetch = |value: &Value| {
             let Instruction::Load { pointer, address, tile: None } = &value.instruction else {
                 return None;
             };
-            let (stride, bytes) = match self.kernel.skeleton {
-                Skeleton::WholeRows => (address.steps[0], value.dtype.size()),
-                Skeleton::Tiled(_) => (address.steps[0], 4 * value.dtype.size()),
-                _ => (address.steps[1], PREFETCH_BYTES),
+            let along = address.stride(Index::Column)?;
+            let (stride, bytes) = match ahead {
+                Ahead::AlongRow => (along, PREFETCH_BYTES),
+                Ahead::Rows(rows) => (address.stride(Index::Row)?, rows * value.dtype.size()),
             };
-            let moves = address.steps[1] != Stride::Zero && stride != Stride::Zero;
-            (moves && value.operands.is_empty()).then(|| {
-                let ahead = self.times(stride, &format!("{bytes}l"));
-                let operands = [self.element_at(*pointer, address), ahead];
+            (value.operands.is_empty() && !address.is_gathered).then(|| {
+                let ahead = self.times(Some(stride), &format!("{bytes}l"));
+                let operands = [self.element_at(*pointer, address, &[]), ahead];
                 self.call("prefetch", &operands, Scope::new(value.dtype, body.width)) + ";\n"
             })
         };
@@ -120,33 +88,32 @@ impl Expander<'_> {
         numbers.map(|number| self.statement(body, number) + "\n").collect()
     }
 
-    pub fn whole(&mut self, body: &Body) -> String {
+    pub fn all_statements(&mut self, body: &Body) -> String {
         self.statements(body, |_| true)
     }
 
     fn statement(&mut self, body: &Body, number: usize) -> String {
+        if let Some(statement) = self.replaced.get(&number) {
+            return statement.clone();
+        }
         let (value, width) = (&body.values[number], body.width);
         let scope = Scope::new(value.dtype, width);
         let operands: Vec<_> = value.operands.iter().map(|&operand| name(operand)).collect();
-        let space = |space: &str| scope.clone().given(Argument::Word(space.into()));
+        let space = |space: &str| scope.clone().with_argument(Argument::Word(space.into()));
         let count = || "count".to_owned();
         let expression = match &value.instruction {
-            _ if self.stashed.contains(&number) => {
-                let at = format!("stash{number} + {}", self.place_in_stash());
-                self.call("load", &[at, "1".into(), count()], space("private"))
-            }
             Instruction::Scalar(parameter) => {
                 self.call("spread", &[self.parameter(*parameter)], scope)
             }
             Instruction::Index(address) => self.lane_addresses(address, &operands, width),
-            Instruction::Load { tile: Some(tile), .. } if self.kernel.form == Form::Cpu => {
+            Instruction::Load { tile: Some(tile), .. } if !self.kernel.is_gpu() => {
                 let at = format!("tile{tile} + ((i - top) * pitch + j - left)");
                 self.call("load", &[at, "1".into(), count()], space("private"))
             }
             Instruction::Load { tile: Some(tile), .. } => {
                 self.call("load", &[slot(*tile), "pitch * gap".into(), count()], space("local"))
             }
-            Instruction::Load { pointer, address, .. } if !operands.is_empty() => {
+            Instruction::Load { pointer, address, .. } if address.is_gathered => {
                 let addresses = self.lane_addresses(address, &operands, width);
                 self.call(
                     "gather",
@@ -154,24 +121,26 @@ impl Expander<'_> {
                     space("global"),
                 )
             }
-            Instruction::Load { pointer, address, .. } if address.steps[1] == Stride::Zero => {
-                self.call("load_one", &[self.element_at(*pointer, address), count()], scope)
-            }
             Instruction::Load { pointer, address, .. } => {
-                let operands =
-                    [self.element_at(*pointer, address), self.lane_step(address), count()];
-                self.call("load", &operands, space("global"))
+                let first_lane = |operand: &String| operand.clone() + &types::component(width, 0);
+                let operands: Vec<_> = operands.iter().map(first_lane).collect();
+                let at = self.element_at(*pointer, address, &operands);
+                match address.stride(Index::Column) {
+                    None => self.call("load_one", &[at, count()], scope),
+                    Some(_) => {
+                        self.call("load", &[at, self.lane_step(address), count()], space("global"))
+                    }
+                }
             }
             Instruction::Apply(function) => self.apply(body, value, *function, &operands),
             Instruction::Custom(custom) => self.custom(custom, &operands, width),
-            Instruction::Collected(fold) => match self.kernel.folds.get(*fold) {
-                Some(&(reducer, dtype)) if !self.kernel.skeleton.scans() => {
-                    let scope = Scope::new(dtype, width).given(Argument::Reducer(reducer));
-                    self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
-                }
-                _ => "collected".into(),
-            },
-            Instruction::RowFold(reducer) => return self.row_fold(body, number, *reducer),
+            Instruction::Collected(_) if operands.is_empty() => "collected".into(),
+            Instruction::Collected(fold) => {
+                let (reducer, dtype) = self.kernel.folds[*fold];
+                let scope = Scope::new(dtype, width).with_argument(Argument::Reducer(reducer));
+                self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
+            }
+            Instruction::RowFold(_) => unreachable!("the loop that has one writes its statement"),
             Instruction::Store { .. }
             | Instruction::RowStore { .. }
             | Instruction::Scatter { .. } => {
@@ -187,25 +156,26 @@ impl Expander<'_> {
             Instruction::Store { tile: Some(tile), .. } => {
                 self.call("store_local", &[x, slot(*tile)], scope)
             }
-            Instruction::Store { pointer, address, .. } if operands.len() > 1 => {
-                let addresses = self.lane_addresses(address, &operands[1..], scope.width);
-                self.call("put", &[x, self.parameter(*pointer), addresses, "count".into()], scope)
-            }
             Instruction::Store { pointer, address, .. }
             | Instruction::RowStore { pointer, address } => {
-                let stream = if self.kernel.form == Form::Cpu { "stream" } else { "0" };
-                let (guard, count) = match (&value.instruction, self.kernel.skeleton) {
+                let (guard, count) = match (&value.instruction, self.style.lanes) {
                     (Instruction::Store { .. }, _) => ("", "count"),
-                    (_, Skeleton::WholeColumns) => ("if (i == 0) ", "count"),
+                    (_, Lanes::Across) => ("if (i == 0) ", "count"),
                     _ => ("if (j == 0) ", "min(count, 1)"),
                 };
-                let (at, step) = (self.element_at(*pointer, address), self.lane_step(address));
-                let operands = [x, at, step, count.into(), stream.into()];
-                format!("{guard}{}", self.call("store", &operands, scope))
+                let call = if address.is_gathered {
+                    let addresses = self.lane_addresses(address, &[], scope.width);
+                    self.call("put", &[x, self.parameter(*pointer), addresses, count.into()], scope)
+                } else {
+                    let stream = if self.kernel.is_gpu() { "0" } else { "stream" };
+                    let (at, step) =
+                        (self.element_at(*pointer, address, &[]), self.lane_step(address));
+                    self.call("store", &[x, at, step, count.into(), stream.into()], scope)
+                };
+                format!("{guard}{call}")
             }
             Instruction::Scatter { pointer, address } => {
-                let index = ["0".into(), operands[1].clone()];
-                let addresses = self.lane_addresses(address, &index, scope.width);
+                let addresses = self.lane_addresses(address, operands, scope.width);
                 let mut all = vec![
                     x,
                     self.parameter(*pointer),
@@ -213,7 +183,8 @@ impl Expander<'_> {
                     "count".into(),
                     operands[1].clone(),
                 ];
-                if !self.kernel.parameters.contains(&Parameter::Scratch(Scratch::Claims)) {
+                let is_claims = |parameter: &Parameter| matches!(parameter, Parameter::Scratch(_));
+                if !self.kernel.parameters.iter().any(is_claims) {
                     return self.call("scatter", &all, scope);
                 }
                 all.extend([&operands[2], "claims", "phase"].map(String::from));
@@ -253,15 +224,14 @@ impl Expander<'_> {
     /// Where a CPU remembers the blocks of a random vector, or null.
     fn memo(&mut self, draw: &Value, scope: Scope) -> String {
         let is_draw = |value: &&Value| matches!(value.instruction, Instruction::Apply(function) if function.is_random());
-        let mut draws =
-            self.kernel.values().filter(is_draw).take(self.kernel.stack_bytes / STACK_FOR_A_MEMO);
+        let mut draws = self.kernel.values().filter(is_draw).take(self.kernel.dialect.memos);
         match draws.position(|value| std::ptr::eq(value, draw)) {
-            Some(n) if self.kernel.form == Form::Cpu => {
+            Some(n) => {
                 let declaration = self.fragment("new_memo", &scope.with("n", n));
                 self.memos.insert(n, declaration + "\n");
                 format!("memo{n}")
             }
-            _ => "0".into(),
+            None => "0".into(),
         }
     }
 
@@ -288,12 +258,13 @@ impl Expander<'_> {
             (_, DType::Bool) => "nonzero",
             (DType::Bool, _) => "count",
             _ if from.is_float() && !to.is_float() => {
-                let scope = Scope::new(to, width).given(Argument::Word(from.register().into()));
+                let scope =
+                    Scope::new(to, width).with_argument(Argument::Word(from.register().into()));
                 return self.call("saturate", &[operand.into()], scope);
             }
             _ => "convert",
         };
-        let scope = Scope::new(from, width).given(Argument::Word(types::vector(to, width)));
+        let scope = Scope::new(from, width).with_argument(Argument::Word(types::vector(to, width)));
         self.call(section, &[operand.into()], scope)
     }
 }

@@ -1,6 +1,7 @@
 //! Calls of users' own functions.
 
-use super::template::{Expander, Scope};
+use super::scope::Scope;
+use super::template::Expander;
 use super::types;
 use crate::ir::{Custom, DType};
 use std::hash::BuildHasher;

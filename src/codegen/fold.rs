@@ -1,10 +1,11 @@
 //! Statements that feed a body's values to reducers.
 
-use super::body::name;
-use super::template::{Argument, Expander, Scope};
+use super::body::{Ahead, name};
+use super::scope::{Argument, Lanes, Scope};
+use super::template::Expander;
 use super::types;
-use crate::fuse::kernel::Body;
 use crate::ir::{DType, Reducer};
+use crate::kernel::Body;
 
 impl Expander<'_> {
     /// One lane of a value, in the type for width 1.
@@ -25,11 +26,12 @@ impl Expander<'_> {
         part: &str,
     ) -> String {
         let dtype_of = |operand: u32| body.values[operand as usize].dtype;
-        let scope =
-            |width| Scope::new(dtype_of(operands[0]), width).given(Argument::Reducer(reducer));
-        if !self.kernel.folds_lanes() {
+        let scope = |width| {
+            Scope::new(dtype_of(operands[0]), width).with_argument(Argument::Reducer(reducer))
+        };
+        if !self.folds_lanes() {
             // Where lanes are different results, those past the end are simply never stored.
-            let is_across = self.kernel.skeleton.is_across();
+            let is_across = self.style.lanes == Lanes::Across;
             let operands =
                 operands.iter().map(|&operand| name(operand)).collect::<Vec<_>>().join(", ");
             let added = format!("@with.add({part}, {operands})");
@@ -61,36 +63,24 @@ impl Expander<'_> {
 
     /// The scope of a fold's state, where its operand is a value of `body`.
     pub fn state_scope(&self, body: &Body, reducer: Reducer, operand: u32) -> Scope {
-        let width = if self.kernel.folds_lanes() { 1 } else { body.width };
-        Scope::new(body.values[operand as usize].dtype, width).given(Argument::Reducer(reducer))
+        let width = if self.folds_lanes() { 1 } else { body.width };
+        Scope::new(body.values[operand as usize].dtype, width)
+            .with_argument(Argument::Reducer(reducer))
     }
 
-    /// A GPU's group folds its rows here. Other loops have made a pass for the fold beforehand.
-    pub fn row_fold(&mut self, body: &Body, number: usize, reducer: Reducer) -> String {
-        let value = &body.values[number];
-        let (&divisor, operands) = value.operands.split_last().expect("a fold has a divisor");
-        let scope = self.state_scope(body, reducer, operands[0]).with("n", number);
-        let result = Scope::new(value.dtype, body.width).with("n", number);
-        if !self.kernel.folds_lanes() {
-            let finished = self.expand(&format!("@with.finish(total$n, v{divisor})"), &scope);
-            return self.expand("const $T v$n = $value;", &result.with("value", finished));
-        }
-        let accumulate = self.accumulate(body, reducer, operands, &format!("total{number}"));
-        let divisor = format!("v{divisor}{}", types::component(body.width, 0));
-        let folded = self.fragment("row_fold", &scope.clone().with("accumulate", accumulate));
-        let finished = self.expand(&format!("@with.finish(total$n, {divisor})"), &scope);
-        folded + &self.expand("\nconst $T v$n = @splat($value);", &result.with("value", finished))
-    }
-
-    /// Statements that fold the feed's values into the states `part0`, `part1`, …
-    pub fn fold_step(&mut self) -> String {
+    /// Adds `$step`, which folds the feed's values into the states `part0`, `part1`, …, and what
+    /// goes with it: the feed's `$LANES` and its `$prefetch`.
+    pub fn with_fold_step(&mut self, scope: Scope) -> Scope {
         let feed = &self.kernel.feeds[0];
-        let (mut step, mut operands) = (self.whole(feed), &feed.results[..]);
+        let scope = scope
+            .with("LANES", feed.width)
+            .with("prefetch", self.prefetches(feed, Ahead::AlongRow));
+        let (mut step, mut operands) = (self.all_statements(feed), &feed.results[..]);
         for (n, &(reducer, _)) in self.kernel.folds.iter().enumerate() {
             let count = 1 + usize::from(reducer == Reducer::Dot || reducer.finds_position());
             let own = operands.split_off(..count).expect("a feed has each fold's operands");
             step += &self.accumulate(feed, reducer, own, &format!("part{n}"));
         }
-        step
+        scope.with("step", step)
     }
 }

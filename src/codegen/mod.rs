@@ -1,18 +1,23 @@
-//! From a kernel's description to OpenCL C. Pure text.
+//! From a kernel's description to OpenCL C. Pure text, and no choices.
 //!
-//! `body` writes "the value at this index", `skeleton` puts bodies into a loop from `kernels/loops/`,
-//! and `template` expands the hand-written sections that `library` finds.
+//! `program` writes the frame around a loop, `body` "the value at this index", and `template`
+//! expands the hand-written sections that `library` finds.
 
+mod address;
 mod body;
 mod custom;
 mod fold;
 mod library;
-mod passes;
-mod signature;
-mod skeleton;
-mod template;
 #[cfg(test)]
-mod tests;
+mod locals;
+mod program;
+mod scope;
+mod template;
+mod tiles;
 mod types;
 
-pub(crate) use skeleton::source;
+pub(crate) use body::{Ahead, name};
+pub(crate) use library::{Library, templates};
+pub(crate) use program::{Config, source, source_with_lines};
+pub(crate) use scope::{Argument, Lanes, Scope, Style};
+pub(crate) use template::Expander;

@@ -2,59 +2,40 @@
 //!
 //! Recursion here follows the nesting of hand-written sections, never of users' expressions.
 
-use super::body::PREFETCH_BYTES;
-use super::{library, types};
-use crate::fuse::kernel::{Kernel, PILE_DEPTH};
-use crate::ir::{DType, Reducer};
-use rustc_hash::FxHashSet;
+use super::library::{self, Section};
+use super::scope::{Argument, Scope, Style};
+use super::types;
+use crate::ir::{DType, Reducer, STORE_ALIGNMENT};
+use crate::kernel::{Kernel, PILE_DEPTH};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
-/// What a text is expanded for.
-#[derive(Clone)]
-pub(super) struct Scope {
-    pub dtype: DType,
-    pub width: usize,
-    /// What `@with.name` hands on.
-    pub argument: Argument,
-    variables: Vec<(&'static str, String)>,
-}
-
-#[derive(Clone, PartialEq)]
-pub(super) enum Argument {
-    None,
-    Reducer(Reducer),
-    /// An address space, a type or a distribution.
-    Word(String),
-}
-
-impl Scope {
-    pub fn new(dtype: DType, width: usize) -> Self {
-        Self { dtype, width, argument: Argument::None, variables: Vec::new() }
-    }
-
-    pub fn with(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.variables.push((name, value.to_string()));
-        self
-    }
-
-    pub fn given(self, argument: Argument) -> Self {
-        Self { argument, ..self }
-    }
-
-    fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.iter().rev().find(|entry| entry.0 == name).map(|entry| entry.1.as_str())
-    }
-}
+/// How far along a packed row a CPU looks ahead.
+pub(super) const PREFETCH_BYTES: usize = 768;
 
 /// Collects the definitions that a kernel uses, each once and after those that it uses in turn.
-pub(super) struct Expander<'a> {
+pub(crate) struct Expander<'a> {
     pub kernel: &'a Kernel,
-    pub definitions: String,
-    /// The values of the main body that a pass has left on the stack.
-    pub stashed: Vec<usize>,
+    /// Statements that the loop wants in place of the usual ones, by the number of their value. It is
+    /// for a kernel whose only body is the main one.
+    pub replaced: FxHashMap<usize, String>,
+    pub(super) style: Style,
+    pub(super) definitions: String,
     /// The declarations of the random vectors' memos, by number.
-    pub memos: BTreeMap<usize, String>,
+    pub(super) memos: BTreeMap<usize, String>,
     defined: FxHashSet<String>,
+    marks_lines: bool,
+    /// The section that is being expanded, which a panic names.
+    section: Option<&'static Section>,
+}
+
+/// An `#if` whose `#endif` is still to come.
+#[derive(Clone, Copy, PartialEq)]
+enum Open {
+    Taken,
+    Skipped,
+    /// It is for the OpenCL compiler, and stays in the text.
+    Compilers,
 }
 
 fn word(text: &str, is_part: impl Fn(char) -> bool) -> (&str, &str) {
@@ -93,9 +74,44 @@ fn append(out: &mut String, text: &str) {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(kernel: &'a Kernel) -> Self {
-        let (definitions, stashed, memos, defined) = Default::default();
-        Self { kernel, definitions, stashed, memos, defined }
+    pub(super) fn new(kernel: &'a Kernel, style: Style, marks_lines: bool) -> Self {
+        let (replaced, definitions, memos, defined, section) = Default::default();
+        Self { kernel, replaced, style, definitions, memos, defined, marks_lines, section }
+    }
+
+    /// Templates are part of the crate, so a fault in one is a bug and no error for users.
+    fn fail(&self, fault: &str) -> ! {
+        match self.section {
+            Some(Section { path, line, .. }) => panic!("kernels/{path}:{line}: {fault}"),
+            None => panic!("{fault}"),
+        }
+    }
+
+    /// As [`Style::folds_lanes`].
+    pub fn folds_lanes(&self) -> bool {
+        self.style.folds_lanes(self.kernel)
+    }
+
+    /// The first section of this name whose tags all hold.
+    fn find(&self, name: &str, scope: &Scope) -> Option<&'static Section> {
+        let fits = |section: &&Section| {
+            section.tags.iter().all(|tag| {
+                self.style.holds(tag, self.kernel, scope).unwrap_or_else(|| {
+                    panic!("kernels/{}:{}: there is no tag `{tag}`", section.path, section.line)
+                })
+            })
+        };
+        self.style.library.named(name).iter().chain(library::COMMON.named(name)).find(fits)
+    }
+
+    fn expand_section(&mut self, section: &'static Section, scope: &Scope) -> String {
+        let outer = self.section.replace(section);
+        let text = match self.marks_lines && !section.is_expression {
+            true => self.expand(&section.with_lines(), scope),
+            false => self.expand(section.text, scope),
+        };
+        self.section = outer;
+        text
     }
 
     /// Adds a definition, unless one of that name is there.
@@ -142,80 +158,108 @@ impl<'a> Expander<'a> {
 
     /// The name to call a section by, or the builtin's if there is no section.
     fn instance(&mut self, name: &str, scope: &Scope) -> String {
-        let find = |name: &str| library::find(name, self.kernel, scope.dtype, scope.width);
+        let find = |name: &str| self.find(name, scope);
         let qualified = match &scope.argument {
             Argument::None => name.to_owned(),
             Argument::Reducer(reducer) => format!("{}_{name}", reducer.name()),
             Argument::Word(word) => format!("{name}_{word}"),
         };
-        let Some(section) = find(&qualified).or_else(|| find(name)) else { return name.to_owned() };
+        let Some(section) = find(&qualified).or_else(|| find(name)) else {
+            if !library::BUILTINS.contains(&name) {
+                self.fail(&format!("no section `{name}` fits {:?}", scope.dtype));
+            }
+            return name.to_owned();
+        };
         let mangled = format!("{qualified}_{}", types::suffix(scope.dtype, scope.width));
         let own = Scope::new(scope.dtype, scope.width)
-            .given(scope.argument.clone())
+            .with_argument(scope.argument.clone())
             .with("self", &mangled)
             .with("name", name);
         self.define(&mangled, |this| {
             if !section.is_expression {
-                return this.expand(section.text, &own);
+                return this.expand_section(section, &own);
             }
             let count =
                 (0..4).rfind(|n| section.text.contains(&format!("${n}"))).map_or(0, |n| n + 1);
             let names = &["_a", "_b", "_c", "_d"][..count];
             let operands: Vec<_> = names.iter().map(|name| format!("({name})")).collect();
             let list = if count == 0 { String::new() } else { format!("({})", names.join(", ")) };
-            format!("#define {mangled}{list} ({})", this.substitute(section.text, &operands, own))
+            format!("#define {mangled}{list} ({})", this.substitute(section, &operands, own))
         });
         mangled
     }
 
-    fn substitute(&mut self, text: &str, operands: &[String], scope: Scope) -> String {
+    fn substitute(
+        &mut self,
+        section: &'static Section,
+        operands: &[String],
+        scope: Scope,
+    ) -> String {
         let named = ["0", "1", "2", "3", "4"].into_iter().zip(operands);
-        self.expand(text, &named.fold(scope, |scope, (name, operand)| scope.with(name, operand)))
+        self.expand_section(
+            section,
+            &named.fold(scope, |scope, (name, operand)| scope.with(name, operand)),
+        )
     }
 
     /// An expression that applies a section to variables.
     pub fn call(&mut self, name: &str, operands: &[String], scope: Scope) -> String {
-        match library::find(name, self.kernel, scope.dtype, scope.width) {
-            Some(section) if section.is_expression => {
-                self.substitute(section.text, operands, scope)
-            }
+        match self.find(name, &scope) {
+            Some(section) if section.is_expression => self.substitute(section, operands, scope),
             _ => format!("{}({})", self.instance(name, &scope), operands.join(", ")),
         }
     }
 
     /// The text of a section that is a run of statements.
     pub fn fragment(&mut self, name: &str, scope: &Scope) -> String {
-        let section = library::find(name, self.kernel, scope.dtype, scope.width);
-        self.expand(
-            section.unwrap_or_else(|| panic!("kernels/ has no section `{name}`")).text,
-            scope,
-        )
+        match self.find(name, scope) {
+            Some(section) => self.expand_section(section, scope),
+            None => self.fail(&format!("no section `{name}` fits")),
+        }
     }
 
-    /// Drops comment lines, and settles each `#if $tag`. Other directives are the compiler's.
+    /// Whether `$name` or `!$name` holds. `None` if the condition is not of that form.
+    fn condition(&self, text: &str, scope: &Scope) -> Option<bool> {
+        let (name, is_negated) = match text.strip_prefix("!$") {
+            Some(name) => (name, true),
+            None => (text.strip_prefix('$')?, false),
+        };
+        match self.style.holds(name, self.kernel, scope).or(scope.flag(name)) {
+            Some(holds) => Some(holds != is_negated),
+            None => self.fail(&format!("there is no tag or flag `{name}`")),
+        }
+    }
+
+    /// Drops comment lines, and settles each `#if $name`.
     fn select_lines(&self, text: &str, scope: &Scope) -> String {
-        let mut open: Vec<Option<bool>> = Vec::new();
-        let mut keeps = |line: &&str| {
-            let line = line.trim();
-            if let Some(tag) = line.strip_prefix("#if $") {
-                let holds = library::holds(tag, self.kernel, scope.dtype, scope.width);
-                open.push(holds.or(Some(scope.variable(tag) == Some("true"))));
-                return false;
+        let (mut open, mut kept) = (Vec::new(), Vec::new());
+        for line in text.lines() {
+            let (code, is_skipping) = (line.trim(), open.contains(&Open::Skipped));
+            if code.starts_with("#if") {
+                let condition = code.strip_prefix("#if ").filter(|_| !is_skipping);
+                open.push(match condition.and_then(|text| self.condition(text, scope)) {
+                    Some(true) => Open::Taken,
+                    Some(false) => Open::Skipped,
+                    None => Open::Compilers,
+                });
             }
-            let is_ours = matches!(open.last(), Some(Some(_)));
-            match line {
-                _ if line.starts_with("#if") => open.push(None),
-                "#else" if is_ours => {
-                    let holds = open.pop().flatten();
-                    open.push(holds.map(|holds| !holds));
-                    return false;
-                }
-                "#endif" => drop(open.pop()),
+            let is_directive = code.starts_with("#if") || code == "#else" || code == "#endif";
+            let is_ours = is_directive && open.last() != Some(&Open::Compilers);
+            match (code, open.last_mut()) {
+                ("#else" | "#endif", None) => self.fail(&format!("`{code}` has no `#if`")),
+                ("#else", Some(branch @ Open::Taken)) => *branch = Open::Skipped,
+                ("#else", Some(branch @ Open::Skipped)) => *branch = Open::Taken,
+                ("#endif", _) => _ = open.pop(),
                 _ => {}
             }
-            !(line == "#endif" && is_ours || line.starts_with("//") || open.contains(&Some(false)))
-        };
-        text.lines().filter(|line| keeps(line)).collect::<Vec<_>>().join("\n")
+            if !(is_ours || is_skipping || code.starts_with("//")) {
+                kept.push(line);
+            }
+        }
+        if !open.is_empty() {
+            self.fail("an `#if` has no `#endif`");
+        }
+        kept.join("\n")
     }
 
     pub fn expand(&mut self, text: &str, scope: &Scope) -> String {
@@ -257,12 +301,12 @@ impl<'a> Expander<'a> {
                 "complex" => scope.dtype = scope.dtype.complex(),
                 "single" => scope.dtype = DType::F32,
                 "index" => scope.dtype = self.kernel.index,
-                "global" | "uniform" | "normal" | "bits" | "min" | "max" => {
+                "global" | "private" | "uniform" | "normal" | "bits" | "min" | "max" => {
                     scope.argument = Argument::Word(prefix.into())
                 }
                 "one" => scope.width = 1,
                 "with" => scope.argument = from.argument.clone(),
-                _ => panic!("`@{path}` has an unknown prefix"),
+                _ => self.fail(&format!("`@{path}` has an unknown prefix")),
             }
         }
         self.instance(name, &scope)
@@ -319,7 +363,7 @@ impl<'a> Expander<'a> {
         let parts = |(field, dtype): (&'static str, DType)| {
             let parts: &[&str] = if dtype.is_complex() { &[".re", ".im"] } else { &[""] };
             parts.iter().map(move |part| {
-                Scope { dtype: dtype.real(), ..scope.clone() }.with("f", format!("{field}{part}"))
+                scope.clone().with_type(dtype.real()).with("f", format!("{field}{part}"))
             })
         };
         self.fields(scope).1.into_iter().flat_map(parts).collect()
@@ -328,13 +372,13 @@ impl<'a> Expander<'a> {
     /// One for each of the kernel's folds, with its number as `$n`.
     fn fold_scopes(&self, scope: &Scope) -> Vec<Scope> {
         let fold = |(n, &(reducer, dtype)): (usize, &(Reducer, DType))| {
-            Scope { dtype, ..scope.clone() }.given(Argument::Reducer(reducer)).with("n", n)
+            scope.clone().with_type(dtype).with_argument(Argument::Reducer(reducer)).with("n", n)
         };
         self.kernel.folds.iter().enumerate().map(fold).collect()
     }
 
     fn built_in(&mut self, name: &str, scope: &Scope) -> String {
-        let Scope { dtype, width, .. } = *scope;
+        let (&Scope { dtype, width, .. }, is_batched) = (scope, self.kernel.is_batched);
         match (name, &scope.argument) {
             ("T", _) => self.value_type(dtype, width),
             ("X", _) => self.value_type(dtype, 1),
@@ -351,11 +395,14 @@ impl<'a> Expander<'a> {
             ("R", _) => self.state_type(scope),
             ("A", Argument::Word(word)) => word.clone(),
             ("GROUP", _) => self.kernel.group.to_string(),
-            ("ROOM", _) => self.kernel.room.to_string(),
+            ("GROUPID", _) => if is_batched { "group_id" } else { "get_group_id(0)" }.into(),
+            ("GROUPS", _) => if is_batched { "batch_groups" } else { "get_num_groups(0)" }.into(),
+            ("GLOBALID", _) => if is_batched { "global_id" } else { "get_global_id(0)" }.into(),
+            ("ALIGNMENT", _) => STORE_ALIGNMENT.to_string(),
             ("WORDS", _) => self.words(scope).to_string(),
             ("AHEAD", _) => PREFETCH_BYTES.to_string(),
             ("DEPTH", _) => PILE_DEPTH.to_string(),
-            _ => panic!("a template uses the unknown `${name}`"),
+            _ => self.fail(&format!("there is no variable `${name}`")),
         }
     }
 }

@@ -5,8 +5,9 @@
 use crate::codegen;
 use crate::device::{Device, Profile, Program};
 use crate::error::{Error, Result};
-use crate::fuse::{self, Plan, Step, kernel::Kernel};
+use crate::fuse::{self, Plan, Step};
 use crate::ir::Graph;
+use crate::kernel::Kernel;
 use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
@@ -53,8 +54,8 @@ fn plan_and_build(graph: &Graph, device: &Device) -> Result<Prepared> {
     'planning: loop {
         let (plan, mut programs) = (fuse::plan(graph, &profile), Vec::new());
         check_precision(&plan, &profile, device)?;
-        for Step { kernel, .. } in &plan.steps {
-            let program = program(kernel, device)?;
+        for step @ Step { kernel, .. } in &plan.steps {
+            let program = program(step, device)?;
             let limit = program.group_limit;
             if kernel.group > limit {
                 log::debug!(
@@ -77,21 +78,29 @@ fn check_precision(plan: &Plan, profile: &Profile, device: &impl ToString) -> Re
     Ok(())
 }
 
-fn program(kernel: &Kernel, device: &Device) -> Result<Arc<Program>> {
+fn program(step: &Step, device: &Device) -> Result<Arc<Program>> {
     type Slot = OnceLock<Result<Arc<Program>>>;
-    static PROGRAMS: Cache<(usize, Kernel), Slot> = LazyLock::new(|| bounded(MAX_PROGRAMS));
-    let key = (device.number(), kernel.clone());
+    static PROGRAMS: Cache<(usize, String, Kernel), Slot> = LazyLock::new(|| bounded(MAX_PROGRAMS));
+    let key = (device.number(), step.name(), step.kernel.clone());
     let slot = PROGRAMS.lock().get_or_insert_ref(&key, Arc::default).clone();
     // Threads that want the same kernel wait here for one compile.
-    let built = slot.get_or_init(|| {
-        let source = codegen::source(kernel);
-        Program::build(device, &source, kernel.parameter_sizes(), kernel.group).map(Arc::new)
-    });
+    let built = slot.get_or_init(|| build(step, device).map(Arc::new));
     if built.is_err() {
         // The cause may pass, as a lack of memory does.
         PROGRAMS.lock().pop(&key);
     }
     built.clone()
+}
+
+fn build(step: &Step, device: &Device) -> Result<Program> {
+    let Step { kernel, config, .. } = step;
+    let build =
+        |source: String| Program::build(device, &source, kernel.parameter_sizes(), kernel.group);
+    match build(step.source()) {
+        // Line directives would clutter every kernel, so they are only added for a log that is needed.
+        Err(Error::Build { .. }) => build(codegen::source_with_lines(kernel, &**config)),
+        built => built,
+    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,6 @@
 use super::assign::{Values, device_for, unflattened};
 use super::check;
 use super::freeze::{Frozen, Held};
-use crate::codegen;
 use crate::device::Profile;
 use crate::error::Result;
 use crate::fuse::{self, Plan};
@@ -44,11 +43,10 @@ pub(crate) fn explain(values: &[NodeRef]) -> Result<String> {
         format!("// {device}: {kernels} kernel(s), {launches} launch(es), {waits} wait(s)\n");
     for (number, step) in (1..).zip(steps()) {
         let groups: Vec<_> = step.launches.iter().map(|launch| launch.groups.to_string()).collect();
-        let (name, groups, items) =
-            (step.kernel.skeleton.name(), groups.join(", then "), step.kernel.group);
+        let (name, groups, items) = (step.name(), groups.join(", then "), step.kernel.group);
         let _ = writeln!(
             text,
-            "\n// Kernel {number}: the {name} loop, in {groups} group(s) of {items} item(s)."
+            "\n// Kernel {number}: {name}, in {groups} group(s) of {items} item(s)."
         );
         match step.reason {
             Some(reason) => _ = writeln!(text, "// Its result goes to a temporary: {reason}."),
@@ -57,7 +55,7 @@ pub(crate) fn explain(values: &[NodeRef]) -> Result<String> {
             }
             None => {}
         }
-        text += &codegen::source(&step.kernel);
+        text += &step.source();
     }
     Ok(text)
 }

@@ -4,8 +4,9 @@ use super::cache::Prepared;
 use super::freeze::{Bound, Frozen};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::Result;
-use crate::fuse::{Binding, Slot, Step, Temporary, Touch};
+use crate::fuse::{Step, Temporary, Touch};
 use crate::ir::{Kind, Layout, Node, NodeRef};
+use crate::kernel::{Binding, Slot};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
 
@@ -55,12 +56,12 @@ pub(super) fn run(
                 plan.steps.len()
             );
         }
-        log::trace!("launching the {} loop", step.kernel.skeleton.name());
+        log::trace!("launching {}", step.name());
         step.touches.iter().for_each(|touch| memory.assert_within(touch));
         for launch in &step.launches {
-            let grid = launch.grid.iter().map(|&value| Argument::Value(value as u128));
+            let sizes = launch.sizes.iter().map(|size| Argument::Value(size.1 as u128));
             let arguments = step.bindings.iter().map(|binding| memory.argument(*binding, step));
-            launcher.launch(program, arguments.chain(grid), launch.groups)?;
+            launcher.launch(program, arguments.chain(sizes), launch.groups)?;
         }
         for temporary in step.temporaries().filter(|&n| plan.temporaries[n].last_use == number) {
             memory.temporaries[temporary] = None;
@@ -75,7 +76,7 @@ impl Memory<'_, '_> {
     #[inline(always)]
     fn locate(&self, slot: Slot) -> (&Buffer, i64) {
         match slot {
-            Slot::Leaf(vertex) => match self.frozen.bound[vertex as usize] {
+            Slot::Leaf { vertex, .. } => match self.frozen.bound[vertex as usize] {
                 Bound::Memory(storage, offset) => (&storage.buffer, offset),
                 _ => unreachable!("a leaf is bound to memory"),
             },
@@ -123,7 +124,9 @@ impl Memory<'_, '_> {
         let written = |buffer| {
             self.outputs.iter().any(|(array, _)| std::ptr::eq(&array.storage().buffer, buffer))
         };
-        step.reads.iter().any(|read| written(self.locate(Slot::Leaf(read.leaf)).0))
+        step.reads
+            .iter()
+            .any(|read| written(self.locate(Slot::Leaf { vertex: read.leaf, buffer: read.leaf }).0))
     }
 
     /// Puts results into their cells, which lets go of the operands.
@@ -140,7 +143,7 @@ impl Memory<'_, '_> {
                         self.temporaries[number].take().expect("a kept temporary is not freed");
                     Node::array(buffer, node.dtype, node.shape)
                 }
-                Slot::Leaf(_) => unreachable!("results are not written to leaves"),
+                Slot::Leaf { .. } => unreachable!("results are not written to leaves"),
             };
         }
     }

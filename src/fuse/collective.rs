@@ -1,23 +1,35 @@
-//! Lowering reductions, scans and products.
+//! Lowering the operations that need many elements of an operand.
 //!
 //! One that a single kernel reads, element for element, becomes that kernel's anchor, so that what
 //! follows it is fused. Any other gets a kernel of its own and a temporary.
 
-use super::cut;
-use super::grain::Grain;
-use super::lower::{Lowering, Map, Request, Site};
-use super::plan::{Slot, Temporary};
-use super::schedule;
-use super::stage::{Anchor, Definition, Fold, ValueId, ValueIds};
+use super::grain::{Grain, long_axes};
+use super::lookup::{Linear, Lookup};
+use super::lowering::Lowering;
+use super::stage::{Anchor, Request, Site, StageBody};
+use super::step::Temporary;
 use crate::device::Form;
-use crate::ir::{Affine, Along, Keep, Operation, Reducer, VertexKind};
+use crate::ir::{Affine, Keep, Operation, Reducer};
+use crate::kernel::{Definition, Slot, ValueId, ValueIds, cost};
+use crate::loops::rows::Rows;
+use crate::loops::shared::sizes::{SMALL, gpu_group};
+use crate::loops::{self, reduce};
+use crate::shape::{AxisSet, Dims};
 use smallvec::smallvec;
 
-/// The most reductions in one pass; each has its own registers and local memory.
-const MAX_FOLDS: usize = 8;
+/// The reads that anchoring may add, counting a divisor, a position and a kept result.
+const ANCHOR_READS: usize = 4;
 
-/// The requests that anchoring may make, counting its divisor, its position and a kept result.
-const GROWTH: usize = 4;
+/// A vertex that reduces.
+#[derive(Clone, Copy)]
+struct Reduction {
+    id: u32,
+    reducer: Reducer,
+    folded: AxisSet,
+    divisor: usize,
+    /// Those of its operands.
+    dims: Dims,
+}
 
 impl Lowering<'_> {
     pub fn lower_collective(
@@ -27,28 +39,38 @@ impl Lowering<'_> {
         keep: Keep,
         requests: &[Request],
     ) {
-        if let [request] = *requests
-            && request.site.body == 0
-            && self.accepts_more(id, request.site.stage)
+        let reduction = match *operation {
+            Operation::Reduce { reducer, along, divisor } => Some(Reduction {
+                id,
+                reducer,
+                folded: along.axes(),
+                divisor,
+                dims: self.operand_dims(id),
+            }),
+            _ => None,
+        };
+        if let [request] = requests
+            && request.site.feed.is_none()
+            && self.accepts(request.site.stage, reduction)
         {
-            if self.can_anchor(id, operation, request) {
-                self.anchor(id, operation, request);
+            if self.can_anchor(id, reduction, request) {
+                self.anchor(id, operation, reduction, request);
                 return self.keep(id, keep, request, Definition::Store);
             }
-            if self.fold_rows(id, operation, request) {
+            if reduction.is_some_and(|reduction| self.fold_rows(reduction, request)) {
                 return self.keep(id, keep, request, Definition::RowStore);
             }
         }
-        let stage = self.own_stage(id, operation);
+        let stage = self.own_stage(id, reduction);
         let (request, slot) = self.materialize(id, stage, requests);
-        self.anchor(id, operation, request);
+        self.anchor(id, operation, reduction, &request);
         if keep != Keep::No {
-            self.draft.kept.push((id, slot));
+            self.kept.push((id, slot));
         }
     }
 
-    pub fn operand_extents(&self, id: u32) -> [usize; 2] {
-        self.vertex(self.vertex(id).operands()[0]).shape.extents()
+    pub fn operand_dims(&self, id: u32) -> Dims {
+        self.dims(self.vertex(id).operands()[0])
     }
 
     pub fn operand_grain(&self, id: u32) -> Grain {
@@ -57,210 +79,206 @@ impl Lowering<'_> {
         grains.fold(Grain::default(), Grain::with)
     }
 
-    /// The local memory that a reduction or scan takes for each item of a group.
-    fn state_bytes(&self, id: u32) -> usize {
-        let vertex = self.vertex(id);
-        match vertex.kind {
-            VertexKind::Compute(
-                Operation::Reduce { reducer, .. } | Operation::Scan { reducer, .. },
-                _,
-            ) => reducer.state_bytes(self.vertex(vertex.operands()[0]).dtype, self.draft.index),
-            _ => 0,
-        }
+    fn state_bytes(&self, Reduction { id, reducer, .. }: Reduction) -> usize {
+        reducer.state_bytes(self.vertex(self.vertex(id).operands()[0]).dtype, self.draft.index)
     }
 
-    fn fits_locally(&self, id: u32, stage: usize, group: usize) -> bool {
-        let (profile, bytes) =
-            (self.draft.profile, self.draft.stages[stage].state_bytes + self.state_bytes(id));
-        match profile.form {
-            Form::Gpu => bytes * group <= schedule::local_bytes(profile),
-            Form::Cpu => schedule::cpu_pile_bytes(bytes) <= profile.stack_bytes,
-        }
+    fn states_fit(&self, stage: usize, reduction: Reduction, group: usize) -> bool {
+        let bytes = self.stages[stage].state_bytes + self.state_bytes(reduction);
+        reduce::states_fit(self.draft.profile, bytes, group)
     }
 
-    fn accepts_more(&self, id: u32, stage: usize) -> bool {
-        if !self.fits_locally(id, stage, schedule::gpu_group(self.draft.profile)) {
-            return false;
-        }
-        let stage = &self.draft.stages[stage];
+    /// Whether a stage is within its limits with one more collective operation.
+    fn accepts(&self, number: usize, reduction: Option<Reduction>) -> bool {
+        let (stage, group) = (&self.stages[number], gpu_group(self.draft.profile));
         let scatters = |&store: &ValueId| {
-            matches!(self.draft.values[store as usize].definition, Definition::Scatter(..))
+            matches!(self.draft.value(store).definition, Definition::Scatter(..))
         };
-        let is_full = match &stage.anchor {
-            Anchor::Fold { folds, .. } => folds.len() == MAX_FOLDS,
-            _ => false,
-        };
-        cut::has_room(&self.draft, stage, GROWTH) && !is_full && !stage.stores.iter().any(scatters)
+        let is_full = matches!(&stage.anchor, Anchor::Reduce { reducers, .. } if reducers.len() == reduce::MAX_FOLDS);
+        reduction.is_none_or(|reduction| self.states_fit(number, reduction, group))
+            && self.cuts.can_read(stage, ANCHOR_READS)
+            && !is_full
+            && !stage.main.stores.iter().any(scatters)
     }
 
-    /// Independent reductions over one shape and axis share a pass.
-    fn own_stage(&mut self, id: u32, operation: &Operation) -> usize {
-        let (extents, level) = (self.vertex(id).shape.extents(), self.costs.level(id));
+    /// Independent reductions over one shape and the same axes share a pass.
+    fn own_stage(&mut self, id: u32, reduction: Option<Reduction>) -> usize {
         let reason = Some("a reduction, scan or product must be complete before it is read there");
-        let Operation::Reduce { along, .. } = operation else {
-            return self.new_stage(extents, reason);
+        let Some(Reduction { dims, folded, .. }) = reduction else {
+            return self.new_stage(self.dims(id), reason);
         };
-        let key = (level, self.operand_extents(id), *along);
-        let shared = self.passes.get(&key).copied();
-        let shared = shared.filter(|&stage| self.accepts_more(id, stage));
-        let stage = shared.unwrap_or_else(|| self.new_stage(extents, reason));
+        let key = (self.cuts.cost(id).level, dims, folded);
+        let shared = self.passes.get(&key).copied().filter(|&stage| self.accepts(stage, reduction));
+        let stage = shared.unwrap_or_else(|| self.new_stage(self.dims(id), reason));
         self.passes.insert(key, stage);
         stage
     }
 
-    fn can_anchor(
-        &self,
-        id: u32,
-        operation: &Operation,
-        Request { site, map, .. }: Request,
-    ) -> bool {
-        let (stage, shape) = (&self.draft.stages[site.stage], self.vertex(id).shape);
-        let Operation::Reduce { along, .. } = operation else {
-            let identity = stage.extents == shape.extents() && map == Map::identity(stage.extents);
-            return identity && matches!(stage.anchor, Anchor::None);
-        };
-        let is_free = match &stage.anchor {
-            Anchor::None => true,
-            Anchor::Fold { scan: false, extents, along: theirs, .. } => {
-                (*extents, theirs) == (self.operand_extents(id), along)
+    /// Whether the stage's loop is free, and its main body reads each element of the result in order.
+    fn can_anchor(&self, id: u32, reduction: Option<Reduction>, request: &Request) -> bool {
+        let (stage, dims) = (&self.stages[request.site.stage], self.dims(id));
+        let own = &stage.main.dims;
+        let is_free = match (&stage.anchor, reduction) {
+            (Anchor::None, _) => true,
+            (Anchor::Reduce { folded, .. }, Some(ours)) => {
+                (stage.feeds[0].dims, *folded) == (ours.dims, ours.folded)
             }
             _ => false,
         };
-        let position = map.source[1];
-        let in_order = position.offset == 0 && position.flat_step(stage.extents) == Some(1);
+        // A reduction's loop finds the axes of its results among any of length 1.
+        let has_its_axes = match reduction {
+            Some(_) => long_axes(own).map(|n| own[n]).eq(long_axes(&dims).map(|n| dims[n])),
+            None => *own == dims,
+        };
         is_free
-            && map.base.is_none()
-            && [[1, shape.len()], [shape.len(), 1]].contains(&stage.extents)
-            && (in_order || shape.len() == 1)
+            && has_its_axes
+            && request.lookup.position(&dims).agrees_with(&Affine::dense(own), own)
     }
 
-    fn anchor(&mut self, id: u32, operation: &Operation, request: Request) {
-        let (vertex, stage, extents) =
-            (self.vertex(id), request.site.stage, self.operand_extents(id));
-        let (scan, reducer, along, divisor) = match *operation {
-            Operation::Reduce { reducer, along, divisor } => (false, reducer, along, divisor),
-            Operation::Scan { reducer, along } => (true, reducer, along, 1),
-            _ => return self.anchor_product(id, request),
-        };
-        let site = Site::over(stage, 1, extents);
-        let operands = self.fold_operands(id, reducer, along, site, Map::identity(extents));
-        let dtype = self.vertex(vertex.operands()[0]).dtype;
-        let divisor = (!scan).then(|| self.divisor(id, stage, divisor));
-
-        let anchor = &mut self.draft.stages[stage].anchor;
-        if matches!(anchor, Anchor::None) {
-            *anchor = Anchor::Fold { scan, extents, along, folds: Vec::new() };
-        }
-        let Anchor::Fold { folds, .. } = anchor else { unreachable!("the anchor was checked") };
-        folds.push(Fold { reducer, dtype, operands });
-        let collected = Definition::Collected(folds.len() - 1);
-        self.define(request.value, collected, divisor.into_iter().collect());
-    }
-
-    fn anchor_product(&mut self, id: u32, request: Request) {
-        let (vertex, stage) = (self.vertex(id), request.site.stage);
-        let ([rows, cols], [_, inner]) = (vertex.shape.extents(), self.operand_extents(id));
-        // Each side is read once for every tile of the other.
-        let site = |body, len: usize, other: usize| Site {
-            stage,
-            body,
-            cols: len,
-            work: len as f64 * inner as f64 * other.div_ceil(128) as f64,
-        };
-        let transposed = Map::to([Affine::COLUMN, Affine::ROW]);
-        let left = self.request(vertex.operands()[0], site(1, rows, cols), transposed);
-        let right =
-            self.request(vertex.operands()[1], site(2, cols, rows), Map::identity([inner, cols]));
-        self.draft.stages[stage].anchor = Anchor::Product { inner, sides: [left, right] };
-        self.define(request.value, Definition::Collected(0), smallvec![]);
-    }
-
-    /// A reduction that is stretched back over what it reduced stays in its reader's kernel, if a
-    /// row or column fits on chip.
-    fn fold_rows(
+    fn anchor(
         &mut self,
         id: u32,
         operation: &Operation,
-        Request { site, map, value, .. }: Request,
-    ) -> bool {
-        let Operation::Reduce { reducer, along, divisor } = *operation else { return false };
-        let (stage, extents) = (&self.draft.stages[site.stage], self.operand_extents(id));
-        let (len, [row, column]) = (extents[0] * extents[1], Map::identity(extents).source);
-        let is_stretched =
-            |index| stage.extents == extents && map == Map::to([Affine::ZERO, index]);
-        let grain = self.operand_grain(id);
-        let (stretched_back, rows, down) = match along {
-            Along::All => (stage.extents[0] * stage.extents[1] == len, [1, len], false),
-            Along::Rows => (is_stretched(row), extents, grain.down),
-            // The results lie along the rows, whatever the operand does.
-            Along::Columns => (is_stretched(column), [extents[1], extents[0]], true),
+        reduction: Option<Reduction>,
+        request: &Request,
+    ) {
+        match reduction {
+            Some(reduction) => self.anchor_reduction(reduction, request),
+            None => self.anchor_job(id, operation, request),
+        }
+    }
+
+    fn anchor_job(&mut self, id: u32, operation: &Operation, request: &Request) {
+        let (vertex, stage) = (self.vertex(id), request.site.stage);
+        let operand_dims: Vec<_> =
+            vertex.operands().iter().map(|&operand| self.dims(operand)).collect();
+        let job = loops::job(operation, vertex.dtype, &operand_dims);
+        for (n, (feed, &operand)) in
+            (0..).zip(job.feeds(self.draft.profile).into_iter().zip(vertex.operands()))
+        {
+            let is_folded_in_step = feed.is_folded_in_step;
+            self.stages[stage]
+                .feeds
+                .push(StageBody { is_folded_in_step, ..StageBody::over(feed.dims) });
+            let (mut site, lookup) = (self.site(stage, Some(n)), Lookup::at(feed.source));
+            site.work *= feed.repeats as f64;
+            let value = match is_folded_in_step {
+                true => self.request_to_fold(id, operand, site, &lookup),
+                false => self.request(operand, site, &lookup),
+            };
+            self.stages[stage].body_mut(site.feed).operands.push(value);
+        }
+        self.stages[stage].anchor = Anchor::Job(job);
+        self.define(request.value, Definition::Collected(0), smallvec![]);
+    }
+
+    /// Sets a stage aside for reductions over these axes of a feed, unless it has an anchor.
+    pub fn prepare_to_reduce(&mut self, stage: usize, dims: Dims, folded: AxisSet) {
+        let stage = &mut self.stages[stage];
+        if matches!(stage.anchor, Anchor::None) {
+            stage.anchor = Anchor::Reduce { folded, reducers: Vec::new() };
+            stage.feeds.push(StageBody::over(dims));
+        }
+    }
+
+    fn anchor_reduction(&mut self, reduction: Reduction, request: &Request) {
+        let (Reduction { reducer, dims, folded, .. }, number) = (reduction, request.site.stage);
+        self.prepare_to_reduce(number, dims, folded);
+        let mut operands = self.fold_operands(
+            reduction,
+            self.site(number, Some(0)),
+            &Lookup::identity(dims.len()),
+        );
+        let (divisor, stage) = (operands.pop(), &mut self.stages[number]);
+        let Anchor::Reduce { reducers, .. } = &mut stage.anchor else {
+            unreachable!("the anchor was checked")
         };
-        let is_free = match stage.anchor {
-            Anchor::None => true,
-            Anchor::Whole(theirs) => theirs == along,
-            _ => false,
+        reducers.push((reducer, self.draft.value(operands[0]).dtype));
+        let collected = Definition::Collected(reducers.len() - 1);
+        stage.feeds[0].operands.extend(operands);
+        self.define(request.value, collected, divisor.into_iter().collect());
+    }
+
+    /// A reduction that is broadcast back over what it reduced stays in its reader's kernel, if each
+    /// fold fits on chip.
+    fn fold_rows(&mut self, reduction: Reduction, request: &Request) -> bool {
+        let (Reduction { id, dims, folded, .. }, site) = (reduction, request.site);
+        let (stage, kept) = (&self.stages[site.stage], folded.others(dims.len()));
+        let own = stage.main.dims;
+        let (lookup, folded) = if own == dims {
+            (Lookup::identity(dims.len()), folded)
+        } else if kept.is_empty() && stage.main.len() == dims.iter().product() {
+            // With one result, any shape of as many elements will do.
+            (Lookup::Flat(Linear::from(Affine::dense(&own)).into()), kept.others(own.len()))
+        } else {
+            return false;
         };
-        let group = schedule::whole_group(self.draft.profile, rows, down);
-        if !(stretched_back
-            && is_free
-            && group.is_some_and(|group| self.fits_locally(id, site.stage, group)))
+        if !request
+            .lookup
+            .position(&self.dims(id))
+            .agrees_with(&Affine::dense_over(&own, kept), &own)
         {
             return false;
         }
-        let own = match stage.extents == extents {
-            true => Map::identity(extents),
-            false => Map {
-                flat: extents[0] > 1,
-                ..Map::to([Affine::ZERO, Affine::dense(stage.extents)])
-            },
+        // The results are stored along the last axis, whatever the operands do.
+        let mut packed = self.operand_grain(id).0.iter().chain(long_axes(&dims).next_back());
+        let rows =
+            Rows::of(self.draft.profile, &own, folded, packed.any(|axis| kept.contains(axis)));
+        let is_free = |rows: &Rows| match &stage.anchor {
+            Anchor::None => true,
+            Anchor::Rows(theirs) => theirs == rows,
+            _ => false,
         };
-        let mut operands = self.fold_operands(id, reducer, along, site, own);
-        operands.push(self.divisor(id, site.stage, divisor));
-        let stage = &mut self.draft.stages[site.stage];
-        stage.anchor = Anchor::Whole(along);
-        // On a CPU each fold repeats the work below it, so their number is kept small.
-        stage.cost += 400;
-        self.define(value, Definition::RowFold(reducer), operands);
+        let Some(rows) =
+            rows.filter(|rows| is_free(rows) && self.states_fit(site.stage, reduction, rows.group))
+        else {
+            return false;
+        };
+        let operands = self.fold_operands(reduction, site, &lookup);
+        self.stages[site.stage].anchor = Anchor::Rows(rows);
+        // On a CPU each fold repeats the work below it, so their number is kept to ten.
+        self.stages[site.stage].cost += cost::KERNEL_LIMIT / 10;
+        self.define(request.value, Definition::RowFold(reduction.reducer), operands);
         true
     }
 
-    fn fold_operands(
-        &mut self,
-        id: u32,
-        reducer: Reducer,
-        along: Along,
-        site: Site,
-        map: Map,
-    ) -> ValueIds {
-        let vertex = self.vertex(id);
-        self.draft.stages[site.stage].state_bytes += self.state_bytes(id);
-        // Only an elementwise loop has the tiles that a CPU needs to read more than four lines both ways.
-        let (grain, [rows, cols]) = (self.operand_grain(id), self.operand_extents(id));
-        let is_mixed = grain.down
-            && grain.along
-            && self.draft.profile.form == Form::Cpu
-            && rows.min(cols) > 4
-            && rows * cols >= 8 * schedule::SMALL;
-        let request = |&operand: &u32| match is_mixed && self.grains[operand as usize].down {
-            true => self.request_copy(operand, site, map, "it is folded and partly transposed"),
-            false => self.request(operand, site, map),
-        };
-        let mut operands: ValueIds = vertex.operands().iter().map(request).collect();
+    /// The vertex's operands, the position if the reducer wants it, and the divisor.
+    fn fold_operands(&mut self, reduction: Reduction, site: Site, lookup: &Lookup) -> ValueIds {
+        let Reduction { id, reducer, folded, divisor, dims } = reduction;
+        self.stages[site.stage].state_bytes += self.state_bytes(reduction);
+        let own = self.vertex(id).operands().iter();
+        let mut operands: ValueIds =
+            own.map(|&operand| self.request_to_fold(id, operand, site, lookup)).collect();
         if reducer.finds_position() {
-            let position = match along {
-                Along::All => Affine::dense(self.operand_extents(id)),
-                Along::Columns => Affine::ROW,
-                Along::Rows => Affine::COLUMN,
+            let position = match lookup {
+                Lookup::Indices(indices) => {
+                    Linear::through(&Affine::dense_over(&dims, folded), indices)
+                }
+                _ => lookup.position(&dims),
             };
-            operands.push(self.index(site.stage, map, position.through(map.source)));
+            operands.push(self.index(site.stage, position));
         }
+        let dtype = self.draft.value(operands[0]).dtype.real();
+        operands.push(self.push(
+            site.stage,
+            dtype,
+            Definition::Number(dtype.encode(divisor as f64)),
+            smallvec![],
+        ));
         operands
     }
 
-    fn divisor(&mut self, id: u32, stage: usize, divisor: usize) -> ValueId {
-        let dtype = self.vertex(self.vertex(id).operands()[0]).dtype.real();
-        self.draft.stages[stage].bytes += dtype.size();
-        self.draft.number(dtype, dtype.encode(divisor as f64))
+    /// Only an elementwise loop has the tiles that a CPU needs to read more than four lines both ways.
+    /// So there, an operand of `id` that lies against the others is copied first.
+    fn request_to_fold(&mut self, id: u32, operand: u32, site: Site, lookup: &Lookup) -> ValueId {
+        let (packed, dims) = (self.operand_grain(id).0, self.dims(operand));
+        let needs_tiles = self.draft.profile.form == Form::Cpu
+            && packed.iter().filter(|&axis| dims[axis] > 4).count() > 1
+            && dims.iter().product::<usize>() >= 8 * SMALL;
+        match needs_tiles && self.grains[operand as usize].is_transposed(&dims) {
+            true => self.request_copy(operand, site, lookup, "it is folded and partly transposed"),
+            false => self.request(operand, site, lookup),
+        }
     }
 
     /// Arranges for a fused result to be remembered: where it is stored anyway, or by one more store.
@@ -268,29 +286,29 @@ impl Lowering<'_> {
         &mut self,
         id: u32,
         keep: Keep,
-        request: Request,
+        request: &Request,
         store: fn(Slot, Affine) -> Definition,
     ) {
-        let (vertex, stage) = (self.vertex(id), request.site.stage);
-        let stored = self.draft.stages[stage].stores.iter().find_map(|&store| {
-            let store = &self.draft.values[store as usize];
+        let vertex = self.vertex(id);
+        let stored = self.stages[request.site.stage].main.stores.iter().find_map(|&store| {
+            let store = self.draft.value(store);
             let Definition::Store(slot @ Slot::Output(output), _) = store.definition else {
                 return None;
             };
-            let is_whole = self.draft.graph.outputs[output].shape == vertex.shape;
-            (is_whole && store.operands[0] == request.value).then_some(slot)
+            let is_all_of_it = self.graph.outputs[output].shape == vertex.shape;
+            (is_all_of_it && store.operands[0] == request.value).then_some(slot)
         });
         let slot = match (keep, stored) {
             (Keep::No, _) | (Keep::IfStored, None) => return,
             (_, Some(slot)) => slot,
             (Keep::Yes, None) => {
-                let slot =
-                    Temporary::add(&mut self.draft.temporaries, vertex.shape, vertex.dtype.size());
-                let address = Affine::dense(vertex.shape.extents()).through(request.map.source);
+                let bytes = vertex.shape.len() as u64 * vertex.dtype.size() as u64;
+                let slot = Temporary::add(&mut self.temporaries, bytes, false);
+                let address = request.lookup.position(&self.dims(id)).affine;
                 self.store(request.site, store(slot, address), smallvec![request.value]);
                 slot
             }
         };
-        self.draft.kept.push((id, slot));
+        self.kept.push((id, slot));
     }
 }

@@ -1,32 +1,29 @@
 //! Which way the large arrays below each vertex lie in memory.
 
-use super::schedule::runs_down;
-use crate::ir::{Graph, Operation, VertexKind};
+use crate::ir::{Graph, Operation, Steps, VertexKind};
+use crate::shape::AxisSet;
 
-/// Whether some array is packed down the vertex's columns, and whether some is packed along its rows.
+/// The axes of a vertex along which some array is packed. Only arrays that have a choice count.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Grain {
-    pub down: bool,
-    pub along: bool,
-}
+pub(super) struct Grain(pub AxisSet);
 
 impl Grain {
     /// One for each vertex.
-    pub fn of(graph: &Graph) -> Vec<Self> {
+    pub fn of_each(graph: &Graph) -> Vec<Self> {
         let mut grains = Vec::<Self>::with_capacity(graph.vertices.len());
         for vertex in &graph.vertices {
+            let dims = vertex.shape.lens();
             let below = vertex.operands().iter().map(|&operand| grains[operand as usize]);
             let below = below.fold(Self::default(), Self::with);
             grains.push(match &vertex.kind {
-                _ if vertex.shape.extents().iter().any(|&len| len <= 1) => Self::default(),
-                &VertexKind::Leaf { steps: [down, along], .. } => {
-                    Self { down: runs_down([down, along]), along: runs_down([along, down]) }
-                }
-                VertexKind::Compute(Operation::View(window), _) if window[0].steps[1] != 0 => {
-                    below.transposed()
+                _ if long_axes(&dims).count() < 2 => Self::default(),
+                VertexKind::Leaf { steps, .. } => Self::of_array(&crate::ir::padded(steps), &dims),
+                VertexKind::Compute(Operation::View(source), _) => {
+                    let follows = |axis: usize| closest(&source[axis].steps, &dims);
+                    Self(below.0.iter().filter_map(follows).collect())
                 }
                 VertexKind::Compute(operation, _) if operation.is_collective() => {
-                    Self { down: false, along: true }
+                    Self(long_axes(&dims).next_back().into_iter().collect())
                 }
                 _ => below,
             });
@@ -34,11 +31,29 @@ impl Grain {
         grains
     }
 
-    pub fn with(self, other: Self) -> Self {
-        Self { down: self.down || other.down, along: self.along || other.along }
+    pub fn of_array(steps: &Steps, dims: &[usize]) -> Self {
+        let has_choice = long_axes(dims).filter(|&axis| steps[axis] != 0).count() > 1;
+        Self(closest(steps, dims).filter(|_| has_choice).into_iter().collect())
     }
 
-    pub fn transposed(self) -> Self {
-        Self { down: self.along, along: self.down }
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0.with(other.0))
     }
+
+    /// Whether some array is not packed along the last axis, as a new one would be.
+    pub fn is_transposed(self, dims: &[usize]) -> bool {
+        self.0.iter().any(|axis| Some(axis) != long_axes(dims).next_back())
+    }
+}
+
+pub(super) fn long_axes(dims: &[usize]) -> impl DoubleEndedIterator<Item = usize> {
+    (0..dims.len()).filter(|&axis| dims[axis] > 1)
+}
+
+/// The axis with the smallest step that is not 0.
+fn closest(steps: &Steps, dims: &[usize]) -> Option<usize> {
+    long_axes(dims)
+        .rev()
+        .filter(|&axis| steps[axis] != 0)
+        .min_by_key(|&axis| steps[axis].unsigned_abs())
 }

@@ -1,20 +1,19 @@
 //! From a frozen graph to a plan: which kernels run, and with what arguments. Pure.
 //!
-//! `lower` walks the graph from the outputs down, pushing views to the leaves and asking `cut`
-//! where one kernel ends. Each resulting `stage` gets a loop from `schedule`, and `finish` splits it
-//! into a `kernel`, which is only structure, and the numbers that a `plan` binds to it.
+//! `plan` goes through the graph once, from the outputs down. `outputs`, `elementwise` and
+//! `collective` turn each vertex into values of the stages that request it, with the state in
+//! `lowering`, and `cut` says where a kernel must end. `step` then has a family schedule each stage.
 
 mod collective;
 mod cut;
-mod finish;
+mod elementwise;
 mod grain;
-pub(crate) mod kernel;
-mod loops;
-mod lower;
+mod lookup;
+mod lowering;
 mod outputs;
 mod plan;
-mod schedule;
-mod signature;
 mod stage;
+mod step;
 
-pub(crate) use plan::{Binding, Plan, Slot, Step, Temporary, Touch, plan};
+pub(crate) use plan::{Plan, plan};
+pub(crate) use step::{Step, Temporary, Touch};

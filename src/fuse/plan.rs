@@ -1,11 +1,16 @@
 //! A plan: kernels in order, with the source of every argument.
 
-use super::kernel::{Kernel, Parameter};
-use super::stage::Stage;
-use super::{finish, lower};
+use super::lowering::Lowering;
+use super::step::{Step, Temporary};
 use crate::device::Profile;
-use crate::ir::{Graph, Layout};
-use crate::shape::Shape;
+use crate::ir::{Graph, VertexKind};
+use crate::kernel::{Binding, POINTER_BYTES, Parameter, Slot};
+
+/// OpenCL allows 255 arguments. Each pointer comes with an offset, so this keeps a kernel within that.
+const MAX_ARGUMENT_BYTES: usize = 255 * (POINTER_BYTES + 4);
+
+/// The argument bytes that a loop usually adds to those of its bodies.
+const LOOP_BYTES: usize = 224;
 
 pub(crate) struct Plan {
     pub steps: Vec<Step>,
@@ -16,112 +21,42 @@ pub(crate) struct Plan {
     pub kept: Vec<(u32, Slot)>,
 }
 
-pub(crate) struct Step {
-    pub kernel: Kernel,
-    /// One for each of the kernel's parameters, in their declared order.
-    pub bindings: Vec<Binding>,
-    pub launches: Vec<Launch>,
-    /// Why this step's result goes to a temporary, if it does.
-    pub reason: Option<&'static str>,
-    pub reads: Vec<Read>,
-    pub writes: Vec<Write>,
-    /// All that it loads and stores, in debug builds only.
-    pub touches: Vec<Touch>,
-}
-
-/// Memory that a kernel touches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Slot {
-    /// The buffer of this vertex of the graph.
-    Leaf(u32),
-    Output(usize),
-    Temporary(usize),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Binding {
-    Memory(Slot),
-    /// Scratch memory that these launches do not need.
-    Null,
-    /// The value of this vertex of the graph.
-    Constant(u32),
-    Number(u128),
-    /// This much past the slot's own offset.
-    Offset(Slot, i64),
-    /// Whether the outputs are too large to be worth caching.
-    Stream(bool),
-    /// That of the board in this slot.
-    Epoch(Slot),
-}
-
-pub(crate) struct Launch {
-    pub groups: usize,
-    /// One for each name in [`Kernel::grid`].
-    pub grid: Vec<usize>,
-}
-
-pub(crate) struct Temporary {
-    pub bytes: u64,
-    pub is_board: bool,
-    /// The last step that touches it.
-    pub last_use: usize,
-}
-
-/// A kernel's reads from one leaf. Addresses are relative to the leaf's offset.
-pub(crate) struct Read {
-    pub leaf: u32,
-    pub footprint: Layout,
-    /// The loop, if any, in which each element is read by the work-item that writes the same index,
-    /// and before that.
-    pub in_step: Option<u8>,
-}
-
-/// A kernel's writes to one output. Addresses are relative to the output's offset.
-pub(crate) struct Write {
-    pub output: usize,
-    pub footprint: Layout,
-    /// Which of the kernel's loops indexes the footprint. None does a scatter's.
-    pub in_step: Option<u8>,
-}
-
-/// Elements of a slot that a kernel loads or stores. Addresses are relative to the slot's offset.
-pub(crate) struct Touch {
-    pub slot: Slot,
-    pub footprint: Layout,
-    pub element_bytes: usize,
-}
-
-impl Step {
-    /// The temporaries that it reads or writes.
-    pub fn temporaries(&self) -> impl Iterator<Item = usize> {
-        self.bindings.iter().filter_map(|binding| match binding {
-            Binding::Memory(Slot::Temporary(temporary)) => Some(*temporary),
-            _ => None,
-        })
-    }
-}
-
-impl Temporary {
-    pub(super) fn add(list: &mut Vec<Self>, shape: Shape, element_bytes: usize) -> Slot {
-        Self::add_bytes(list, shape.len() as u64 * element_bytes as u64, false)
-    }
-
-    pub(super) fn add_bytes(list: &mut Vec<Self>, bytes: u64, is_board: bool) -> Slot {
-        list.push(Self { bytes, is_board, last_use: 0 });
-        Slot::Temporary(list.len() - 1)
-    }
-}
-
 /// Takes time and memory linear in the graph.
 pub(crate) fn plan(graph: &Graph, profile: &Profile) -> Plan {
-    let mut draft = lower::lower(graph, profile);
-    let stages = std::mem::take(&mut draft.stages);
-    let first_final = stages.iter().filter(|stage| stage.reason.is_some()).count();
-    let stages = stages.into_iter().flat_map(Stage::settled);
-    let steps = stages.map(|stage| finish::step(&mut draft, stage)).collect();
-    let steps = in_dependency_order(steps, draft.temporaries.len());
+    let limit = profile.argument_bytes.min(MAX_ARGUMENT_BYTES);
+    let mut budget = limit.saturating_sub(LOOP_BYTES);
+    // Only a scheduled kernel knows what laying out many axes adds. If that is too much, cuts come sooner.
+    loop {
+        let plan = plan_within(graph, profile, budget);
+        if budget < LOOP_BYTES || plan.steps.iter().all(|step| step.argument_bytes() <= limit) {
+            return plan;
+        }
+        budget -= budget / 4;
+    }
+}
 
-    let (mut temporaries, kept) = (draft.temporaries, draft.kept);
+fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
+    let mut lowering = Lowering::new(graph, profile, budget);
+    lowering.lower_outputs();
+    for id in (0..graph.vertices.len() as u32).rev() {
+        let requests = lowering.take_requests(id);
+        match &lowering.vertex(id).kind {
+            VertexKind::Compute(..) if requests.is_empty() => {}
+            VertexKind::Compute(operation, keep) if operation.is_collective() => {
+                lowering.lower_collective(id, operation, *keep, &requests);
+            }
+            VertexKind::Compute(operation, _) => {
+                lowering.lower_elementwise(id, operation, &requests)
+            }
+            VertexKind::Leaf { .. } | VertexKind::Constant => {}
+        }
+    }
+    let Lowering { draft, stages, mut temporaries, kept, .. } = lowering;
+    let first_final = stages.iter().filter(|stage| stage.reason.is_some()).count();
+    let stages = stages.into_iter().flat_map(|stage| stage.settled(draft.index));
+    let steps = stages.map(|stage| Step::new(&draft, stage, &mut temporaries)).collect();
+    let steps = in_dependency_order(steps, temporaries.len());
+
     for (number, step) in steps.iter().enumerate() {
         step.temporaries().for_each(|temporary| temporaries[temporary].last_use = number);
     }

@@ -195,13 +195,13 @@ pub(crate) fn fit(name: &'static str, operand: NodeRef, shape: Shape) -> Result<
 
 pub(crate) fn view(mut operand: NodeRef, Window { shape, mut source }: Window) -> NodeRef {
     if let Kind::Compute(Operation::View(inner), below) = &operand.kind {
-        source = inner.map(|coordinate| coordinate.through(source));
+        source = inner.map(|coordinate| coordinate.through(&source));
         operand = below[0].clone();
     }
     // A flattened matrix that gets its shape back is read without a division.
     if let Kind::Compute(Operation::Flatten, below) = &operand.kind
         && below[0].shape == shape
-        && source[1] == Affine::dense(shape.extents())
+        && source[1] == Affine::dense(&shape.extents())
     {
         return below[0].clone();
     }

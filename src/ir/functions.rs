@@ -191,7 +191,7 @@ macro_rules! define_function {
                     match self { $(Self::[<$name:camel>] => stringify!($name)),* }
                 }
 
-                fn real_cost(self) -> usize {
+                pub fn real_cost(self) -> usize {
                     match self { $(Self::[<$name:camel>] => $cost),* }
                 }
             }
@@ -201,16 +201,6 @@ macro_rules! define_function {
 function_table!(define_function);
 
 impl Function {
-    /// Roughly the instructions for one value whose operands have this type.
-    pub fn cost(self, operand: DType) -> usize {
-        match (self, operand.is_complex()) {
-            (Self::Mul | Self::Sqr | Self::MulAdd, true) => 10,
-            (Self::Abs | Self::Sgn, true) => 24,
-            (_, true) => 3 * self.real_cost(),
-            (_, false) => self.real_cost(),
-        }
-    }
-
     /// Whether it draws random numbers. The operands are a position, a stream, a seed and, for
     /// integers, how many values there are to choose from.
     pub fn is_random(self) -> bool {
@@ -241,11 +231,6 @@ pub(crate) struct Custom {
     pub parameters: Vec<(String, DType)>,
     pub result: DType,
     pub body: String,
-}
-
-impl Custom {
-    /// Unknown; taken to be that of a dear builtin.
-    pub const COST: usize = 40;
 }
 
 #[cfg(test)]

@@ -2,6 +2,9 @@
 
 use crate::shape::Shape;
 
+/// How far one step along each axis leads.
+pub(crate) type Steps = [i64; 2];
+
 /// `offset + steps[0] * row + steps[1] * column`.
 ///
 /// Arithmetic wraps: only the step of an axis of length 0 or 1 can grow without bound, and it is
@@ -21,23 +24,51 @@ impl Affine {
         Self { offset, steps }
     }
 
+    /// The index along one axis.
+    pub fn axis(axis: usize) -> Self {
+        let mut unit = Self::ZERO;
+        unit.steps[axis] = 1;
+        unit
+    }
+
     /// The row-major position in a grid.
     #[inline]
-    pub fn dense([rows, cols]: [usize; 2]) -> Self {
-        Self::new(0, [if rows == 1 { 0 } else { cols as i64 }, 1])
+    pub fn dense(dims: &[usize]) -> Self {
+        Self::new(0, [if dims[0] == 1 { 0 } else { dims[1] as i64 }, 1])
     }
 
-    /// This function of a row and a column that are themselves affine.
+    /// The row-major position among some of a grid's axes.
+    pub fn dense_over(dims: &[usize], axes: crate::shape::AxisSet) -> Self {
+        match axes.iter().collect::<Vec<_>>()[..] {
+            [] => Self::ZERO,
+            [axis] => Self::axis(axis),
+            _ => Self::dense(dims),
+        }
+    }
+
+    /// This function of indices that are themselves affine.
     #[inline]
-    pub fn through(self, [row, column]: [Self; 2]) -> Self {
-        let [a, b] = self.steps;
-        let mix = |x: i64, y: i64| a.wrapping_mul(x).wrapping_add(b.wrapping_mul(y));
-        let steps = [0, 1].map(|axis| mix(row.steps[axis], column.steps[axis]));
-        Self::new(self.offset.wrapping_add(mix(row.offset, column.offset)), steps)
+    pub fn through<'a>(&self, indices: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = Self { offset: self.offset, ..Self::ZERO };
+        for (index, &factor) in indices.into_iter().zip(&self.steps) {
+            sum.offset = sum.offset.wrapping_add(index.offset.wrapping_mul(factor));
+            for (total, step) in sum.steps.iter_mut().zip(index.steps) {
+                *total = total.wrapping_add(step.wrapping_mul(factor));
+            }
+        }
+        sum
     }
 
-    pub fn transposed(self) -> Self {
-        Self::new(self.offset, [self.steps[1], self.steps[0]])
+    /// Whether both have the same value throughout a grid.
+    pub fn agrees_with(&self, other: &Self, dims: &[usize]) -> bool {
+        self.offset == other.offset
+            && (0..dims.len()).all(|axis| dims[axis] <= 1 || self.steps[axis] == other.steps[axis])
+    }
+
+    /// The lowest and the highest value in a grid that is not empty.
+    pub fn span(&self, dims: &[usize]) -> [i64; 2] {
+        let ends = dims.iter().zip(self.steps).map(|(&len, step)| step * (len as i64 - 1));
+        ends.fold([self.offset; 2], |[low, high], end| [low + end.min(0), high + end.max(0)])
     }
 
     /// The one step that reaches all of a grid in row-major order, if there is one.
@@ -61,7 +92,7 @@ pub(crate) struct Layout {
 impl Layout {
     #[inline]
     pub fn dense(shape: Shape) -> Self {
-        Self { shape, address: Affine::dense(shape.extents()) }
+        Self { shape, address: Affine::dense(&shape.extents()) }
     }
 
     /// The first element's address, if the others follow it in row-major order.
@@ -102,4 +133,8 @@ impl Layout {
         self.address.offset += by;
         self
     }
+}
+
+pub(crate) fn padded(steps: &[i64]) -> Steps {
+    std::array::from_fn(|axis| steps.get(axis).copied().unwrap_or(0))
 }

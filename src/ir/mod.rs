@@ -20,7 +20,7 @@ pub use dtype::DType;
 pub(crate) use dtype::{Class, element_table};
 pub(crate) use functions::{Custom, Function, function_table, reciprocal};
 pub(crate) use graph::{Graph, INLINE_VERTICES, Keep, Output, STORE_ALIGNMENT, Vertex, VertexKind};
-pub(crate) use layout::{Affine, Layout};
+pub(crate) use layout::{Affine, Layout, Steps, padded};
 pub(crate) use node::{Kind, Leaf, Node, NodeRef, Operands, Operation};
 pub(crate) use overlap::may_overlap;
 pub(crate) use reducer::{Along, Reducer};

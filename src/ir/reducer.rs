@@ -32,6 +32,17 @@ pub(crate) enum Along {
     Rows,
 }
 
+impl Along {
+    pub fn axes(self) -> crate::shape::AxisSet {
+        match self {
+            Self::All => 0..2,
+            Self::Columns => 0..1,
+            Self::Rows => 1..2,
+        }
+        .collect()
+    }
+}
+
 impl Reducer {
     pub fn name(self) -> &'static str {
         match self {

@@ -26,7 +26,7 @@ impl Window {
 
     #[inline]
     pub fn apply(&self, layout: &Layout) -> Layout {
-        Layout { shape: self.shape, address: layout.address.through(self.source) }
+        Layout { shape: self.shape, address: layout.address.through(&self.source) }
     }
 }
 
@@ -93,7 +93,7 @@ pub(crate) fn reshape(vector: Shape, shape: Shape) -> Result<Window> {
     if shape.len() != vector.len() {
         return Err(Error::shapes("reshape", vector, shape));
     }
-    Ok(Window::new(shape.checked()?, Affine::ZERO, Affine::dense(shape.extents())))
+    Ok(Window::new(shape.checked()?, Affine::ZERO, Affine::dense(&shape.extents())))
 }
 
 pub(crate) fn as_row(vector: Shape) -> Result<Window> {

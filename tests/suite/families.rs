@@ -5,7 +5,7 @@ use crate::loops::{gpu_group, ran, ran_either};
 use clfuse::prelude::*;
 
 /// A CPU's loop over rows also serves for one row.
-const FLAT: [&str; 2] = ["flat", "rows"];
+const FLAT: [&str; 2] = ["map Flat", "map Rows"];
 
 /// Small whole numbers, whose sums and products are exact in any order.
 fn whole(len: usize) -> Vec<f32> {
@@ -33,7 +33,7 @@ fn flat_strided_and_in_place() -> Outcome {
 fn rows_and_tiles() -> Outcome {
     let (rows, cols, x) = (37, 141, whole(37 * 141));
     let (m, tall) = (matrix(rows, cols, &x), matrix(cols, rows, &x));
-    let got = ran("rows", || (m.block(1.., 2..) + m.block(..1, 2..)).to_vec())?;
+    let got = ran("map Rows", || (m.block(1.., 2..) + m.block(..1, 2..)).to_vec())?;
     assert_equal(
         "rows",
         &got,
@@ -41,7 +41,7 @@ fn rows_and_tiles() -> Outcome {
     );
     assert_equal(
         "tiles",
-        &ran("tiled", || (&m - tall.t()).to_vec())?,
+        &ran("map Tiled", || (&m - tall.t()).to_vec())?,
         &grid(rows, cols, |i, j| x[i * cols + j] - x[j * rows + i]),
     );
     Ok(())
@@ -50,7 +50,7 @@ fn rows_and_tiles() -> Outcome {
 #[test]
 fn a_tile_that_is_mostly_idle_stores_nothing_else() -> Outcome {
     let (m, mut y) = (matrix(3, 5, &counting(15)), ClMatrix::<f32>::zeros(40, 200)?);
-    ran("tiled", || y.block_mut(..5, ..3).assign(m.t()).map(drop))?;
+    ran("map Tiled", || y.block_mut(..5, ..3).assign(m.t()).map(drop))?;
     let want = grid(40, 200, |i, j| if i < 5 && j < 3 { (5 * j + i) as f32 } else { 0.0 });
     assert_equal("corner", &y.to_vec()?, &want);
     Ok(())
@@ -67,17 +67,17 @@ fn thin_rows() -> Outcome {
     );
     assert_equal(
         "sums",
-        &ran("across", || m.sum_axis(Axis(1)).to_vec())?,
+        &ran("reduce Across", || m.sum_axis(Axis(1)).to_vec())?,
         &grid(1, 11_000, |_, i| x[3 * i..][..3].iter().sum()),
     );
     let centred = grid(11_000, 3, |i, j| x[3 * i + j] - x[3 * i..][..3].iter().sum::<f32>());
     assert_equal(
         "centred",
-        &ran("whole columns", || (&m - m.sum_axis(Axis(1)).as_col()).to_vec())?,
+        &ran("rows Across", || (&m - m.sum_axis(Axis(1)).as_col()).to_vec())?,
         &centred,
     );
     let running = grid(11_000, 3, |i, j| x[3 * i..][..=j].iter().sum());
-    assert_equal("running", &ran("across", || m.cumsum_axis(Axis(1)).to_vec())?, &running);
+    assert_equal("running", &ran("scan Across", || m.cumsum_axis(Axis(1)).to_vec())?, &running);
     Ok(())
 }
 
@@ -102,13 +102,13 @@ fn reductions() -> Outcome {
     for (rows, cols) in [(5, 70), (330, 200)] {
         let x = whole(rows * cols);
         let m = matrix(rows, cols, &x);
-        let (sum, first) = ran("fold", || (m.sum(), m.argmax()).eval())?;
+        let (sum, first) = ran("reduce Along", || (m.sum(), m.argmax()).eval())?;
         assert_eq!((sum.get()?, first.get()?), (x.iter().sum(), 2));
         let columns = grid(1, cols, |_, j| x[j..].iter().step_by(cols).sum());
-        let got = ran_either(["fold", "across"], || m.sum_axis(Axis(0)).to_vec())?;
+        let got = ran_either(["reduce Along", "reduce Across"], || m.sum_axis(Axis(0)).to_vec())?;
         assert_equal("columns", &got, &columns);
         let inner: f32 = grid(rows - 1, cols - 2, |i, j| x[(i + 1) * cols + j]).iter().sum();
-        assert_eq!(ran("fold", || m.block(1.., ..cols - 2).sum().get())?, inner);
+        assert_eq!(ran("reduce Along", || m.block(1.., ..cols - 2).sum().get())?, inner);
     }
     Ok(())
 }
@@ -120,7 +120,7 @@ fn results_stored_by_a_reduction() -> Outcome {
         let (mut m, mut total) = (matrix(rows, cols, &x), ClScalar::new(2.0_f32)?);
         let next = m.block(.., 1..) * &total;
         let sum = next.sum() + m.at(0, 1);
-        ran("fold", || (next, sum).assign_to((m.block_mut(.., 1..), &mut total)))?;
+        ran("reduce Along", || (next, sum).assign_to((m.block_mut(.., 1..), &mut total)))?;
         let want = grid(rows, cols, |i, j| x[i * cols + j] * if j == 0 { 1.0 } else { 2.0 });
         assert_equal("stored", &m.to_vec()?, &want);
         assert_eq!(total.get()?, want.chunks(cols).flat_map(|row| &row[1..]).sum::<f32>() + x[1]);
@@ -134,7 +134,7 @@ fn whole_rows() -> Outcome {
         let x = whole(3 * cols);
         let mut m = matrix(3, cols, &x);
         let fits = gpu_group().is_none_or(|items| cols <= 16 * items);
-        ran(if fits { "whole rows" } else { "rows" }, || m -= m.sum_axis(Axis(1)).as_col());
+        ran(if fits { "rows Along" } else { "map Rows" }, || m -= m.sum_axis(Axis(1)).as_col());
         assert_equal(
             "centred",
             &m.to_vec()?,
@@ -146,7 +146,7 @@ fn whole_rows() -> Outcome {
 
 #[test]
 fn whole_columns() -> Outcome {
-    for (rows, cols, name) in [(9, 30, "whole rows"), (4, 8300, "whole columns")] {
+    for (rows, cols, name) in [(9, 30, "rows Along"), (4, 8300, "rows Across")] {
         let x = whole(rows * cols);
         let mut m = matrix(rows, cols, &x);
         let sums = m.sum_axis(Axis(0));
@@ -166,13 +166,13 @@ fn scans() -> Outcome {
         let (mut flat, mut down) = (x.clone(), x.clone());
         (1..x.len()).for_each(|n| flat[n] += flat[n - 1]);
         (cols..x.len()).for_each(|n| down[n] += down[n - cols]);
-        assert_equal("flat", &ran("scan", || m.cumsum().to_vec())?, &flat);
-        let got = ran_either(["scan", "across"], || m.cumsum_axis(Axis(0)).to_vec())?;
+        assert_equal("flat", &ran("scan Along", || m.cumsum().to_vec())?, &flat);
+        let got = ran_either(["scan Along", "scan Across"], || m.cumsum_axis(Axis(0)).to_vec())?;
         assert_equal("down", &got, &down);
     }
     // The last group of each row is nearly idle.
     let (cols, mut along) = (8252, whole(4 * 8252));
-    let got = ran("scan", || matrix(4, cols, &along).cumsum_axis(Axis(1)).to_vec())?;
+    let got = ran("scan Along", || matrix(4, cols, &along).cumsum_axis(Axis(1)).to_vec())?;
     (1..along.len()).filter(|n| n % cols > 0).for_each(|n| along[n] += along[n - 1]);
     assert_equal("along", &got, &along);
     Ok(())
@@ -183,7 +183,7 @@ fn products() -> Outcome {
     for (rows, inner, cols) in [(67, 19, 65), (5, 600, 7), (16, 15_700, 16)] {
         let (x, y) = (whole(rows * inner), whole(inner * cols));
         let product = matrix(rows, inner, &x).matmul(matrix(inner, cols, &y)) + 1.0;
-        let got = ran("product", || product.to_vec())?;
+        let got = ran("matmul Tiled", || product.to_vec())?;
         let want = grid(rows, cols, |i, j| {
             1.0 + (0..inner).map(|k| x[i * inner + k] * y[k * cols + j]).sum::<f32>()
         });

@@ -17,8 +17,8 @@ impl log::Log for Listener {
         LAUNCHED.with_borrow_mut(|launched| {
             if let Some(names) = launched {
                 let text = record.args().to_string();
-                let name =
-                    text.strip_prefix("launching the ").and_then(|rest| rest.strip_suffix(" loop"));
+                // The family and the configuration's own name, without its fields.
+                let name = text.strip_prefix("launching ").and_then(|rest| rest.split(" {").next());
                 names.extend(name.map(String::from));
             }
         });
@@ -30,7 +30,8 @@ impl log::Log for Listener {
 /// The items in a plain kernel's group, if the device runs the GPU's loops.
 pub fn gpu_group() -> Option<usize> {
     let text = full(1, 0_u8).explain().expect("the tests need a device");
-    let (_, rest) = text.split_once("the flat loop, in 1 group(s) of ")?;
+    let (_, rest) =
+        text.split_once(": map Flat").and_then(|(_, rest)| rest.split_once("in 1 group(s) of "))?;
     rest.split(' ').next()?.parse().ok()
 }
 

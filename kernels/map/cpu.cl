@@ -1,0 +1,88 @@
+// Elementwise loops for a CPU. A work-group is one item, which loops over its share in vectors.
+
+// An item has a block of `height` by `width`, and takes all its rows a `strip` at a time.
+//: row_loop cpu
+if (rows == 0) return;
+const idx gap = 1, band = (idx)$GROUPID / blocks, block = (idx)$GROUPID - band * blocks;
+const idx bottom = min(rows, (band + 1) * height), end = min(cols, (block + 1) * width);
+for (idx left = block * width; left < end; left += strip) {
+  const idx right = min(end, left + strip);
+  for (idx i = band * height; i < bottom; i++) {
+    $use{along_row}
+  }
+}
+$use{drain}
+
+//: tile cpu
+$E tile$n[$TILE];
+
+// Eight rows of eight become the columns. Each round is one instruction for each vector of AVX.
+//: transpose
+INLINE void $self($A$N *x) {
+  $A$N pairs[8], fours[8];
+#pragma unroll
+  for (int n = 0; n < 8; n += 2) {
+    pairs[n] = ($A$N)(x[n].s0, x[n + 1].s0, x[n].s1, x[n + 1].s1, x[n].s4, x[n + 1].s4, x[n].s5, x[n + 1].s5);
+    pairs[n + 1] = ($A$N)(x[n].s2, x[n + 1].s2, x[n].s3, x[n + 1].s3, x[n].s6, x[n + 1].s6, x[n].s7, x[n + 1].s7);
+  }
+#pragma unroll
+  for (int n = 0; n < 4; n++) {
+    const $A$N a = pairs[n / 2 * 4 + n % 2], b = pairs[n / 2 * 4 + n % 2 + 2];
+    fours[2 * n] = ($A$N)(a.s01, b.s01, a.s45, b.s45);
+    fours[2 * n + 1] = ($A$N)(a.s23, b.s23, a.s67, b.s67);
+  }
+#pragma unroll
+  for (int n = 0; n < 4; n++) {
+    x[n] = ($A$N)(fours[n].lo, fours[n + 4].lo);
+    x[n + 4] = ($A$N)(fours[n].hi, fours[n + 4].hi);
+  }
+}
+
+//: prefetch_column
+@one.prefetch($element, 8 * sizeof($E) * (long)($along));
+
+// Squares of eight are turned in registers. The last of a row or column overlaps the one before.
+//: fill_tile cpu
+#if $turns
+if (bottom - top >= 8 && right - left >= 8) {
+  typedef $A$N __attribute__((aligned(1))) eight;
+  for (idx next_j = left; next_j < right; next_j += 8) {
+    for (idx next_i = top; next_i < bottom; next_i += 8) {
+      const idx i = min(next_i, bottom - 8), first = min(next_j, right - 8);
+      $A$N x[8];
+#pragma unroll
+      for (int n = 0; n < 8; n++) {
+        const idx j = first + n;
+        $use{prefetch_column}
+        x[n] = *(__global const eight *)($element);
+      }
+      @with.transpose(x);
+#pragma unroll
+      for (int n = 0; n < 8; n++) *(eight *)(tile$n + (i - top + n) * pitch + first - left) = x[n];
+    }
+  }
+} else
+#endif
+for (idx j = left; j < right; j++) {
+  for (idx i = top; i < bottom; i++) {
+    $use{prefetch_column}
+    tile$n[(i - top) * pitch + j - left] = *($element);
+  }
+}
+
+// A transposed operand is read down its columns into a tile, and from there along the rows. The
+// pitch keeps a tile's rows from sharing cache sets.
+//: tiled_loop cpu
+if (rows == 0) return;
+$tiles
+const idx gap = 1, pitch = $TILE / $HEIGHT;
+const long count = (long)((rows + $HEIGHT - 1) / $HEIGHT) * blocks, tasks = $GROUPS;
+for (idx tile = count * $GROUPID / tasks; tile < count * ($GROUPID + 1) / tasks; tile++) {
+  const idx top = tile / blocks * $HEIGHT, left = tile % blocks * $WIDTH;
+  const idx bottom = min(rows, top + $HEIGHT), right = min(cols, left + $WIDTH);
+  $fill
+  for (idx i = top; i < bottom; i++) {
+    $use{along_row}
+  }
+}
+$use{drain}

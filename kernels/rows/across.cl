@@ -1,0 +1,34 @@
+// Short columns that are reduced and then used again. Each lane has one to itself. Each fold makes a
+// pass down the columns, and the main body the last.
+
+//: column_pass
+$R total$n = @with.start();
+#if $gpu
+#pragma unroll 4
+#endif
+for (idx i = 0; i < rows; i++) {
+  $step
+}
+
+//: column_passes
+$passes
+for (idx i = 0; i < rows; i++) {
+  $main
+}
+
+//: columns_loop cpu
+$stashes
+const idx gap = 1, left = (idx)$GROUPID * width, right = min(cols, left + width);
+for (idx j = left; j < right; j += $W) {
+  const int count = min(right - j, (idx)$W);
+  $use{column_passes}
+}
+$use{drain}
+
+//: columns_loop gpu
+$use{enter_columns}
+for (idx j = left + item; j < right; j += gap * $W) {
+  const int count = min((right - j + gap - 1) / gap, (idx)$W);
+  $use{column_passes}
+}
+$use{leave_columns}

@@ -1,0 +1,77 @@
+//! Lowering the operations that need one element of each operand.
+
+use super::lookup::{Linear, Lookup};
+use super::lowering::Lowering;
+use super::stage::{Request, Site};
+use crate::ir::{Affine, Operation};
+use crate::kernel::{Definition, ValueId};
+use crate::shape::PerAxis;
+use smallvec::smallvec;
+
+impl Lowering<'_> {
+    pub fn lower_elementwise(&mut self, id: u32, operation: &Operation, requests: &[Request]) {
+        if let Some(reason) = self.cuts.reason(id, operation, requests, &self.stages) {
+            let stage = self.new_stage(self.dims(id), Some(reason));
+            let (request, _) = self.materialize(id, stage, requests);
+            return self.expand(id, operation, &request);
+        }
+        for request in requests {
+            self.expand(id, operation, request);
+        }
+    }
+
+    /// Defines a request's value from requests for the vertex's operands.
+    fn expand(&mut self, id: u32, operation: &Operation, request: &Request) {
+        let (vertex, &Request { site, ref lookup, value, .. }) = (self.vertex(id), request);
+        self.stages[site.stage].cost += self.cuts.cost(id).own;
+        let same = match operation {
+            Operation::Apply(function) => {
+                let operands = self.request_operands(id, site, lookup);
+                return self.define(value, Definition::Apply(*function), operands);
+            }
+            Operation::Custom(custom) => {
+                let operands = self.request_operands(id, site, lookup);
+                return self.define(value, Definition::Custom(custom.clone()), operands);
+            }
+            Operation::Position => {
+                let position = self.index(site.stage, lookup.position(&self.dims(id)));
+                self.draft.cast(position, vertex.dtype)
+            }
+            Operation::View(source) => {
+                let indices = self.indices(id, request, &source[..]);
+                let lookup =
+                    Lookup::at(source.iter().map(|index| Linear::through(index, &indices)));
+                self.request(vertex.operands()[0], site, &lookup)
+            }
+            Operation::Flatten => {
+                let lookup = Lookup::Flat(lookup.position(&self.dims(id)).into());
+                self.request(vertex.operands()[0], site, &lookup)
+            }
+            &Operation::Take { repeats } => {
+                self.take(id, 2 - self.vertex(vertex.operands()[0]).shape.rank(), repeats, request)
+            }
+            _ => unreachable!("collective operations anchor a stage"),
+        };
+        self.define(value, Definition::Alias, smallvec![same]);
+    }
+
+    fn take(&mut self, id: u32, axis: usize, repeats: bool, request: &Request) -> ValueId {
+        let (&[source, chosen], site) = (self.vertex(id).operands(), request.site) else {
+            unreachable!("a take has a source and indices")
+        };
+        let chosen = self.request(chosen, site, &request.lookup);
+        let chosen = self.draft.cast(chosen, self.draft.index);
+        let chosen = self.computed(chosen, self.dims(source)[axis]);
+        // The source's other axes are those of the result.
+        let rank = self.dims(source).len();
+        let others: PerAxis<_> = (0..rank).filter(|&n| n != axis).map(Affine::axis).collect();
+        let own = self.indices(id, request, &others);
+        let index = |n: usize| {
+            if n == axis { chosen.clone() } else { Linear::through(&Affine::axis(n), &own) }
+        };
+        // Shifting and joining read each element once, which never calls for a temporary.
+        let work =
+            if repeats { site.work } else { site.work.min(self.vertex(source).shape.len() as f64) };
+        self.request(source, Site { work, ..site }, &Lookup::at((0..rank).map(index)))
+    }
+}

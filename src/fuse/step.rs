@@ -1,0 +1,195 @@
+//! From a stage to a step: its kernel, its launches, and the memory that it touches.
+
+use super::stage::{Anchor, Stage, StageBody};
+use crate::codegen::{self, Config};
+use crate::ir::{Affine, Layout, padded};
+use crate::kernel::{
+    Binding, Definition, Dialect, Draft, Kernel, Loop, POINTER_BYTES, Parameter, Scratch,
+    ScratchElement, Signature, Slot,
+};
+use crate::loops::shared::{Launch, sizes};
+use crate::loops::{map, reduce};
+use crate::shape::Shape;
+
+pub(crate) struct Step {
+    pub kernel: Kernel,
+    pub config: Box<dyn Config>,
+    /// One for each of the kernel's parameters, in their declared order.
+    pub bindings: Vec<Binding>,
+    pub launches: Vec<Launch>,
+    /// Why this step's result goes to a temporary, if it does.
+    pub reason: Option<&'static str>,
+    pub reads: Vec<Read>,
+    pub writes: Vec<Write>,
+    /// All that it loads and stores, in debug builds only.
+    pub touches: Vec<Touch>,
+}
+
+pub(crate) struct Temporary {
+    pub bytes: u64,
+    pub is_board: bool,
+    /// The last step that touches it.
+    pub last_use: usize,
+}
+
+/// A kernel's reads from one leaf. Addresses are relative to the leaf's offset.
+pub(crate) struct Read {
+    pub leaf: u32,
+    pub footprint: Layout,
+    /// The loop, if any, in which each element is read by the work-item that writes the same index,
+    /// and before that.
+    pub in_step: Option<u8>,
+}
+
+/// A kernel's writes to one output. Addresses are relative to the output's offset.
+pub(crate) struct Write {
+    pub output: usize,
+    pub footprint: Layout,
+    /// Which of the kernel's loops indexes the footprint. None does a scatter's.
+    pub in_step: Option<u8>,
+}
+
+/// Elements of a slot that a kernel loads or stores. Addresses are relative to the slot's offset.
+pub(crate) struct Touch {
+    pub slot: Slot,
+    pub footprint: Layout,
+    pub element_bytes: usize,
+}
+
+impl Temporary {
+    pub(super) fn add(list: &mut Vec<Self>, bytes: u64, is_board: bool) -> Slot {
+        list.push(Self { bytes, is_board, last_use: 0 });
+        Slot::Temporary(list.len() - 1)
+    }
+}
+
+impl Step {
+    pub(super) fn new(draft: &Draft, stage: Stage, temporaries: &mut Vec<Temporary>) -> Self {
+        let grid = |body: &StageBody| {
+            Loop::new(draft, body.dims, body.operands.iter().chain(&body.stores).copied().collect())
+        };
+        let (mut main, mut feeds) =
+            (grid(&stage.main), stage.feeds.iter().map(grid).collect::<Vec<_>>());
+        let mut schedule = match stage.anchor {
+            Anchor::None => map::schedule(draft, &mut main),
+            Anchor::Rows(rows) => rows.schedule(draft, &mut main),
+            Anchor::Reduce { folded, reducers } => {
+                reduce::schedule(draft, folded, reducers, &mut main, &mut feeds[0])
+            }
+            Anchor::Job(job) => job.schedule(draft, &mut main, &mut feeds),
+        };
+
+        let (mut signature, dialect) = (Signature::new(draft.index), Dialect::of(draft.profile));
+        let feed_bodies = feeds.iter().map(|feed| signature.body(draft, feed)).collect();
+        let (main_body, batches) = (signature.body(draft, &main), main.batches());
+        if dialect.form == crate::device::Form::Cpu {
+            let streams = |body| sizes::streams(draft.profile, &schedule, body);
+            signature
+                .add(Parameter::Stream, Binding::Stream(feeds.iter().chain([&main]).any(streams)));
+        }
+        for &(scratch, bytes) in &schedule.scratch {
+            add_scratch(&mut signature, temporaries, scratch, bytes, batches);
+        }
+        for launch in schedule.launches.iter_mut().filter(|_| batches > 1) {
+            launch.sizes.push(("batch_groups", launch.groups));
+            launch.groups *= batches;
+        }
+        let kernel = Kernel {
+            dialect,
+            index: draft.index,
+            group: schedule.group,
+            parameters: signature.parameters,
+            sizes: schedule.launches[0].sizes.iter().map(|size| size.0).collect(),
+            is_batched: batches > 1,
+            main: main_body,
+            feeds: feed_bodies,
+            folds: schedule.folds,
+        };
+        let bindings =
+            kernel.declared().map(|number| signature.bindings[number as usize]).collect();
+        let (config, launches, reason) = (schedule.config, schedule.launches, stage.reason);
+        let (reads, writes, touches) = Default::default();
+        let mut step = Self { kernel, config, bindings, launches, reason, reads, writes, touches };
+        step.add_footprints(draft, &main, 0);
+        for (feed, body) in feeds.iter().zip(&stage.feeds) {
+            step.add_footprints(draft, feed, u8::from(!body.is_folded_in_step));
+        }
+        step
+    }
+
+    /// Adds those of the loop with this number. Only a step that writes outputs can overlap them.
+    fn add_footprints(&mut self, draft: &Draft, body: &Loop, number: u8) {
+        let in_step = |address| (Layout { shape: Shape::known(&body.dims), address }, Some(number));
+        for &id in &body.values {
+            let (slot, (footprint, in_step)) = match draft.value(id).definition {
+                Definition::Load { slot, reach: Some(ref reach), .. } => (slot, (**reach, None)),
+                Definition::Load { slot, ref position, .. } => (slot, in_step(position.affine)),
+                Definition::Store(slot, address) | Definition::RowStore(slot, address) => {
+                    (slot, in_step(address))
+                }
+                Definition::Scatter(slot @ Slot::Output(output), _) => {
+                    let output = &draft.outputs[output];
+                    let address = Affine { offset: 0, steps: padded(&output.steps) };
+                    (slot, (Layout { shape: output.shape, address }, None))
+                }
+                _ => continue,
+            };
+            match slot {
+                Slot::Leaf { vertex, .. } if self.reason.is_none() => {
+                    self.reads.push(Read { leaf: vertex, footprint, in_step });
+                }
+                Slot::Output(output) => self.writes.push(Write { output, footprint, in_step }),
+                _ => {}
+            }
+            if cfg!(debug_assertions) {
+                self.touches.push(Touch {
+                    slot,
+                    footprint,
+                    element_bytes: draft.value(id).dtype.size(),
+                });
+            }
+        }
+    }
+
+    /// Its family and configuration.
+    pub fn name(&self) -> String {
+        format!("{} {:?}", self.config.family(), self.config)
+    }
+
+    pub fn source(&self) -> String {
+        codegen::source(&self.kernel, &*self.config)
+    }
+
+    /// With the most padding that the struct of values can have.
+    pub fn argument_bytes(&self) -> usize {
+        self.kernel.parameter_sizes().map(|size| size.unwrap_or(POINTER_BYTES)).sum::<usize>() + 32
+    }
+
+    /// The temporaries that it reads or writes.
+    pub fn temporaries(&self) -> impl Iterator<Item = usize> {
+        self.bindings.iter().filter_map(|binding| match binding {
+            Binding::Memory(Slot::Temporary(temporary)) => Some(*temporary),
+            _ => None,
+        })
+    }
+}
+
+/// `bytes` are those of each batch.
+fn add_scratch(
+    signature: &mut Signature,
+    temporaries: &mut Vec<Temporary>,
+    scratch: Scratch,
+    bytes: usize,
+    batches: usize,
+) {
+    let is_board = scratch.element == ScratchElement::Board;
+    let slot =
+        (bytes > 0).then(|| Temporary::add(temporaries, bytes as u64 * batches as u64, is_board));
+    signature.add(Parameter::Scratch(scratch), slot.map_or(Binding::Null, Binding::Memory));
+    if is_board {
+        signature.add(Parameter::Epoch, slot.map_or(Binding::Number(0), Binding::Epoch));
+    }
+    if batches > 1 {
+        signature.add(Parameter::Pitch(scratch), Binding::Number(bytes as u128));
+    }
+}

@@ -1,0 +1,47 @@
+//! The one cost model. Its unit is about one instruction on one element.
+
+use crate::device::Form;
+use crate::ir::{DType, Function};
+
+/// A user's function is unknown, and is taken to be an expensive builtin.
+pub(crate) const CUSTOM: usize = 40;
+
+/// A load, a store, or anything else that is not a function.
+pub(crate) const PLAIN: usize = 1;
+
+/// Reading a value again that a cache probably holds.
+pub(crate) const RELOAD: usize = 4;
+
+/// A body this cheap is written twice: once for whole vectors, free of tests, and once for the ends.
+pub(crate) const CHEAP_BODY: usize = 48;
+
+/// The most in one kernel. Compilers slow down sharply beyond.
+pub(crate) const KERNEL_LIMIT: usize = 4000;
+
+/// A function whose last operand has this type.
+pub(crate) fn function(function: Function, operand: DType) -> usize {
+    match (function, operand.is_complex()) {
+        (Function::Mul | Function::Sqr | Function::MulAdd, true) => 10,
+        (Function::Abs | Function::Sgn, true) => 24,
+        (_, true) => 3 * function.real_cost(),
+        (_, false) => function.real_cost(),
+    }
+}
+
+/// What memory and launches cost on one kind of device.
+pub(crate) struct Overheads {
+    /// The arithmetic that a kernel does for free while it waits for memory.
+    pub hidden: f64,
+    /// Writing or reading one element of a temporary.
+    pub pass: f64,
+    pub launch: f64,
+}
+
+impl Overheads {
+    pub fn of(form: Form) -> Self {
+        match form {
+            Form::Gpu => Self { hidden: 32.0, pass: 32.0, launch: 1e8 },
+            Form::Cpu => Self { hidden: 12.0, pass: 8.0, launch: 1e6 },
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Which elementwise loop a GPU runs, and in how many groups.
+
+use super::{LOW, Map, arrange, is_transposed, tile_sizes, transposed_loads};
+use crate::kernel::{Axes, Draft, Loop};
+use crate::loops::shared::sizes::{
+    SMALL, THIN, gpu_group, gpu_width, local_bytes, log2, try_wordwise,
+};
+use crate::loops::shared::{Launch, Schedule};
+
+/// All of a group's tiles, unless even the narrowest take more.
+const TILE_BYTES: usize = 36 << 10;
+
+pub(super) fn schedule(draft: &Draft, body: &mut Loop, order: Axes) -> Schedule {
+    let (group, is_large) = (gpu_group(draft.profile), body.len() >= SMALL);
+    let row_runs = arrange(body, order);
+    // Short rows leave items idle, which costs more than a division for each lane. A transposed
+    // operand has more to lose from that, since it then gets no tile.
+    let thin = if is_transposed(body) { THIN } else { group };
+    if is_large && body.extents()[1] < thin {
+        body.arrange(Axes::new(), Axes::new(), order);
+    }
+    body.width = gpu_width(draft, body, 16);
+
+    let is_low = is_large && row_runs.last().is_some_and(|run| body.len_of(run) <= LOW);
+    let tiled = if is_low { None } else { tiled(draft, body) };
+    let (config, launch) = tiled.unwrap_or_else(|| untiled(draft, body));
+    Schedule::new(config, group, vec![launch])
+}
+
+/// Sends as many transposed loads through tiles as memory allows, if there are any.
+fn tiled(draft: &Draft, body: &mut Loop) -> Option<(Map, Launch)> {
+    let (loads, widest) = transposed_loads(body).filter(|_| gpu_group(draft.profile) >= 32)?;
+    // A tile is kept by columns, with one more row to spread them over the banks.
+    let (height, len) = (32, |lanes: usize| 33 * 32 * lanes);
+    // Narrower tiles, where that lets more operands have one.
+    let budget = draft.profile.local_bytes.min(TILE_BYTES);
+    while body.width > 1 && len(body.width) * widest * loads.len() > budget {
+        body.width /= 2;
+    }
+    let (width, len) = (32 * body.width, len(body.width));
+    body.tiles = loads.into_iter().zip(0..local_bytes(draft.profile) / (len * widest)).collect();
+    let (sizes, tiles) = tile_sizes(body, [height, width]);
+    (!body.tiles.is_empty())
+        .then(|| (Map::Tiled { height, width, len }, Launch::new(tiles, &sizes)))
+}
+
+fn untiled(draft: &Draft, body: &mut Loop) -> (Map, Launch) {
+    let wordwise = try_wordwise(draft, body);
+    let (group, [rows, cols]) = (gpu_group(draft.profile), body.extents());
+    let skew = body.skew(draft).unwrap_or(0);
+    if body.rows.is_empty() {
+        let groups = (cols + skew).div_ceil(group * body.width);
+        return (Map::Flat { wordwise }, Launch::new(groups, &[("cols", cols)]));
+    }
+    // Finding the row costs a division, which more lanes make up for.
+    body.width = body.width.max(gpu_width(draft, body, 32));
+    // A group takes a band of rows, which share the cache lines of stencils and of strided operands.
+    let warp = group.min(32);
+    let height = rows.next_power_of_two().min(group / warp);
+    let warps_in_row = group / warp / height;
+    let blocks = (cols + skew.min(warp - 1)).div_ceil(warps_in_row * warp * body.width);
+    let sizes = [("rows", rows), ("cols", cols), ("shift", log2(warps_in_row)), ("blocks", blocks)];
+    (Map::Rows { wordwise }, Launch::new(rows.div_ceil(height) * blocks, &sizes))
+}

@@ -1,0 +1,30 @@
+//! The families of loops. Each folder has one, with its text in the folder of that name in `kernels/`.
+//!
+//! A family lays out a kernel's grid, and gives a `Schedule`: a configuration, which writes the
+//! source, and the launches. Only choices that matter for speed go into the configuration, and most
+//! of them only at large sizes, so a new length seldom means a new compile.
+
+pub(crate) mod map;
+mod matmul;
+pub(crate) mod reduce;
+pub(crate) mod rows;
+mod scan;
+pub(crate) mod shared;
+
+use crate::ir::{DType, Operation};
+use crate::shape::Dims;
+use shared::Job;
+
+/// The job for an operation that needs a loop to itself. `operands` has the lengths of each one's axes.
+pub(crate) fn job(operation: &Operation, dtype: DType, operands: &[Dims]) -> Box<dyn Job> {
+    match *operation {
+        Operation::Scan { reducer, along } => Box::new(scan::Scan {
+            reducer,
+            dtype,
+            axis: along.axes().iter().next().unwrap_or(0),
+            dims: operands[0],
+        }),
+        Operation::Matmul => Box::new(matmul::Matmul::new(dtype, operands)),
+        _ => unreachable!("{operation:?} has no loop to itself"),
+    }
+}

@@ -1,0 +1,117 @@
+//! Code generation without a device.
+
+use crate::device::{Form, Profile};
+use crate::exec::plan_for;
+use crate::ir::{Along, DType, Function, NodeRef, Reducer, build, collective, window};
+use crate::shape::Shape;
+
+fn ramp(dtype: DType, len: usize) -> NodeRef {
+    build::cast(build::positions(len), dtype)
+}
+
+fn sources(value: NodeRef, form: Form) -> Vec<String> {
+    plan_for(&[value], &Profile::minimal(form)).steps.iter().map(|step| step.source()).collect()
+}
+
+/// A device without `f64` rejects the type, and may reject an unmarked literal too.
+#[test]
+fn single_precision_code_never_mentions_double() {
+    let values = [DType::F32, DType::C32].into_iter().flat_map(|dtype| {
+        let x = ramp(dtype, 99);
+        let functions =
+            [Function::Pow, Function::Div].map(|f| build::apply(f, dtype, [x.clone(), x.clone()]));
+        let more = [Function::Acsch, Function::Tan, Function::Exp10]
+            .map(|f| build::apply(f, dtype, [x.clone()]));
+        functions.into_iter().chain(more).chain([collective::spread(
+            Reducer::Std,
+            Along::All,
+            x,
+            1,
+        )])
+    });
+    for text in values
+        .flat_map(|value| [Form::Gpu, Form::Cpu].map(|form| sources(value.clone(), form)))
+        .flatten()
+    {
+        let is_bare = |word: &str| {
+            word.starts_with(|c: char| c.is_ascii_digit())
+                && word.contains('.')
+                && !word.contains('p')
+                && !word.ends_with('f')
+        };
+        let bare = text
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '_')
+            .find(|word| is_bare(word));
+        assert!(
+            !text.contains("double") && !text.contains(['$', '@']) && bare.is_none(),
+            "{bare:?} in {text}"
+        );
+    }
+}
+
+#[test]
+fn a_kernel_includes_only_what_it_uses() {
+    let text =
+        &sources(build::apply(Function::Exp, DType::F64, [ramp(DType::F64, 9)]), Form::Cpu)[0];
+    assert!(
+        text.contains("exp_tail_f64x8")
+            && text.contains("cl_khr_fp64")
+            && !text.contains("sin_tail")
+    );
+}
+
+#[test]
+fn only_huge_arrays_get_64_bit_indices() {
+    let text = |len| sources(ramp(DType::F32, len), Form::Gpu).remove(0);
+    assert_eq!(text(5), text(1 << 29));
+    assert!(text(5).contains("typedef int idx") && text(1 << 31).contains("typedef long idx"));
+}
+
+#[test]
+fn kernels_stay_within_local_memory_and_argument_limits() {
+    let profile = Profile { max_group: 1024, ..Profile::minimal(Form::Gpu) };
+    let add = |a: NodeRef, b: NodeRef| build::apply(Function::Add, a.dtype, [a, b]);
+    let deviations = |len| {
+        (0..9).map(move |ddof| {
+            collective::spread(Reducer::Std, Along::All, ramp(DType::F64, len), ddof)
+        })
+    };
+    let transposed = |_| {
+        let matrix = build::view(
+            ramp(DType::F32, 20),
+            window::reshape(Shape::vector(20), Shape::matrix(4, 5)).unwrap(),
+        );
+        let flat =
+            build::flatten(build::view(matrix, window::transpose(Shape::matrix(4, 5)).unwrap()));
+        build::view(flat, window::step_by(Shape::vector(20), 2).unwrap())
+    };
+    let views: Vec<_> = (0..60).map(transposed).collect();
+    let values = [
+        deviations(1 << 20).reduce(add).unwrap(),
+        deviations(10_000).fold(ramp(DType::F64, 10_000), add),
+        deviations(1000).fold(ramp(DType::F64, 1000), add),
+        views.iter().chain(&views).cloned().reduce(add).unwrap(),
+    ];
+    let mut most_states = 0;
+    for step in values.into_iter().flat_map(|value| plan_for(&[value], &profile).steps) {
+        let (text, group) = (step.source(), step.kernel.group);
+        // Each state has seven `double`s, and is declared as `__local std_state_f64x1 shared0[256];`.
+        let declarations = text.lines().filter(|line| line.trim().starts_with("__local"));
+        let states = declarations
+            .inspect(|line| {
+                assert!(
+                    line.contains("std_state_f64x1") && line.ends_with(&format!("[{group}];")),
+                    "{line}"
+                )
+            })
+            .count();
+        assert!(states * 56 * group <= profile.local_bytes, "{states} states for {group} items");
+        most_states = most_states.max(states);
+        let sizes = step.kernel.parameter_sizes().map(|size| size.unwrap_or(8));
+        assert!(
+            sizes.fold(0, |end: usize, size| end.next_multiple_of(size) + size)
+                <= profile.argument_bytes
+        );
+    }
+    assert_eq!(most_states, 2, "local memory is what limits these kernels");
+}
