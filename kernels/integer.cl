@@ -101,8 +101,10 @@ INLINE $V $self($V index, $V factor, $V shift) {
   return as_$V(@narrow(@widen(as_$U(index)) * (uint)@first(factor) >> @first(shift)));
 }
 
+//: widen scalar = (ulong)$0
 //: widen cpu = __builtin_convertvector($0, ulong$N)
 //: widen = convert_ulong$N($0)
+//: narrow scalar = (uint)$0
 //: narrow cpu = __builtin_convertvector($0, uint$N)
 //: narrow = convert_uint$N($0)
 

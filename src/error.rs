@@ -1,6 +1,6 @@
 //! The crate's one error type.
 
-use crate::shape::Shape;
+use crate::shape::{Shape, joined};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -49,9 +49,9 @@ pub enum Error {
     #[error("`{operation}`: {reason}")]
     InvalidArgument { operation: &'static str, reason: String },
 
-    /// An array or expression has more than 2⁴⁸ elements.
-    #[error("{rows} x {cols} elements is too large: the limit is 2^48")]
-    TooLarge { rows: usize, cols: usize },
+    /// An array or expression would have more than 2⁴⁸ elements, not counting its empty axes.
+    #[error("a shape of {} is too large: the limit is 2^48 elements", joined(dims, " x "))]
+    TooLarge { dims: Vec<usize> },
 
     /// An array is larger than one allocation on its device can be.
     #[error("an array of {bytes} bytes is too large for {device}, whose limit is {limit} bytes")]

@@ -10,8 +10,8 @@
 //! # Ok::<(), clfuse::Error>(())
 //! ```
 //!
-//! [`ClVector`], [`ClMatrix`] and [`ClScalar`] live on a [`Device`]. Operators and functions on them
-//! and on their [`View`]s build an [`Expr`], which [`eval`](Expr::eval) or [`assign`](Array::assign)
+//! [`ClScalar`], [`ClVector`], [`ClMatrix`] and [`ClArray3`] to [`ClArray6`] live on a [`Device`].
+//! Operators and functions on them and on their [`View`]s build an [`Expr`], which [`eval`](Expr::eval) or [`assign`](Array::assign)
 //! turns into a kernel. Each function on this page is also a method. The [`guide`] covers the rest.
 
 #![deny(unsafe_code)]
@@ -40,7 +40,14 @@ mod trace;
 pub use array::{Array, Shareable, View, ViewMut};
 pub use device::Memory;
 pub use error::{Error, Result};
-pub use expr::{Arguments, Destination, Destinations, Integer, Multiplies};
+#[cfg(feature = "ndarray")]
+pub use expr::NdarrayDim;
+pub use expr::{
+    Arguments, AtLeastMatrix, Axes, Destination, Destinations, Dims, HigherRank, Integer,
+    Multiplies,
+};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use prelude::*;
 pub use shape::Shape;
 pub use {half, num_complex, ocl};
@@ -54,17 +61,19 @@ mod readme {}
 
 /// Every type, trait and function that expressions need. It leaves `Result` and `Error` alone.
 pub mod prelude {
-    pub use crate::array::{ClMatrix, ClScalar, ClVector};
+    pub use crate::array::{ClArray3, ClArray4, ClArray5, ClArray6, ClMatrix, ClScalar, ClVector};
     pub use crate::array::{MatrixView, MatrixViewMut, ScalarViewMut, VectorView, VectorViewMut};
     pub use crate::device::Device;
     pub use crate::expr::free::*;
     pub use crate::expr::{
         Accepts, Bits, CastsTo, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real,
     };
+    pub use crate::expr::{Axis, Joined, Rank, Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6};
     pub use crate::expr::{ClFunction, ClRng, ExprTuple, IntoExpr};
     pub use crate::expr::{Expr, MatrixExpr, ScalarExpr, VectorExpr};
-    pub use crate::expr::{Joined, Rank, Rank0, Rank1, Rank2};
     pub use crate::trace::{Trace, trace};
     pub use half::f16;
+    #[cfg(feature = "ndarray")]
+    pub use ndarray::{NewAxis, s};
     pub use num_complex::{Complex32, Complex64};
 }

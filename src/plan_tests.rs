@@ -2,7 +2,7 @@
 
 use crate::device::{Form, Profile};
 use crate::exec::plan_for;
-use crate::ir::{Along, DType, Function, NodeRef, Reducer, build, collective, window};
+use crate::ir::{DType, Function, Layout, NodeRef, Reducer, build, collective};
 use crate::shape::Shape;
 
 fn ramp(dtype: DType, len: usize) -> NodeRef {
@@ -24,7 +24,7 @@ fn single_precision_code_never_mentions_double() {
             .map(|f| build::apply(f, dtype, [x.clone()]));
         functions.into_iter().chain(more).chain([collective::spread(
             Reducer::Std,
-            Along::All,
+            [0].into_iter().collect(),
             x,
             1,
         )])
@@ -73,17 +73,13 @@ fn kernels_stay_within_local_memory_and_argument_limits() {
     let add = |a: NodeRef, b: NodeRef| build::apply(Function::Add, a.dtype, [a, b]);
     let deviations = |len| {
         (0..9).map(move |ddof| {
-            collective::spread(Reducer::Std, Along::All, ramp(DType::F64, len), ddof)
+            collective::spread(Reducer::Std, [0].into_iter().collect(), ramp(DType::F64, len), ddof)
         })
     };
     let transposed = |_| {
-        let matrix = build::view(
-            ramp(DType::F32, 20),
-            window::reshape(Shape::vector(20), Shape::matrix(4, 5)).unwrap(),
-        );
-        let flat =
-            build::flatten(build::view(matrix, window::transpose(Shape::matrix(4, 5)).unwrap()));
-        build::view(flat, window::step_by(Shape::vector(20), 2).unwrap())
+        let matrix = build::reshape(ramp(DType::F32, 20), Shape::known(&[4, 5]));
+        let flat = build::flatten(build::view(matrix, &Layout::reversed_axes).unwrap());
+        build::view(flat, &|all| all.step_by_axis("step_by", 0, 2)).unwrap()
     };
     let views: Vec<_> = (0..60).map(transposed).collect();
     let values = [

@@ -3,7 +3,7 @@
 use crate::device::{Form, LARGE_STACK, Profile};
 use crate::exec::graph_of;
 use crate::fuse;
-use crate::ir::{Affine, Graph, NodeRef, Operation, VertexKind};
+use crate::ir::{Graph, NodeRef, Operation, VertexKind};
 use crate::prelude::*;
 use std::fmt::Write;
 
@@ -33,13 +33,13 @@ fn graph(values: &[NodeRef]) -> Graph {
     for number in (0..graph.vertices.len()).rev() {
         let vertex = &graph.vertices[number];
         let (buffer, steps) = match &vertex.kind {
-            VertexKind::Constant if vertex.shape.rank > 0 => (number as u32, [0, 1]),
+            VertexKind::Constant if vertex.shape.rank() > 0 => (number as u32, [1][..].into()),
             VertexKind::Compute(Operation::View(source), _) => {
                 let below = &graph.vertices[vertex.slots[0] as usize];
-                if below.kind != VertexKind::Constant || below.shape.rank == 0 {
+                if below.kind != VertexKind::Constant || below.shape.rank() == 0 {
                     continue;
                 }
-                (vertex.slots[0], Affine::COLUMN.through(&**source).steps)
+                (vertex.slots[0], source[0].steps[..vertex.shape.rank()].into())
             }
             _ => continue,
         };

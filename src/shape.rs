@@ -1,4 +1,4 @@
-//! Shapes of rank 0, 1 and 2.
+//! Shapes, and sets of their axes.
 
 use crate::error::{Error, Result};
 use std::fmt;
@@ -6,77 +6,123 @@ use std::fmt;
 /// The most elements in an array or expression. Index arithmetic cannot overflow below it.
 const MAX_ELEMENTS: u64 = 1 << 48;
 
-/// The rank and size of an array, view or expression, as errors report it.
-///
-/// A vector is held as one row and a scalar as 1 x 1, so all index code has two axes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+const NO_AXIS: u8 = u8::MAX;
+
+/// The lengths of the axes of an array, view or expression, as errors report them.
+// Every node has one, so it is kept small: within the limit, only one length can need more than 32 bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Shape {
-    pub(crate) rank: u8,
-    pub(crate) rows: usize,
-    pub(crate) cols: usize,
+    /// The low 32 bits of each length, and 1 past the rank.
+    low: [u32; MAX_RANK],
+    /// The higher bits of the length of `long_axis`, less 1. Without such an axis, 0 and [`NO_AXIS`].
+    high: u16,
+    long_axis: u8,
+    rank: u8,
 }
 
 impl Shape {
-    pub(crate) const SCALAR: Self = Self { rank: 0, rows: 1, cols: 1 };
+    pub(crate) const SCALAR: Self =
+        Self { low: [1; MAX_RANK], high: 0, long_axis: NO_AXIS, rank: 0 };
 
-    pub(crate) fn vector(len: usize) -> Self {
-        Self { rank: 1, rows: 1, cols: len }
-    }
-
-    pub(crate) fn matrix(rows: usize, cols: usize) -> Self {
-        Self { rank: 2, rows, cols }
-    }
-
-    /// The length along each axis: none for a scalar, one for a vector, two for a matrix.
-    pub fn dims(&self) -> Vec<usize> {
-        [self.rows, self.cols][2 - usize::from(self.rank)..].to_vec()
-    }
-
-    /// Saturates, so that an unchecked shape never compares equal to a real one.
-    pub(crate) fn len(&self) -> usize {
-        self.rows.saturating_mul(self.cols)
-    }
-
+    /// The limit holds for the axes that are not empty too, so that any part or reduction is a shape.
     pub(crate) fn new(dims: &[usize]) -> Result<Self> {
-        match *dims {
-            [len] => Self::matrix(len, 1).checked(),
-            [rows, cols] => Self::matrix(rows, cols).checked(),
-            _ => Err(Error::argument("shape", "the limit is two axes")),
+        let count = dims.iter().fold(1_u64, |count, &len| count.saturating_mul(len.max(1) as u64));
+        if count > MAX_ELEMENTS || count >= usize::MAX as u64 || dims.len() > MAX_RANK {
+            return Err(Error::TooLarge { dims: dims.to_vec() });
+        }
+        let shape = Self { rank: dims.len() as u8, ..Self::SCALAR };
+        Ok(dims.iter().enumerate().fold(shape, |shape, (axis, &len)| shape.shortened(axis, len)))
+    }
+
+    /// For lengths that are part of a shape, or those of something in memory.
+    pub(crate) fn known(dims: &[usize]) -> Self {
+        Self::new(dims).expect("these lengths are within the limit")
+    }
+
+    /// As [`known`](Self::known).
+    pub(crate) fn vector(len: usize) -> Self {
+        Self::known(&[len])
+    }
+
+    /// With another length for one axis, which must not take it past the limit.
+    #[inline]
+    pub(crate) fn shortened(mut self, axis: usize, len: usize) -> Self {
+        self.low[axis] = len as u32;
+        match len as u64 >> 32 {
+            0 if usize::from(self.long_axis) != axis => {}
+            0 => (self.high, self.long_axis) = (0, NO_AXIS),
+            high => (self.high, self.long_axis) = ((high - 1) as u16, axis as u8),
+        }
+        self
+    }
+
+    /// Another shape for as many elements.
+    pub(crate) fn with_same_len(self, operation: &'static str, dims: &[usize]) -> Result<Self> {
+        let shape = Self::new(dims)?;
+        if shape.len() == self.len() {
+            Ok(shape)
+        } else {
+            Err(Error::shapes(operation, self, shape))
         }
     }
 
-    pub(crate) fn known(dims: &[usize]) -> Self {
-        Self::matrix(dims[0], dims[1])
-    }
-
-    pub(crate) fn rank(&self) -> usize {
+    /// The number of axes.
+    #[inline]
+    pub fn rank(&self) -> usize {
         self.rank.into()
     }
 
+    /// The length along each axis: none for a scalar, one for a vector, and so on.
+    pub fn dims(&self) -> Vec<usize> {
+        self.lens().to_vec()
+    }
+
+    /// As [`dims`](Self::dims), without allocating.
+    #[inline]
     pub(crate) fn lens(&self) -> Dims {
-        self.extents().into_iter().collect()
+        Dims::from_array_len(std::array::from_fn(|axis| self.axis_len(axis)), self.rank())
     }
 
-    pub(crate) fn extents(&self) -> [usize; 2] {
-        [self.rows, self.cols]
+    #[inline]
+    pub(crate) fn axis_len(&self, axis: usize) -> usize {
+        let high =
+            if usize::from(self.long_axis) == axis { (u64::from(self.high) + 1) << 32 } else { 0 };
+        (high | u64::from(self.low[axis])) as usize
     }
 
-    pub(crate) fn checked(self) -> Result<Self> {
-        let longest = self.len().max(self.rows).max(self.cols);
-        if longest as u64 > MAX_ELEMENTS || longest == usize::MAX {
-            return Err(Error::TooLarge { rows: self.rows, cols: self.cols });
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        match self.long_axis {
+            NO_AXIS => self.low.iter().map(|&len| len as usize).product(),
+            _ => self.lens().iter().product(),
         }
-        Ok(self)
     }
+
+    pub(crate) fn all_axes(&self) -> AxisSet {
+        AxisSet::default().others(self.rank())
+    }
+}
+
+/// Lengths with a separator between them.
+pub(crate) fn joined(dims: &[usize], separator: &str) -> String {
+    dims.iter().map(usize::to_string).collect::<Vec<_>>().join(separator)
 }
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.rank {
-            0 => f.write_str("scalar"),
-            1 => write!(f, "vector[{}]", self.cols),
-            _ => write!(f, "matrix[{}x{}]", self.rows, self.cols),
-        }
+        let kind = match self.rank {
+            0 => return f.write_str("scalar"),
+            1 => "vector",
+            2 => "matrix",
+            _ => "array",
+        };
+        write!(f, "{kind}[{}]", joined(&self.lens(), "x"))
+    }
+}
+
+impl fmt::Debug for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

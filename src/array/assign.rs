@@ -1,6 +1,6 @@
 //! Writing into arrays and mutable views.
 
-use super::{Array, ClVector};
+use super::Array;
 use crate::error::{Error, Result};
 use crate::exec;
 use crate::expr::{Accepts, Element, IndexElement, IntoExpr, Rank, Rank1};
@@ -12,13 +12,14 @@ destination_methods! {
     [D: Rank] D;
     /// Writes `value` here, as if it were computed first. The call returns once the work is enqueued.
     ///
-    /// The shape stays. A scalar fills it, a single row or column is repeated, and a vector and a
+    /// The shape stays. A scalar fills it, an axis of length 1 is broadcast, and a vector and a
     /// matrix with as many elements go into each other in row-major order.
     ///
     /// # Errors
     /// If shapes or devices do not match, an index is out of range, a kernel cannot be built, or
     /// the device has no room. The elements are then as they were.
     pub fn assign<R: IntoExpr>(&mut self, value: R) -> Result<&mut Self> where T: Accepts<R::Elem> {
+        ranks_meet!(D, R::Rank);
         exec::assign("assign", &mut [self.view_mut().target], smallvec![value.into_expr().node])?;
         Ok(self)
     }
@@ -31,7 +32,7 @@ destination_methods! {
         function: impl FnOnce(NodeRef, [NodeRef; N]) -> NodeRef,
     ) -> Result<&mut Self> {
         let own = self.expr().node;
-        for other in others.iter_mut().filter(|other| other.shape.rank > 0 && other.shape != own.shape) {
+        for other in others.iter_mut().filter(|other| other.shape.rank() > 0 && other.shape != own.shape) {
             build::meet(name, own.shape, other.valid()?.shape)?;
             *other = build::fit(name, other.clone(), own.shape)?;
         }
@@ -50,8 +51,7 @@ destination_methods! {
             return Err(Error::shapes("write_from", layout.shape, Shape::vector(values.len())));
         }
         let Some(first) = layout.contiguous_start() else {
-            let packed = ClVector::from_slice_on(self.device(), values)?;
-            return self.assign(packed);
+            return self.assign(Array::<T, D>::upload(self.device(), layout.shape, values)?);
         };
         exec::make_writable(self.view_mut().target, true, |array| array.storage().buffer.write(first, values, array.is_shared()))?;
         Ok(self)
@@ -73,6 +73,7 @@ destination_methods! {
         R: IntoExpr,
         T: Accepts<R::Elem>,
     {
+        ranks_meet!(Rank1, R::Rank);
         exec::scatter(self.view_mut().target, indices.into_expr().node, values.into_expr().node)?;
         Ok(self)
     }

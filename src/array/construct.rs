@@ -4,7 +4,7 @@ use super::{Array, ClMatrix, ClScalar, ClVector};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::exec;
-use crate::expr::{Element, Rank};
+use crate::expr::{Element, HigherRank, Rank};
 use crate::shape::Shape;
 
 impl<T: Element, D: Rank> Array<T, D> {
@@ -72,7 +72,7 @@ impl<T: Element> ClVector<T> {
     /// # Errors
     /// If the device has no room.
     pub fn zeros_on(device: &Device, len: usize) -> Result<Self> {
-        Self::zeroed(device, Shape::vector(len))
+        Self::zeroed(device, Shape::new(&[len])?)
     }
 }
 
@@ -90,7 +90,7 @@ impl<T: Element> ClMatrix<T> {
     /// # Errors
     /// If there are not `rows * cols` values, or the device has no room.
     pub fn from_slice_on(device: &Device, rows: usize, cols: usize, values: &[T]) -> Result<Self> {
-        Self::upload(device, Shape::matrix(rows, cols), values)
+        Self::upload(device, Shape::new(&[rows, cols])?, values)
     }
 
     /// A matrix of zeros on the [best](Device::best) device.
@@ -106,6 +106,40 @@ impl<T: Element> ClMatrix<T> {
     /// # Errors
     /// If the device has no room.
     pub fn zeros_on(device: &Device, rows: usize, cols: usize) -> Result<Self> {
-        Self::zeroed(device, Shape::matrix(rows, cols))
+        Self::zeroed(device, Shape::new(&[rows, cols])?)
+    }
+}
+
+impl<T: Element, D: HigherRank> Array<T, D> {
+    /// Uploads values, in row-major order, to the [best](Device::best) device.
+    ///
+    /// # Errors
+    /// If the shape has another number of elements, there is no device, or it has no room.
+    pub fn from_slice(dims: D::Dims, values: &[T]) -> Result<Self> {
+        Self::from_slice_on(&Device::best()?, dims, values)
+    }
+
+    /// Uploads values, in row-major order, to `device`.
+    ///
+    /// # Errors
+    /// If the shape has another number of elements, or the device has no room.
+    pub fn from_slice_on(device: &Device, dims: D::Dims, values: &[T]) -> Result<Self> {
+        Self::upload(device, Shape::new(dims.as_ref())?, values)
+    }
+
+    /// An array of zeros on the [best](Device::best) device.
+    ///
+    /// # Errors
+    /// If there is no device, or it has no room.
+    pub fn zeros(dims: D::Dims) -> Result<Self> {
+        Self::zeros_on(&Device::best()?, dims)
+    }
+
+    /// An array of zeros on `device`.
+    ///
+    /// # Errors
+    /// If the device has no room.
+    pub fn zeros_on(device: &Device, dims: D::Dims) -> Result<Self> {
+        Self::zeroed(device, Shape::new(dims.as_ref())?)
     }
 }

@@ -2,10 +2,8 @@
 
 use super::{Array, View, ViewMut};
 use crate::error::Result;
-use crate::expr::{Element, Expr, Rank, Rank2};
-use crate::ir::window::{self, Window};
-use crate::ir::{Affine, DType, Layout};
-use crate::shape::Shape;
+use crate::expr::{Element, Expr, Rank};
+use crate::ir::{DType, Layout};
 use num_complex::Complex32;
 use std::fmt::{self, Debug, Display, Formatter, LowerExp};
 use std::ops::Range;
@@ -14,14 +12,6 @@ use std::ops::Range;
 const SHOWN_WHOLE: usize = 500;
 /// The elements kept at each end of an abbreviated axis.
 const EDGE: usize = 3;
-
-fn shown(len: usize, abbreviates: bool) -> Vec<Range<usize>> {
-    if abbreviates && len > 2 * EDGE + 1 {
-        vec![0..EDGE, len - EDGE..len]
-    } else {
-        std::iter::once(0..len).collect()
-    }
-}
 
 /// Writes a number with an exponent, if it would otherwise be mostly zeros. A tiny one is left to be
 /// rounded if the format has a precision.
@@ -37,46 +27,75 @@ fn scientific<T: Element>(value: T, f: &mut Formatter) -> Option<fmt::Result> {
     })
 }
 
-/// Writes items between commas, with `...` between runs of them.
-fn list<I>(
-    f: &mut Formatter,
-    runs: &[Vec<I>],
-    separator: &str,
-    item: impl Fn(&I, &mut Formatter) -> fmt::Result,
-) -> fmt::Result {
-    f.write_str("[")?;
-    for (run, items) in runs.iter().enumerate() {
-        if run > 0 {
-            write!(f, "{separator}...{separator}")?;
-        }
-        for (n, value) in items.iter().enumerate() {
-            f.write_str(if n > 0 { separator } else { "" })?;
-            item(value, f)?;
-        }
+/// What is shown of an array: an element, or the runs of indices along its first axis.
+enum Shown<T> {
+    Element(T),
+    Axis(Vec<Vec<Self>>),
+}
+
+impl<T: Copy> Shown<T> {
+    /// All of a dense block. Recursion here and below follows the axes.
+    fn block(dims: &[usize], values: &[T]) -> Self {
+        let [len, inner @ ..] = dims else { return Self::Element(values[0]) };
+        let size: usize = inner.iter().product();
+        Self::Axis(vec![(0..*len).map(|n| Self::block(inner, &values[n * size..])).collect()])
     }
-    f.write_str("]")
+
+    /// Puts a block that follows this one along `axis` beside it.
+    fn join(&mut self, axis: usize, next: Self) {
+        let (Self::Axis(runs), Self::Axis(next_runs)) = (self, next) else { return };
+        if axis == 0 {
+            return runs.extend(next_runs);
+        }
+        let pairs = runs.iter_mut().flatten().zip(next_runs.into_iter().flatten());
+        pairs.for_each(|(own, next)| own.join(axis - 1, next));
+    }
+
+    /// `depth` is the number of brackets around it, and `rank` that of the whole array.
+    fn write(
+        &self,
+        f: &mut Formatter,
+        [depth, rank]: [usize; 2],
+        element: &impl Fn(&T, &mut Formatter) -> fmt::Result,
+    ) -> fmt::Result {
+        let runs = match self {
+            Self::Element(value) => return element(value, f),
+            Self::Axis(runs) => runs,
+        };
+        // Each axis further out is set off by one more line, as in NumPy.
+        let separator = match rank - depth - 1 {
+            0 => ", ".into(),
+            lines => format!(",{}{}", "\n".repeat(lines), " ".repeat(depth + 1)),
+        };
+        f.write_str("[")?;
+        for (run, parts) in runs.iter().enumerate() {
+            if run > 0 {
+                write!(f, "{separator}...{separator}")?;
+            }
+            for (n, part) in parts.iter().enumerate() {
+                f.write_str(if n > 0 { &separator } else { "" })?;
+                part.write(f, [depth + 1, rank], element)?;
+            }
+        }
+        f.write_str("]")
+    }
 }
 
 impl<T: Element, D: Rank> View<'_, T, D> {
-    /// The shown elements: runs of rows, each of them runs of elements.
-    fn edges(&self, abbreviates: bool) -> Result<Vec<Vec<Vec<Vec<T>>>>> {
-        let shape = self.layout.shape;
-        let matrix =
-            Window::new(Shape::matrix(shape.rows, shape.cols), Affine::ROW, Affine::COLUMN);
-        let matrix: Layout = matrix.apply(&self.layout);
-        let rows_of = |rows: Range<usize>| {
-            let mut lines = vec![Vec::new(); rows.len()];
-            for cols in shown(shape.cols, abbreviates) {
-                let block = window::block(matrix.shape, rows.clone(), cols.clone())?.apply(&matrix);
-                let values = View::<T, Rank2>::new(self.array, block).to_vec()?;
-                lines
-                    .iter_mut()
-                    .zip(values.chunks(cols.len().max(1)))
-                    .for_each(|(line, run)| line.push(run.to_vec()));
-            }
-            Ok(lines)
+    /// Downloads what is shown, where the axes before `axis` are already cut down.
+    fn shown(&self, axis: usize, abbreviates: bool) -> Result<Shown<T>> {
+        let dims = self.layout.shape.lens();
+        let Some(&len) = dims.get(axis) else { return Ok(Shown::block(&dims, &self.to_vec()?)) };
+        if !abbreviates || len <= 2 * EDGE + 1 {
+            return self.shown(axis + 1, abbreviates);
+        }
+        let edge = |part: Range<usize>| {
+            self.through::<D>(|all: Layout| all.slice_axis("print", axis, &part))?
+                .shown(axis + 1, true)
         };
-        shown(shape.rows, abbreviates).into_iter().map(rows_of).collect()
+        let mut shown = edge(0..EDGE)?;
+        shown.join(axis, edge(len - EDGE..len)?);
+        Ok(shown)
     }
 
     fn print(
@@ -87,17 +106,13 @@ impl<T: Element, D: Rank> View<'_, T, D> {
     ) -> fmt::Result {
         let element =
             |value: &T, f: &mut Formatter| scientific(*value, f).unwrap_or_else(|| plain(value, f));
-        let shape = self.layout.shape;
-        let is_large = self.len().max(shape.rows) > SHOWN_WHOLE;
-        // `fmt::Error` would make `println!` panic, and lose the cause.
-        let rows = match self.edges(is_large && (!in_full || self.is_empty())) {
-            Ok(rows) => rows,
-            Err(error) => return write!(f, "<{error}>"),
-        };
-        match shape.rank {
-            0 => element(&rows[0][0][0][0], f),
-            1 => list(f, &rows[0][0], ", ", element),
-            _ => list(f, &rows, ",\n ", |row, f| list(f, row, ", ", element)),
+        // An empty array still has a pair of brackets for each index before its empty axis.
+        let dims = self.layout.shape.lens();
+        let is_large = dims.iter().take_while(|&&len| len > 0).product::<usize>() > SHOWN_WHOLE;
+        match self.shown(0, is_large && (!in_full || self.is_empty())) {
+            Ok(shown) => shown.write(f, [0, dims.len()], &element),
+            // `fmt::Error` would make `println!` panic, and lose the cause.
+            Err(error) => write!(f, "<{error}>"),
         }
     }
 }

@@ -7,6 +7,7 @@ mod display;
 mod ndarray;
 mod raw;
 mod read;
+mod reshape;
 mod slicing;
 
 pub use raw::Shareable;
@@ -14,14 +15,14 @@ pub use raw::Shareable;
 use crate::device::Device;
 use crate::error::or_panic;
 use crate::exec::{self, Target};
-use crate::expr::{Element, Rank, Rank0, Rank1, Rank2};
+use crate::expr::{Element, Rank, Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6, dims_of};
 use crate::ir::{Layout, NodeRef};
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// An owned, dense, row-major array on a device, with elements of type `T` and rank `D`.
 ///
-/// Use it through [`ClScalar`], [`ClVector`] and [`ClMatrix`].
+/// Use it through [`ClScalar`], [`ClVector`], [`ClMatrix`] and [`ClArray3`] to [`ClArray6`].
 pub struct Array<T, D> {
     pub(crate) node: NodeRef,
     types: PhantomData<fn() -> (T, D)>,
@@ -33,6 +34,14 @@ pub type ClScalar<T> = Array<T, Rank0>;
 pub type ClVector<T> = Array<T, Rank1>;
 /// A row-major matrix on a device.
 pub type ClMatrix<T> = Array<T, Rank2>;
+/// A row-major array of three axes on a device.
+pub type ClArray3<T> = Array<T, Rank3>;
+/// A row-major array of four axes on a device.
+pub type ClArray4<T> = Array<T, Rank4>;
+/// A row-major array of five axes on a device.
+pub type ClArray5<T> = Array<T, Rank5>;
+/// A row-major array of six axes on a device.
+pub type ClArray6<T> = Array<T, Rank6>;
 
 /// A borrowed part of an array: an offset, a shape and strides. Making one touches no device.
 #[must_use = "a view does nothing by itself"]
@@ -112,6 +121,11 @@ stored_methods! {
         self.view().layout.shape.len()
     }
 
+    /// The length of each axis.
+    pub fn dims(&self) -> D::Dims {
+        dims_of::<D>(self.view().layout.shape)
+    }
+
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
@@ -127,7 +141,7 @@ stored_methods! {
     [] Rank2;
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.view().layout.shape.rows
+        self.dims()[0]
     }
 
     /// The numbers of rows and columns.
@@ -137,7 +151,7 @@ stored_methods! {
 
     /// The number of columns.
     pub fn cols(&self) -> usize {
-        self.view().layout.shape.cols
+        self.dims()[1]
     }
 }
 

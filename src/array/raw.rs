@@ -6,7 +6,7 @@ use super::{Array, ClMatrix, ClVector};
 use crate::device::{Buffer, Device};
 use crate::error::{Error, Result};
 use crate::exec;
-use crate::expr::{Element, Rank};
+use crate::expr::{Element, HigherRank, Rank};
 use crate::ir::{Node, element_table};
 use crate::shape::Shape;
 use ocl::prm::{Double2, Float2};
@@ -111,6 +111,24 @@ impl<T: Shareable> ClMatrix<T> {
         buffer: &ocl::Buffer<T::Ocl>,
     ) -> Result<Self> {
         // SAFETY: the caller's contract.
-        unsafe { Self::adopt(device, Shape::matrix(rows, cols), buffer) }
+        unsafe { Self::adopt(device, Shape::new(&[rows, cols])?, buffer) }
+    }
+}
+
+impl<T: Shareable, D: HigherRank> Array<T, D> {
+    /// A row-major array over an existing buffer; see [`ClVector::from_ocl_buffer`].
+    ///
+    /// # Errors
+    /// As for a vector, and if the buffer has another number of elements than the shape.
+    ///
+    /// # Safety
+    /// As for a vector.
+    pub unsafe fn from_ocl_buffer(
+        device: &Device,
+        dims: D::Dims,
+        buffer: &ocl::Buffer<T::Ocl>,
+    ) -> Result<Self> {
+        // SAFETY: the caller's contract.
+        unsafe { Self::adopt(device, Shape::new(dims.as_ref())?, buffer) }
     }
 }

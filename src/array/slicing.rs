@@ -1,180 +1,186 @@
 //! Views: the same calls on arrays, on views and, lazily, on expressions.
 //!
-//! Each takes a window from `ir::window`, which checks the bounds.
+//! Each is a function of a layout from `ir::slicing`, which checks the bounds.
 
-use super::{Array, ClMatrix, MatrixView, MatrixViewMut, VectorView, VectorViewMut, View, ViewMut};
-use crate::error::{Result, or_panic};
+use super::{Array, View, ViewMut};
+use crate::error::{Error, Result, or_panic};
 use crate::exec::Target;
-use crate::expr::{Element, Expr, MatrixExpr, Rank, Rank0, Rank1, Rank2, ScalarExpr, VectorExpr};
-use crate::ir::window::{self, Window};
+use crate::expr::{
+    AtLeastMatrix, Axis, Dims, Element, Expr, Rank, Rank0, Rank1, Rank2, Rank3, Rank4, Rank5,
+    Rank6, ScalarExpr,
+};
 use crate::ir::{Layout, build};
 use crate::shape::Shape;
 use std::ops::RangeBounds;
 
 impl<'a, T: Element, D: Rank> View<'a, T, D> {
-    fn through<E: Rank>(
-        self,
-        window: impl FnOnce(Shape) -> Result<Window>,
+    pub(super) fn through<E: Rank>(
+        &self,
+        slice: impl Fn(Layout) -> Result<Layout>,
     ) -> Result<View<'a, T, E>> {
-        Ok(View::new(self.array, window(self.layout.shape)?.apply(&self.layout)))
+        Ok(View::new(self.array, slice(self.layout)?))
     }
 }
 
 impl<'a, T: Element, D: Rank> ViewMut<'a, T, D> {
-    fn through<E: Rank>(
+    pub(super) fn through<E: Rank>(
         self,
-        window: impl FnOnce(Shape) -> Result<Window>,
+        slice: impl Fn(Layout) -> Result<Layout>,
     ) -> Result<ViewMut<'a, T, E>> {
         let Target { array, layout } = self.target;
-        Ok(ViewMut::new(Target { array, layout: window(layout.shape)?.apply(&layout) }))
+        Ok(ViewMut::new(Target { array, layout: slice(layout)? }))
     }
 }
 
 impl<T: Element, D: Rank> Expr<T, D> {
     /// An expression that already holds an error passes it on, to be reported at evaluation.
-    fn through<E: Rank>(&self, window: impl FnOnce(Shape) -> Result<Window>) -> Result<Expr<T, E>> {
-        if self.node.valid().is_err() {
-            return Ok(Expr::new(self.node.clone()));
-        }
-        Ok(Expr::new(build::view(self.node.clone(), window(self.node.shape)?)))
+    pub(super) fn through<E: Rank>(
+        &self,
+        slice: impl Fn(Layout) -> Result<Layout>,
+    ) -> Result<Expr<T, E>> {
+        build::view(self.node.clone(), &slice).map(Expr::new)
     }
 }
 
-/// Defines one call on arrays, views, mutable views and expressions. `wrap` is `or_panic` or
-/// `identity`, and `outcome` the matching return type.
-macro_rules! view {
-    ($(#[$doc:meta])* $name:ident($($parameter:ident: $type:ty),*): $from:ident -> $to:ident, $wrap:path, $outcome:ident, $window:expr) => {
-        impl<T: Element> Array<T, $from> {
+/// Defines one method on the listed kinds of receiver. With `panics` it unwraps the outcome, and with
+/// `returns` it hands it on.
+macro_rules! method {
+    ([$($receiver:ident)*] $how:ident $rest:tt) => { $(method!(@$receiver $how $rest);)* };
+    (@array $how:ident $rest:tt) => { method!(@define $how $rest [] Array<T,; this: &Self => this.view(); View<'_, T,); };
+    (@view $how:ident $rest:tt) => { method!(@define $how $rest ['a,] View<'a, T,; this: &Self => this; View<'a, T,); };
+    (@expr $how:ident $rest:tt) => { method!(@define $how $rest [] Expr<T,; this: &Self => this; Expr<T,); };
+    (@array_mut $how:ident $rest:tt) => { method!(@define $how $rest [] Array<T,; this: &mut Self => this.view_mut(); ViewMut<'_, T,); };
+    (@view_mut $how:ident $rest:tt) => { method!(@define $how $rest ['a,] ViewMut<'a, T,; this: Self => this; ViewMut<'a, T,); };
+    (
+        @define $how:ident
+        { $(#[$doc:meta])* [$($ranks:tt)*] $name:ident[$($generics:tt)*]($($parameter:ident: $type:ty),*): $from:ty => $to:ty = $slice:expr }
+        [$($lifetime:tt)*] $on:ident<$($on_lifetime:lifetime,)? T,; $this:ident: $receiver:ty => $source:expr; $result:ident<$($result_lifetime:lifetime,)? T,
+    ) => {
+        impl<$($lifetime)* T: Element, $($ranks)*> $on<$($on_lifetime,)? T, $from> {
             $(#[$doc])*
             #[track_caller]
-            pub fn $name(&self $(, $parameter: $type)*) -> $outcome<View<'_, T, $to>> {
-                self.view().$name($($parameter),*)
-            }
-        }
-
-        impl<'a, T: Element> View<'a, T, $from> {
-            $(#[$doc])*
-            #[track_caller]
-            pub fn $name(&self $(, $parameter: $type)*) -> $outcome<View<'a, T, $to>> {
-                $wrap(self.through($window))
-            }
-        }
-
-        impl<T: Element> Expr<T, $from> {
-            $(#[$doc])*
-            #[track_caller]
-            pub fn $name(&self $(, $parameter: $type)*) -> $outcome<Expr<T, $to>> {
-                $wrap(self.through($window))
+            #[allow(clippy::needless_arbitrary_self_type, reason = "the macro has three receivers")]
+            pub fn $name<$($generics)*>(self: $receiver $(, $parameter: $type)*) -> method!(@type $how $result<$($result_lifetime,)? T, $to>) {
+                let $this = self;
+                method!(@outcome $how $source.through($slice))
             }
         }
     };
+    (@type panics $type:ty) => { $type };
+    (@type returns $type:ty) => { Result<$type> };
+    (@outcome panics $outcome:expr) => { or_panic($outcome) };
+    (@outcome returns $outcome:expr) => { $outcome };
 }
+pub(super) use method;
 
-/// The `_mut` twin of a call that picks a part.
-macro_rules! mutable {
-    ($name:ident($($parameter:ident: $type:ty),*): $from:ident -> $to:ident, $wrap:path, $outcome:ident, $window:expr) => {
-        paste::paste! {
-            impl<T: Element> Array<T, $from> {
-                #[doc = concat!("As [`", stringify!($name), "`](Self::", stringify!($name), "), which says when it fails, but to assign to.")]
-                #[track_caller]
-                pub fn [<$name _mut>](&mut self $(, $parameter: $type)*) -> $outcome<ViewMut<'_, T, $to>> {
-                    self.view_mut().[<$name _mut>]($($parameter),*)
-                }
-            }
-
-            impl<'a, T: Element> ViewMut<'a, T, $from> {
-                #[doc = concat!("As [`View::", stringify!($name), "`], which says when it fails, but to assign to.")]
-                #[track_caller]
-                pub fn [<$name _mut>](self $(, $parameter: $type)*) -> $outcome<ViewMut<'a, T, $to>> {
-                    $wrap(self.through($window))
-                }
-            }
-        }
-    };
-}
-
-type Plain<V> = V;
-
-/// Every view. On a mutable view it consumes that view and stays mutable, with or without `_mut`.
+/// Defines views, each with a `_mut` twin. One that says when it `fails` also gets `try_` twins.
+///
+/// On a mutable view, each consumes that view and stays mutable, with or without `_mut`.
 macro_rules! views {
-    ($($(#[$doc:meta])* $name:ident($($parameter:ident: $type:ty),*): $from:ident -> $to:ident, $wrap:path, $outcome:ident, $window:expr;)*) => {$(
-        view!($(#[$doc])* $name($($parameter: $type),*): $from -> $to, $wrap, $outcome, $window);
-        mutable!($name($($parameter: $type),*): $from -> $to, $wrap, $outcome, $window);
-
-        impl<'a, T: Element> ViewMut<'a, T, $from> {
-            $(#[$doc])*
-            #[track_caller]
-            pub fn $name(self $(, $parameter: $type)*) -> $outcome<ViewMut<'a, T, $to>> {
-                $wrap(self.through($window))
-            }
-        }
+    ($($(#[$doc:meta])* [$($ranks:tt)*] $name:ident $generics:tt $parameters:tt: $from:ty => $to:ty = $slice:expr $(, fails $when:literal)?;)*) => {$(
+        views!(@row $(#[$doc])* $name $($when)? { [$($ranks)*] } { $generics $parameters: $from => $to = $slice });
     )*};
+    (@row $(#[$doc:meta])* $name:ident $when:literal $ranks:tt $rest:tt) => {
+        views!(@twins panics $(#[$doc])* #[doc = concat!("\n# Panics\n", $when)] $name $ranks $rest);
+        paste::paste!(views!(@twins returns $(#[$doc])* #[doc = concat!("\n# Errors\n", $when)] [<try_ $name>] $ranks $rest););
+    };
+    (@row $(#[$doc:meta])* $name:ident $ranks:tt $rest:tt) => {
+        views!(@twins panics $(#[$doc])* $name $ranks $rest);
+    };
+    (@twins $how:ident $(#[$doc:meta])* $name:ident { $ranks:tt } { $($rest:tt)* }) => {
+        method!([array view view_mut expr] $how { $(#[$doc])* $ranks $name $($rest)* });
+        paste::paste!(method!([array_mut view_mut] $how { #[doc = "To assign to."] $(#[$doc])* $ranks [<$name _mut>] $($rest)* }););
+    };
 }
+pub(super) use views;
 
 views! {
     /// The elements in a range.
-    ///
-    /// # Panics
-    /// If the range is out of bounds.
-    select(range: impl RangeBounds<usize>): Rank1 -> Rank1, or_panic, Plain, |v| window::select(v, range);
-    /// The elements in a range.
-    ///
-    /// # Errors
-    /// If the range is out of bounds.
-    try_select(range: impl RangeBounds<usize>): Rank1 -> Rank1, std::convert::identity, Result, |v| window::select(v, range);
+    [] select[](range: impl RangeBounds<usize>): Rank1 => Rank1 = |v| v.slice_axis("select", 0, &range),
+        fails "If the range is out of bounds.";
     /// Every `step`-th element, from the first on.
-    ///
-    /// # Panics
-    /// If `step` is 0.
-    step_by(step: usize): Rank1 -> Rank1, or_panic, Plain, |v| window::step_by(v, step);
+    [] step_by[](step: usize): Rank1 => Rank1 = |v| v.step_by_axis("step_by", 0, step),
+        fails "If `step` is 0.";
     /// The elements in reverse order.
-    rev(): Rank1 -> Rank1, or_panic, Plain, window::rev;
+    [] rev[](): Rank1 => Rank1 = |v| v.rev_axis("rev", 0);
     /// The elements as a row-major matrix.
-    ///
-    /// # Panics
-    /// If there are not `rows * cols` of them.
-    reshape(rows: usize, cols: usize): Rank1 -> Rank2, or_panic, Plain, |v| window::reshape(v, Shape::matrix(rows, cols));
-    /// The elements as a row-major matrix.
-    ///
-    /// # Errors
-    /// If there are not `rows * cols` of them.
-    try_reshape(rows: usize, cols: usize): Rank1 -> Rank2, std::convert::identity, Result, |v| window::reshape(v, Shape::matrix(rows, cols));
-    /// A matrix of one row, which stretches down to meet a taller one.
-    as_row(): Rank1 -> Rank2, or_panic, Plain, window::as_row;
-    /// A matrix of one column, which stretches across to meet a wider one.
-    as_col(): Rank1 -> Rank2, or_panic, Plain, window::as_col;
+    [] reshape[](rows: usize, cols: usize): Rank1 => Rank2 = |v| v.reshape("reshape", &[rows, cols]),
+        fails "If there are not `rows * cols` of them.";
+    /// A matrix of one row, which is broadcast down to meet a taller one.
+    [] as_row[](): Rank1 => Rank2 = |v| v.insert_axis("as_row", 0);
+    /// A matrix of one column, which is broadcast to meet a wider one.
+    [] as_col[](): Rank1 => Rank2 = |v| v.insert_axis("as_col", 1);
+
     /// One row.
-    ///
-    /// # Panics
-    /// If the row is out of bounds.
-    row(row: usize): Rank2 -> Rank1, or_panic, Plain, |m| window::row(m, row);
+    [] row[](row: usize): Rank2 => Rank1 = |m| m.index_axis("row", 0, row),
+        fails "If the row is out of bounds.";
     /// One column.
-    ///
-    /// # Panics
-    /// If the column is out of bounds.
-    col(col: usize): Rank2 -> Rank1, or_panic, Plain, |m| window::col(m, col);
+    [] col[](col: usize): Rank2 => Rank1 = |m| m.index_axis("col", 1, col),
+        fails "If the column is out of bounds.";
     /// The main diagonal.
-    diag(): Rank2 -> Rank1, or_panic, Plain, window::diag;
+    [] diag[](): Rank2 => Rank1 = Layout::diag;
     /// The elements in a range of rows and a range of columns.
-    ///
-    /// # Panics
-    /// If a range is out of bounds.
-    block(rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>): Rank2 -> Rank2, or_panic, Plain, |m| window::block(m, rows, cols);
-    /// The elements in a range of rows and a range of columns.
-    ///
-    /// # Errors
-    /// If a range is out of bounds.
-    try_block(rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>): Rank2 -> Rank2, std::convert::identity, Result, |m| window::block(m, rows, cols);
-    /// The transpose.
-    t(): Rank2 -> Rank2, or_panic, Plain, window::transpose;
+    [] block[](rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>): Rank2 => Rank2
+        = |m| m.slice_axis("block", 0, &rows)?.slice_axis("block", 1, &cols),
+        fails "If a range is out of bounds.";
+    /// The transpose: the axes in reverse order. To transpose each matrix of a batch, use `swap_axes`.
+    [D: AtLeastMatrix] t[](): D => D = Layout::reversed_axes;
+
+    /// The axes in another order: axis `n` of the result is axis `order[n]`.
+    [D: Rank] permute[](order: D::Dims): D => D = |x| x.permute("permute", order.as_ref()),
+        fails "If `order` does not name each axis once.";
+    /// The two axes in each other's place.
+    [D: Rank] swap_axes[](a: Axis, b: Axis): D => D = |x| x.swap_axes([a.0, b.0]),
+        fails "If there is no such axis.";
+    /// With one more axis, of length 1, which is then `axis`.
+    [D: Rank] insert_axis[](axis: Axis): D => D::Larger = |x| x.insert_axis("insert_axis", axis.0),
+        fails "If `axis` is beyond the rank, or there are six axes already.";
+    /// The elements at one index of an axis, which is dropped.
+    [D: Rank] index_axis[](axis: Axis, index: usize): D => D::Smaller = |x| x.index_axis("index_axis", axis.0, index),
+        fails "If there is no such axis, or the index is out of bounds.";
+    /// The elements in a range along an axis.
+    [D: Rank] slice_axis[](axis: Axis, range: impl RangeBounds<usize>): D => D = |x| x.slice_axis("slice_axis", axis.0, &range),
+        fails "If there is no such axis, or the range is out of bounds.";
+    /// Every `step`-th index along an axis, from the first on.
+    [D: Rank] step_by_axis[](axis: Axis, step: usize): D => D = |x| x.step_by_axis("step_by_axis", axis.0, step),
+        fails "If there is no such axis, or `step` is 0.";
+    /// One axis in reverse order.
+    [D: Rank] rev_axis[](axis: Axis): D => D = |x| x.rev_axis("rev_axis", axis.0),
+        fails "If there is no such axis.";
 }
 
-mutable!(at(index: usize): Rank1 -> Rank0, or_panic, Plain, |v| window::element(v, index));
-mutable!(at(row: usize, col: usize): Rank2 -> Rank0, or_panic, Plain, |m| window::entry(m, row, col));
+fn broadcast(layout: Layout, dims: &[usize]) -> Result<Layout> {
+    let shape = Shape::new(dims)?;
+    layout.broadcast(shape).ok_or_else(|| Error::shapes("broadcast", layout.shape, shape))
+}
+
+// Its elements repeat, so it cannot be assigned to.
+method!([array view expr] panics {
+    /// Repeats each axis of length 1 to have these lengths. Any new axes come first, as in NumPy.
+    ///
+    /// # Panics
+    /// If another axis would change its length, or there would be too many elements.
+    [D: Rank] broadcast[S: Dims](dims: S): D => S::Rank = |x| broadcast(x, dims.as_ref())
+});
+method!([array view expr] returns {
+    /// As [`broadcast`](Self::broadcast).
+    ///
+    /// # Errors
+    /// Where that panics.
+    [D: Rank] try_broadcast[S: Dims](dims: S): D => S::Rank = |x| broadcast(x, dims.as_ref())
+});
 
 macro_rules! at {
-    ($rank:ident($($index:ident),*) $window:path) => {
-        stored_methods! {
+    ($($rank:ident($($index:ident),*);)*) => {$(
+        method!([array_mut view_mut] panics {
+            /// One element, to assign to.
+            ///
+            /// # Panics
+            /// If an index is out of bounds.
+            [] at_mut[]($($index: usize),*): $rank => Rank0 = |x| x.at(&[$($index),*])
+        });
+
+        methods! {
             [] $rank;
             /// One element, which stays on the device.
             ///
@@ -182,136 +188,16 @@ macro_rules! at {
             /// If an index is out of bounds.
             #[track_caller]
             pub fn at(&self $(, $index: usize)*) -> ScalarExpr<T> {
-                or_panic(self.view().through(|shape| $window(shape $(, $index)*))).expr()
-            }
-        }
-
-        impl<T: Element> Expr<T, $rank> {
-            /// One element, which stays on the device.
-            ///
-            /// # Panics
-            /// If an index is out of bounds.
-            #[track_caller]
-            pub fn at(&self $(, $index: usize)*) -> ScalarExpr<T> {
-                or_panic(self.through(|shape| $window(shape $(, $index)*)))
-            }
-        }
-    };
-}
-at!(Rank1(index) window::element);
-at!(Rank2(row, col) window::entry);
-
-/// A whole matrix is dense, so its elements are a vector too.
-impl<T: Element> ClMatrix<T> {
-    /// The elements in row-major order.
-    pub fn flatten(&self) -> VectorView<'_, T> {
-        View::new(&self.node, Layout::dense(Shape::vector(self.len())))
-    }
-
-    /// The elements in row-major order, to assign to.
-    pub fn flatten_mut(&mut self) -> VectorViewMut<'_, T> {
-        let layout = self.flatten().layout;
-        ViewMut::new(Target { array: &mut self.node, layout })
-    }
-
-    /// A range of the row-major elements.
-    ///
-    /// # Panics
-    /// If the range is out of bounds.
-    #[track_caller]
-    pub fn select(&self, range: impl RangeBounds<usize>) -> VectorView<'_, T> {
-        self.flatten().select(range)
-    }
-
-    /// A range of the row-major elements.
-    ///
-    /// # Errors
-    /// If the range is out of bounds.
-    pub fn try_select(&self, range: impl RangeBounds<usize>) -> Result<VectorView<'_, T>> {
-        self.flatten().try_select(range)
-    }
-
-    /// A range of the row-major elements, to assign to.
-    ///
-    /// # Panics
-    /// If the range is out of bounds.
-    #[track_caller]
-    pub fn select_mut(&mut self, range: impl RangeBounds<usize>) -> VectorViewMut<'_, T> {
-        self.flatten_mut().select(range)
-    }
-
-    /// A range of the row-major elements, to assign to.
-    ///
-    /// # Errors
-    /// If the range is out of bounds.
-    pub fn try_select_mut(
-        &mut self,
-        range: impl RangeBounds<usize>,
-    ) -> Result<VectorViewMut<'_, T>> {
-        self.flatten_mut().try_select(range)
-    }
-
-    /// The row-major elements in another shape.
-    ///
-    /// # Panics
-    /// If there are not `rows * cols` of them.
-    #[track_caller]
-    pub fn reshape(&self, rows: usize, cols: usize) -> MatrixView<'_, T> {
-        self.flatten().reshape(rows, cols)
-    }
-
-    /// The row-major elements in another shape.
-    ///
-    /// # Errors
-    /// If there are not `rows * cols` of them.
-    pub fn try_reshape(&self, rows: usize, cols: usize) -> Result<MatrixView<'_, T>> {
-        self.flatten().try_reshape(rows, cols)
-    }
-}
-
-/// The elements of other matrices may have no single stride, so flattening them is lazy.
-macro_rules! lazily_flat {
-    ($($matrix:ty),*) => {$(
-        impl<T: Element> $matrix {
-            /// The elements in row-major order.
-            pub fn flatten(&self) -> VectorExpr<T> {
-                Expr::new(build::flatten(self.expr().node))
-            }
-
-            /// A range of the row-major elements.
-            ///
-            /// # Panics
-            /// If the range is out of bounds.
-            #[track_caller]
-            pub fn select(&self, range: impl RangeBounds<usize>) -> VectorExpr<T> {
-                self.flatten().select(range)
-            }
-
-            /// A range of the row-major elements.
-            ///
-            /// # Errors
-            /// If the range is out of bounds.
-            pub fn try_select(&self, range: impl RangeBounds<usize>) -> Result<VectorExpr<T>> {
-                self.flatten().try_select(range)
-            }
-
-            /// The row-major elements in another shape.
-            ///
-            /// # Panics
-            /// If there are not `rows * cols` of them.
-            #[track_caller]
-            pub fn reshape(&self, rows: usize, cols: usize) -> MatrixExpr<T> {
-                self.flatten().reshape(rows, cols)
-            }
-
-            /// The row-major elements in another shape.
-            ///
-            /// # Errors
-            /// If there are not `rows * cols` of them.
-            pub fn try_reshape(&self, rows: usize, cols: usize) -> Result<MatrixExpr<T>> {
-                self.flatten().try_reshape(rows, cols)
+                or_panic(self.view().through(|x| x.at(&[$($index),*]))).expr()
             }
         }
     )*};
 }
-lazily_flat!(MatrixView<'_, T>, MatrixViewMut<'_, T>, MatrixExpr<T>);
+at! {
+    Rank1(index);
+    Rank2(row, col);
+    Rank3(i, j, k);
+    Rank4(i, j, k, l);
+    Rank5(i, j, k, l, m);
+    Rank6(i, j, k, l, m, n);
+}

@@ -100,9 +100,13 @@ impl Section {
         (names, Self { tags: words.collect(), text: text.trim_end(), is_expression, path, line })
     }
 
-    /// The text, with a directive before each line that tells a compiler where it is from.
+    /// A directive that tells a compiler where a line is from, counting from the header.
+    pub fn mark(&self, line: usize) -> String {
+        format!("#line {} \"kernels/{}\"\n", self.line + line, self.path)
+    }
+
+    /// The text, with a mark before each line.
     pub fn with_lines(&self) -> String {
-        let marked = |(number, text)| format!("#line {number} \"kernels/{}\"\n{text}\n", self.path);
-        (self.line + 1..).zip(self.text.lines()).map(marked).collect()
+        (1..).zip(self.text.lines()).map(|(line, text)| self.mark(line) + text + "\n").collect()
     }
 }

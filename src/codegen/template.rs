@@ -184,7 +184,8 @@ impl<'a> Expander<'a> {
             let names = &["_a", "_b", "_c", "_d"][..count];
             let operands: Vec<_> = names.iter().map(|name| format!("({name})")).collect();
             let list = if count == 0 { String::new() } else { format!("({})", names.join(", ")) };
-            format!("#define {mangled}{list} ({})", this.substitute(section, &operands, own))
+            let mark = if this.marks_lines { section.mark(0) } else { String::new() };
+            format!("{mark}#define {mangled}{list} ({})", this.substitute(section, &operands, own))
         });
         mangled
     }

@@ -62,7 +62,7 @@ fn for_readers(target: &Target, is_whole: bool, private: &Table<*const Node>) ->
     }
     let readers = array.storage().readers_of(&target.layout);
     let readers: Vec<_> = readers.into_iter().filter(is_other).collect();
-    match readers.iter().map(|reader| reader.leaf().weight).sum() {
+    match readers.iter().map(|reader| reader.weight()).sum() {
         0 => Action::InPlace,
         weight if array.storage().is_worth_keeping_for(weight) => leave,
         _ => Action::MoveReaders(readers),
@@ -102,7 +102,7 @@ fn move_reader(reader: &NodeRef, reason: &str) -> Result<()> {
     let device = copy.storage().buffer.device();
     copy.storage().buffer.leave_to_expressions();
     // Another thread may have frozen the leaf already. Taking the launcher lets it finish.
-    reader.leaf().move_to(copy, || drop(device.launcher()));
+    reader.move_to(copy, || drop(device.launcher()));
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use super::freeze::{Frozen, Held};
 use super::{cache, check, launch};
 use crate::device::{Buffer, Device};
 use crate::error::Result;
-use crate::ir::{DType, Kind, Layout, Node, NodeRef, Operation, build, window};
+use crate::ir::{DType, Layout, Node, NodeRef, build};
 use crate::shape::Shape;
 use smallvec::{SmallVec, smallvec};
 
@@ -57,7 +57,7 @@ pub(super) enum Checks {
 
 /// A new array, whose elements are yet to be written.
 pub(crate) fn uninitialized(device: &Device, dtype: DType, shape: Shape) -> Result<NodeRef> {
-    let bytes = shape.checked()?.len() as u64 * dtype.size() as u64;
+    let bytes = shape.len() as u64 * dtype.size() as u64;
     alias::reclaim(device);
     Ok(Node::array(Buffer::new(device, bytes)?, dtype, shape))
 }
@@ -87,28 +87,29 @@ pub(super) fn device_for(
     found.map_or_else(|| Ok(Device::best()?.leaked()), Ok)
 }
 
-/// A flattened matrix is cheaper to write as the matrix, into a destination that is reshaped. In
-/// a tuple it stays a vector, to share a kernel with the other vectors.
-pub(super) fn unflattened(value: NodeRef, is_alone: bool) -> NodeRef {
-    match &value.kind {
-        Kind::Compute(Operation::Flatten, below) if is_alone => below[0].clone(),
-        _ => value,
-    }
+/// What was flattened is cheaper to write in its own shape, into a destination that is reshaped. In a
+/// tuple it stays as it is, to share a kernel with the others of its shape.
+pub(super) fn unflattened(value: &NodeRef, is_alone: bool) -> Option<&NodeRef> {
+    build::unflattened(value).filter(|_| is_alone)
 }
 
 /// Gives a value the type and shape of its target, or the target the shape of the value.
 fn fit(name: &'static str, target: &mut Target, value: NodeRef, is_alone: bool) -> Result<NodeRef> {
     let (mut value, shape) = (value, target.layout.shape);
-    if (value.shape, value.dtype) == (shape, target.array.dtype)
-        && !matches!(value.kind, Kind::Compute(Operation::Flatten, _))
-    {
-        return Ok(value);
-    }
-    if shape.rank == 1 && value.shape.rank > 0 && value.shape.len() == shape.len() {
-        value = unflattened(value, is_alone);
-        if value.shape.rank == 2 {
-            target.layout = window::reshape(shape, value.shape)?.apply(&target.layout);
+    let is_matrix_into_vector =
+        (value.shape.rank(), shape.rank()) == (2, 1) && value.shape.len() == shape.len();
+    let is_vector_into_matrix =
+        (value.shape.rank(), shape.rank()) == (1, 2) && value.shape.len() == shape.len();
+    if value.shape == shape || is_matrix_into_vector || is_vector_into_matrix {
+        let original = unflattened(&value, is_alone).or(is_matrix_into_vector.then_some(&value));
+        if let Some(original) = original.or((is_alone && is_vector_into_matrix).then_some(&value))
+            && let Some(layout) = target.layout.reshaped(original.shape)
+        {
+            (target.layout, value) = (layout, original.clone());
         }
+    }
+    if (value.shape, value.dtype) == (target.layout.shape, target.array.dtype) {
+        return Ok(value);
     }
     build::fit(name, build::cast(value, target.array.dtype), target.layout.shape)
 }

@@ -3,13 +3,14 @@
 use super::assign::{Checks, Values, evaluate_with};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::ir::{Along, DType, Kind, NodeRef, Reducer, build, collective};
+use crate::ir::{DType, Kind, NodeRef, Reducer, build, collective};
 use std::sync::atomic::Ordering;
 
 /// The largest index in each node.
 pub(super) fn largest(nodes: &[&NodeRef]) -> Values {
-    let most =
-        |node: &&NodeRef| collective::fold(Reducer::Max, Along::All, node.operands()[0].clone());
+    let most = |node: &&NodeRef| {
+        collective::fold(Reducer::Max, node.shape.all_axes(), node.operands()[0].clone())
+    };
     nodes.iter().map(|node| build::cast(most(node), DType::U64)).collect()
 }
 

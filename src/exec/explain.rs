@@ -12,8 +12,10 @@ use std::fmt::Write;
 /// The graph of evaluating valid `values` into new arrays, and the largest indices that would be
 /// evaluated and waited for first.
 fn graph_and_checks(values: &[NodeRef]) -> (Graph, Values) {
-    let values: Vec<_> =
-        values.iter().map(|value| unflattened(value.clone(), values.len() == 1)).collect();
+    let values: Vec<_> = values
+        .iter()
+        .map(|value| unflattened(value, values.len() == 1).unwrap_or(value).clone())
+        .collect();
     let (held, mut frozen) = (Held::new(), Frozen::default());
     for value in &values {
         frozen.add(value, &Layout::dense(value.shape), None, &held);

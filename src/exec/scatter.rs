@@ -8,7 +8,7 @@ use super::check;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::ir::build::{self, apply, constant};
-use crate::ir::{Along, DType, Function, NodeRef, Reducer, collective, reorder, window};
+use crate::ir::{DType, Function, NodeRef, Reducer, collective, reorder};
 use smallvec::smallvec;
 
 const NAME: &str = "scatter";
@@ -46,14 +46,14 @@ pub(crate) fn scatter(target: Target, indices: NodeRef, value: NodeRef) -> Resul
 
 /// Each of the flags above that holds somewhere. It waits for the device.
 fn survey(indices: &NodeRef, len: usize, device: &Device) -> Result<u32> {
-    let (shape, count) = (indices.shape, indices.shape.len());
+    let count = indices.shape.len();
     if count == 0 || len == 0 {
         return Ok(if count == 0 { 0 } else { STRAYS });
     }
     // A single index is its own neighbour.
     let pairs = (count - 1).max(1);
-    let earlier = build::view(indices.clone(), window::select(shape, ..pairs)?);
-    let later = build::view(indices.clone(), window::select(shape, count - pairs..)?);
+    let earlier = build::view(indices.clone(), &|all| all.slice_axis(NAME, 0, &(..pairs)))?;
+    let later = build::view(indices.clone(), &|all| all.slice_axis(NAME, 0, &(count - pairs..)))?;
 
     let flag = |bits: u32| constant(DType::U32, bits.into());
     let choose = |test, operands: [&NodeRef; 2], then, otherwise| {
@@ -65,6 +65,7 @@ fn survey(indices: &NodeRef, len: usize, device: &Device) -> Result<u32> {
     let order = choose(Function::Lt, [&earlier, &later], RISES, not_rising);
     let flags =
         choose(Function::Gt, [&larger, &reorder::last_index(indices.dtype, len)], STRAYS, order);
-    let found = evaluate_one(collective::fold(Reducer::Or, Along::All, flags), Some(device))?;
+    let found =
+        evaluate_one(collective::fold(Reducer::Or, flags.shape.all_axes(), flags), Some(device))?;
     Ok(found.storage().buffer.read(0, 1)?[0])
 }

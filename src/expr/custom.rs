@@ -70,6 +70,7 @@ macro_rules! arity {
                 &self,
                 $($operand: impl IntoExpr<Elem = $element, Rank = $own_rank>),*
             ) -> Expr<R, $rank> {
+                all_ranks_meet!($($own_rank),*);
                 let operands = smallvec::smallvec![$($operand.into_expr().node),*];
                 Expr::new(build::elementwise("call", Operation::Custom(self.definition.clone()), R::DTYPE, operands))
             }

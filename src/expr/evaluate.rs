@@ -54,8 +54,8 @@ impl<T: Element, D: Rank> Expr<T, D> {
     ///
     /// # Errors
     /// As [`assign`](Array::assign).
-    pub fn assign_to(self, destination: impl Destination<Elem: Accepts<T>>) -> Result<()> {
-        let mut destination = destination;
+    pub fn assign_to<W: Destination<Elem: Accepts<T>>>(self, mut destination: W) -> Result<()> {
+        ranks_meet!(W::Rank, D);
         exec::assign("assign", &mut [destination.target()], smallvec![self.node])
     }
 

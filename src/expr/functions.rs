@@ -17,7 +17,7 @@ fn call<const N: usize>(
 ) -> NodeRef {
     if let (Function::Pow, [base, exponent]) = (function, &operands[..])
         && let Kind::Constant(bits) = exponent.kind
-        && exponent.shape.rank == 0
+        && exponent.shape.rank() == 0
         && exponent.device.is_none()
         && let Some(exponent) = power::small_exponent(exponent.dtype, u128::from_le_bytes(bits))
     {
@@ -56,6 +56,7 @@ macro_rules! in_place {
                 where
                     T: $bound + Accepts<result_type!($result T)> $(+ Accepts<$type::Elem>)*,
                 {
+                    $(ranks_meet!(D, $type::Rank);)*
                     self.update(stringify!($name), [$($operand.into_expr().node),*], |own, [$($operand),*]| {
                         call(Function::[<$name:camel>], T::DTYPE, <result_type!($result T)>::DTYPE, [own $(, $operand)*])
                     })
@@ -84,6 +85,7 @@ macro_rules! row {
             $(#[$doc])*
             fn $name[$($type: IntoExpr),*]($x $(, $operand: $type)*) -> Expr<result_type!($result $common), $rank>
             where [$($mixing)* $common: $bound] {
+                all_ranks_meet!(D $(, $type::Rank)*);
                 let function = paste::paste!(Function::[<$name:camel>]);
                 call(function, <$common>::DTYPE, <result_type!($result $common)>::DTYPE, [$x $(, $operand.into_expr().node)*])
             }
@@ -131,6 +133,7 @@ where
     A: IntoExpr<Elem: Mix<B::Elem>>,
     B: IntoExpr,
 {
+    all_ranks_meet!(M::Rank, A::Rank, B::Rank);
     let dtype = Mixed::<A::Elem, B::Elem>::DTYPE;
     let [then, otherwise] =
         [then.into_expr().node, otherwise.into_expr().node].map(|x| build::cast(x, dtype));
@@ -162,6 +165,7 @@ methods! {
         A: IntoExpr<Elem: Mix<B::Elem>>,
         B: IntoExpr,
     {
+        all_ranks_meet!(D, A::Rank, B::Rank);
         if_else::<_, A, B>(Expr::<bool, D>::new(self.into_expr().node), then, otherwise)
     }
 }

@@ -1,8 +1,7 @@
 //! Arrays that are computed from their indices, and use no memory inside an expression.
 
 use super::{Element, Expr, Float, MatrixExpr, Number, VectorExpr};
-use crate::ir::window::Window;
-use crate::ir::{Affine, DType, Function, Kind, Node, build, spacing};
+use crate::ir::{DType, Function, Kind, Node, build, spacing};
 use crate::shape::Shape;
 
 /// `len` copies of `value`.
@@ -10,7 +9,7 @@ pub fn full<T: Element>(len: usize, value: T) -> VectorExpr<T> {
     let filled = |shape| {
         Node::source(T::DTYPE, shape, None, Kind::Constant(value.to_argument().to_le_bytes()))
     };
-    Expr::new(build::deferred(T::DTYPE, || Shape::vector(len).checked().map(filled)))
+    Expr::new(build::deferred(T::DTYPE, || Shape::new(&[len]).map(filled)))
 }
 
 /// `start + i * step` for `i` in `0..len`. Floating values are in order, and are rounded once; past
@@ -27,13 +26,9 @@ pub fn linspace<T: Float>(first: T, last: T, len: usize) -> VectorExpr<T> {
 
 /// The identity matrix with `size` rows and columns.
 pub fn eye<T: Element>(size: usize) -> MatrixExpr<T> {
-    let along = |axis| {
-        build::view(
-            build::positions(size),
-            Window::new(Shape::matrix(size, size), Affine::ZERO, axis),
-        )
-    };
-    let is_diagonal =
-        build::apply(Function::EqElem, DType::Bool, [Affine::ROW, Affine::COLUMN].map(along));
-    Expr::new(build::cast(is_diagonal, T::DTYPE))
+    Expr::new(build::deferred(T::DTYPE, || {
+        let shape = Shape::new(&[size, size])?;
+        let indices = [0, 1].map(|axis| build::along_axis(build::positions(size), axis, shape));
+        Ok(build::cast(build::apply(Function::EqElem, DType::Bool, indices), T::DTYPE))
+    }))
 }

@@ -28,14 +28,28 @@ pub use element::{
 };
 pub use operand::IntoExpr;
 pub use random::ClRng;
-pub use rank::{Joined, Multiplies, Rank, Rank0, Rank1, Rank2};
+pub(crate) use rank::Joins;
+#[cfg(feature = "ndarray")]
+pub use rank::NdarrayDim;
+pub use rank::{AtLeastMatrix, Axes, Dims, HigherRank, Joined, Multiplies, Rank};
+pub use rank::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6};
 pub use tuple::{Destination, Destinations, ExprTuple};
 
 use crate::device::Device;
 use crate::error::Result;
 use crate::ir::NodeRef;
+use crate::shape::Shape;
 use std::fmt;
 use std::marker::PhantomData;
+
+// With ndarray's own type, a program may import both preludes.
+#[cfg(feature = "ndarray")]
+pub use ndarray::Axis;
+
+/// The number of an axis, counting from the outermost. `Axis(0)` of a matrix runs down its columns.
+#[cfg(not(feature = "ndarray"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Axis(pub usize);
 
 /// A lazy expression with elements of type `T` and rank `D`.
 ///
@@ -93,13 +107,29 @@ impl<T, D> Expr<T, D> {
     }
 }
 
+impl<T, D: Rank> Expr<T, D> {
+    /// The length of each axis.
+    ///
+    /// # Errors
+    /// As [`len`](Self::len).
+    pub fn dims(&self) -> Result<D::Dims> {
+        Ok(dims_of::<D>(self.node.valid()?.shape))
+    }
+}
+
+pub(crate) fn dims_of<D: Rank>(shape: Shape) -> D::Dims {
+    let mut dims = D::Dims::default();
+    dims.as_mut().copy_from_slice(&shape.lens());
+    dims
+}
+
 impl<T> MatrixExpr<T> {
     /// The number of rows.
     ///
     /// # Errors
     /// As [`len`](Self::len).
     pub fn rows(&self) -> Result<usize> {
-        Ok(self.node.valid()?.shape.rows)
+        Ok(self.dims()?[0])
     }
 
     /// The numbers of rows and columns.
@@ -115,7 +145,7 @@ impl<T> MatrixExpr<T> {
     /// # Errors
     /// As [`len`](Self::len).
     pub fn cols(&self) -> Result<usize> {
-        Ok(self.node.valid()?.shape.cols)
+        Ok(self.dims()?[1])
     }
 }
 

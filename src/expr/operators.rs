@@ -2,7 +2,7 @@
 
 use super::{
     Accepts, Bits, Element, Expr, Integer, IntoExpr, Joined, Mix, Mixed, Number, Ordered, Rank,
-    Rank0, Rank1, Rank2,
+    Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6,
 };
 use crate::array::{Array, View, ViewMut};
 use crate::error::{Error, Result, or_panic};
@@ -33,6 +33,7 @@ macro_rules! binary {
             type Output = Expr<Mixed<T, R::Elem>, Joined<D, R::Rank>>;
 
             fn $method(self, right: R) -> Self::Output {
+                ranks_meet!(D, R::Rank);
                 let operands = [self.into_expr().node, right.into_expr().node];
                 Expr::new(build::apply(paste::paste!(Function::[<$method:camel>]), Mixed::<T, R::Elem>::DTYPE, operands))
             }
@@ -92,6 +93,7 @@ macro_rules! in_place {
                 where
                     T: Accepts<R::Elem>,
                 {
+                    ranks_meet!(D, R::Rank);
                     self.update(Function::[<$method:camel>].name(), [right.into_expr().node], |own, [right]| {
                         build::apply(Function::[<$method:camel>], T::DTYPE, [own, right])
                     })
@@ -103,6 +105,7 @@ macro_rules! in_place {
                 #[doc = concat!("If [`", stringify!($method), "_mut`](Self::", stringify!($method), "_mut) would fail.")]
                 #[track_caller]
                 fn [<$method _assign>](&mut self, right: R) {
+                    ranks_meet!(D, R::Rank);
                     or_panic(self.[<$method _mut>](right));
                 }
             }
@@ -123,6 +126,7 @@ macro_rules! operator {
                 D: Covers<R::Rank>,
             {
                 fn [<$method _assign>](&mut self, right: R) {
+                    ranks_meet!(D, R::Rank);
                     self.node = build::apply(Function::[<$method:camel>], T::DTYPE, [self.node.clone(), right.into_expr().node]);
                 }
             }
@@ -188,7 +192,7 @@ const NO_OPERANDS: &str =
 
 macro_rules! fold {
     ($trait:ident $method:ident $function:ident $nothing:literal) => {
-        /// No vectors or matrices give no shape, which is an error at evaluation.
+        /// No arrays give no shape, which is an error at evaluation.
         impl<T: Number, D: Rank, R: IntoExpr<Elem = T, Rank = D>> std::iter::$trait<R>
             for Expr<T, D>
         {
@@ -217,9 +221,11 @@ macro_rules! bundle {
 
 bundle!(LeftOf<R, O>: ops::Add<R, Output = O> + ops::Sub<R, Output = O> + ops::Mul<R, Output = O> + ops::Div<R, Output = O>);
 
-/// Lets a generic scalar stand on the left of arrays of its own type.
-pub trait OnTheLeft: Sized + LeftOfRank<Rank0> + LeftOfRank<Rank1> + LeftOfRank<Rank2> {}
-impl<T: LeftOfRank<Rank0> + LeftOfRank<Rank1> + LeftOfRank<Rank2>> OnTheLeft for T {}
+bundle!(
+    /// Lets a generic scalar stand on the left of arrays of its own type.
+    OnTheLeft<>: LeftOfRank<Rank0> + LeftOfRank<Rank1> + LeftOfRank<Rank2> + LeftOfRank<Rank3>
+        + LeftOfRank<Rank4> + LeftOfRank<Rank5> + LeftOfRank<Rank6>
+);
 
 bundle!(LeftOfRank<D>:
     LeftOf<Array<Self, D>, Expr<Self, D>>

@@ -2,52 +2,47 @@
 
 use super::element::{IsBool, MixedTotal};
 use super::{
-    Element, Expr, Float, IntoExpr, MatrixExpr, Mix, Mixed, Multiplies, Number, Ordered, Rank2,
+    Axes, Axis, Element, Expr, Float, IntoExpr, Joins, Mix, Mixed, Multiplies, Number, Ordered,
     ScalarExpr, VectorExpr,
 };
-use crate::error::Error;
-use crate::ir::{Along, Node, NodeRef, Reducer, build, collective};
+use crate::ir::{DType, NodeRef, Reducer, build, collective, slicing};
+use crate::shape::{AxisSet, PerAxis};
 
-/// An axis of a matrix. Reducing along `Axis(0)` gives one value per column, and along `Axis(1)` one
-/// per row. Any other is an error at evaluation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Axis(pub usize);
-
-impl Axis {
-    pub(super) fn fold<U: Element>(
-        self,
-        name: &'static str,
-        fold: impl FnOnce(Along) -> NodeRef,
-    ) -> NodeRef {
-        match self.0 {
-            0 => fold(Along::Columns),
-            1 => fold(Along::Rows),
-            axis => Node::invalid(
-                U::DTYPE,
-                Error::OutOfBounds { operation: name, what: format!("axis {axis}"), len: 2 },
-            ),
-        }
-    }
+/// Applies `fold` to an operand and the set of `axes`, if it has each of them once.
+fn along(
+    name: &'static str,
+    result: DType,
+    operand: NodeRef,
+    axes: &[Axis],
+    fold: impl FnOnce(NodeRef, AxisSet) -> NodeRef,
+) -> NodeRef {
+    build::deferred(result, || {
+        let axes: PerAxis<_> = axes.iter().map(|axis| axis.0).collect();
+        let axes = slicing::axis_set(name, operand.valid()?.shape, &axes)?;
+        Ok(fold(operand, axes))
+    })
 }
 
-/// Defines a reduction over all elements, and its twin along an axis.
+/// Defines a reduction over all elements, and its twin over some axes.
 macro_rules! reductions {
     ($(
         $(#[$doc:meta])*
-        $name:ident($x:ident, $along:ident $(, $parameter:ident: $type:ty)*): $bound:ident -> $result:ty = $body:expr;
+        $name:ident($x:ident, $folded:ident $(, $parameter:ident: $type:ty)*): $bound:ident -> $result:ty = $body:expr;
     )*) => {$(paste::paste! {
         function! {
             $(#[$doc])*
             fn $name[]($x $(, $parameter: $type)*) -> ScalarExpr<$result> where [T: $bound] {
-                let $along = Along::All;
+                let $folded = $x.shape.all_axes();
                 $body
             }
         }
 
         function! {
-            #[doc = concat!("[`", stringify!($name), "`](crate::", stringify!($name), "()) of each column or row.")]
-            fn [<$name _axis>][]($x of Rank2, axis: Axis $(, $parameter: $type)*) -> VectorExpr<$result> where [T: $bound] {
-                axis.fold::<$result>(stringify!([<$name _axis>]), |$along| $body)
+            #[doc = concat!("[`", stringify!($name), "`](crate::", stringify!($name), "()) over one axis or an array of them, which are dropped.")]
+            ///
+            /// An axis that is missing or repeated is an error at evaluation.
+            fn [<$name _axis>][A: Axes<D>]($x, axes: A $(, $parameter: $type)*) -> Expr<$result, A::Rest> where [T: $bound] {
+                along(stringify!([<$name _axis>]), <$result>::DTYPE, $x, axes.as_slice(), |$x, $folded| $body)
             }
         }
     })*};
@@ -55,56 +50,59 @@ macro_rules! reductions {
 
 reductions! {
     /// The sum, which is 0 for no elements. Integers give `i64`, or `u64` if unsigned.
-    sum(x, along): Number -> T::Total = collective::total(Reducer::Sum, along, x);
+    sum(x, folded): Number -> T::Total = collective::total(Reducer::Sum, folded, x);
     /// The product, which is 1 for no elements. Integers give `i64`, or `u64` if unsigned.
-    product(x, along): Number -> T::Total = collective::total(Reducer::Product, along, x);
+    product(x, folded): Number -> T::Total = collective::total(Reducer::Product, folded, x);
     /// The mean, which is NaN for no elements.
-    mean(x, along): Float -> T = collective::mean(along, x);
+    mean(x, folded): Float -> T = collective::mean(folded, x);
     /// The least element, or NaN if there is one. No elements is an error at evaluation.
-    min(x, along): Ordered -> T = collective::extreme(Reducer::Min, along, x);
+    min(x, folded): Ordered -> T = collective::extreme(Reducer::Min, folded, x);
     /// The greatest element, or NaN if there is one. No elements is an error at evaluation.
-    max(x, along): Ordered -> T = collective::extreme(Reducer::Max, along, x);
+    max(x, folded): Ordered -> T = collective::extreme(Reducer::Max, folded, x);
     /// The row-major position of the first least element, or of the first NaN. No elements is an
     /// error at evaluation.
-    argmin(x, along): Ordered -> u64 = collective::extreme(Reducer::ArgMin, along, x);
+    argmin(x, folded): Ordered -> u64 = collective::extreme(Reducer::ArgMin, folded, x);
     /// The row-major position of the first greatest element, or of the first NaN. No elements is an
     /// error at evaluation.
-    argmax(x, along): Ordered -> u64 = collective::extreme(Reducer::ArgMax, along, x);
+    argmax(x, folded): Ordered -> u64 = collective::extreme(Reducer::ArgMax, folded, x);
     /// Whether any element is true.
-    any(mask, along): IsBool -> bool = collective::any(along, mask);
+    any(mask, folded): IsBool -> bool = collective::any(folded, mask);
     /// Whether no element is false.
-    all(mask, along): IsBool -> bool = collective::all(along, mask);
+    all(mask, folded): IsBool -> bool = collective::all(folded, mask);
     /// The number of true elements.
-    count(mask, along): IsBool -> u64 = collective::count(along, mask);
+    count(mask, folded): IsBool -> u64 = collective::count(folded, mask);
     /// The sum of the magnitudes. Integers give `u64`.
-    norm_l1(x, along): Number -> T::Norm = collective::total(Reducer::Sum, along, collective::magnitudes(x));
+    norm_l1(x, folded): Number -> T::Norm = collective::total(Reducer::Sum, folded, collective::magnitudes(x));
     /// The Euclidean norm, without overflow or underflow inside.
-    norm_l2(x, along): Float -> T::Real = collective::norm(along, x, false);
+    norm_l2(x, folded): Float -> T::Real = collective::norm(folded, x, false);
     /// The greatest magnitude, which is 0 for no elements. Integers give `u64`.
-    norm_max(x, along): Number -> T::Norm = collective::largest_magnitude(along, x);
+    norm_max(x, folded): Number -> T::Norm = collective::largest_magnitude(folded, x);
     /// The root of the mean of the squared magnitudes.
-    rms(x, along): Float -> T::Real = collective::norm(along, x, true);
+    rms(x, folded): Float -> T::Real = collective::norm(folded, x, true);
     /// The variance: the squared distances from the mean, summed and divided by `n - ddof`.
-    var(x, along, ddof: usize): Float -> T::Real = collective::spread(Reducer::Var, along, x, ddof);
+    var(x, folded, ddof: usize): Float -> T::Real = collective::spread(Reducer::Var, folded, x, ddof);
     /// The standard deviation: the root of [`var`](crate::var()).
-    std(x, along, ddof: usize): Float -> T::Real = collective::spread(Reducer::Std, along, x, ddof);
+    std(x, folded, ddof: usize): Float -> T::Real = collective::spread(Reducer::Std, folded, x, ddof);
 }
 
 function! {
-    /// The sum of the elementwise products. Neither side is conjugated, and neither stretches: the
+    /// The sum of the elementwise products. Neither side is conjugated, and neither is broadcast: the
     /// shapes are equal, or a vector meets a matrix of as many elements.
     fn dot[Y: IntoExpr](x, y: Y) -> ScalarExpr<MixedTotal<T, Y::Elem>> where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number] {
-        collective::dot(Along::All, Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node])
+        ranks_meet!(D, Y::Rank);
+        collective::dot(None, Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node])
     }
 }
 
 function! {
-    /// [`dot`](crate::dot()) of each column or row. A single column or row meets each of the other
-    /// side's, but the axis that is summed never stretches.
-    fn dot_axis[Y: IntoExpr](x of Rank2, y: Y, axis: Axis) -> VectorExpr<MixedTotal<T, Y::Elem>>
+    /// [`dot`](crate::dot()) over one axis or an array of them, which are dropped. The other axes are
+    /// broadcast, but those that are summed never are.
+    fn dot_axis[Y: IntoExpr, A: Axes<D>](x, y: Y, axes: A) -> Expr<MixedTotal<T, Y::Elem>, A::Rest>
     where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number] {
-        let dot = |along| collective::dot(along, Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node]);
-        axis.fold::<MixedTotal<T, Y::Elem>>("dot_axis", dot)
+        const { assert!(D::AXES >= Y::Rank::AXES, "`dot_axis` takes the operand with more axes first") };
+        ranks_meet!(D, Y::Rank);
+        let dot = |x, folded| collective::dot(Some(folded), Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node]);
+        along("dot_axis", MixedTotal::<T, Y::Elem>::DTYPE, x, axes.as_slice(), dot)
     }
 }
 
@@ -113,14 +111,14 @@ macro_rules! scans {
         function! {
             #[doc = concat!("The running ", $what, " of the elements, in row-major order. Integers give `i64`, or `u64` if unsigned.")]
             fn $name[](x) -> VectorExpr<T::Total> where [T: Number] {
-                collective::scan(Reducer::$reducer, Along::Rows, build::flatten(x))
+                collective::scan(Reducer::$reducer, 0, build::flatten(x))
             }
         }
 
         function! {
-            #[doc = concat!("The running ", $what, " down each column, or along each row.")]
-            fn [<$name _axis>][](x of Rank2, axis: Axis) -> MatrixExpr<T::Total> where [T: Number] {
-                axis.fold::<T::Total>(stringify!([<$name _axis>]), |along| collective::scan(Reducer::$reducer, along, x))
+            #[doc = concat!("The running ", $what, " along one axis. A missing axis is an error at evaluation.")]
+            fn [<$name _axis>][](x, axis: Axis) -> Expr<T::Total, D> where [T: Number] {
+                along(stringify!([<$name _axis>]), T::Total::DTYPE, x, &[axis], |x, _| collective::scan(Reducer::$reducer, axis.0, x))
             }
         }
     })*};
@@ -130,12 +128,15 @@ scans!(cumsum Sum "sums" cumprod Product "products");
 function! {
     /// The matrix product: matrix by matrix, matrix by vector, or vector by matrix.
     ///
+    /// Any axes before the last two are a batch of matrices. Two batches have equal ranks, and their
+    /// axes of length 1 are broadcast. A single matrix or vector meets every matrix of a batch.
+    ///
     /// Views and elementwise operations on either side, and whatever is done to the result, join the
     /// product's kernel. Inner dimensions that differ are an error at evaluation. Integers give `i64`,
     /// or `u64` if unsigned.
     #[allow(clippy::multiple_bound_locations, reason = "the macro declares `D`")]
     fn matmul[Y: IntoExpr](x, y: Y) -> Expr<MixedTotal<T, Y::Elem>, <D as Multiplies<Y::Rank>>::Output>
     where [T: Mix<Y::Elem>, Mixed<T, Y::Elem>: Number, D: Multiplies<Y::Rank>] {
-        collective::matmul(Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node])
+        crate::ir::matmul::matmul(Mixed::<T, Y::Elem>::DTYPE, [x, y.into_expr().node])
     }
 }

@@ -1,27 +1,23 @@
 //! Functions that move elements about. All of them fuse.
 
-use super::reductions::Axis;
 use super::{
-    Accepts, Element, IndexElement, IntoExpr, MatrixExpr, Mix, Mixed, Number, Rank0, Rank1, Rank2,
-    VectorExpr,
+    Accepts, Axis, Element, Expr, IndexElement, IntoExpr, MatrixExpr, Mix, Mixed, Number, Rank0,
+    Rank1, Rank2, VectorExpr,
 };
-use crate::ir::{Along, Function, build, reorder, window};
+use crate::ir::{Function, build, reorder};
 
 function! {
     /// Moves each element `by` places toward higher indices, wrapping around. `by` may be negative.
     fn rotate[](x of Rank1, by: isize) -> VectorExpr<T> where [] {
-        reorder::rotate(x, by)
+        reorder::rotate("rotate", x, 0, by)
     }
 }
 
 function! {
-    /// [`rotate`](crate::rotate()) of each column or row: `Axis(0)` moves the rows down, and `Axis(1)`
-    /// moves the columns to the right.
-    fn rotate_axis[](x of Rank2, axis: Axis, by: isize) -> MatrixExpr<T> where [] {
-        axis.fold::<T>("rotate_axis", |along| match along {
-            Along::Columns => reorder::rotate(x, by),
-            _ => MatrixExpr::<T>::new(reorder::rotate(MatrixExpr::<T>::new(x).t().node, by)).t().node,
-        })
+    /// [`rotate`](crate::rotate()) along one axis: in a matrix, `Axis(0)` moves the rows down. A missing
+    /// axis is an error at evaluation.
+    fn rotate_axis[](x, axis: Axis, by: isize) -> Expr<T, D> where [] {
+        reorder::rotate("rotate_axis", x, axis.0, by)
     }
 }
 
@@ -37,9 +33,10 @@ function! {
     /// Each element's successor less the element: one fewer values, or none.
     fn diff[](x of Rank1) -> VectorExpr<T> where [T: Number] {
         build::deferred(T::DTYPE, || {
-            let len = x.valid()?.shape.cols;
-            let [later, earlier] = [len.min(1)..len, 0..len.saturating_sub(1)].map(|part| window::select(x.shape, part));
-            Ok(build::apply(Function::Sub, T::DTYPE, [build::view(x.clone(), later?), build::view(x, earlier?)]))
+            let len = x.valid()?.shape.len();
+            let parts = [len.min(1)..len, 0..len.saturating_sub(1)];
+            let [later, earlier] = parts.map(|part| build::view(x.clone(), &|all| all.slice_axis("diff", 0, &part)));
+            Ok(build::apply(Function::Sub, T::DTYPE, [later?, earlier?]))
         })
     }
 }
@@ -54,24 +51,37 @@ function! {
 function! {
     /// The elements of `x`, then those of `y`.
     fn concat[Y: IntoExpr<Rank = Rank1>](x of Rank1, y: Y) -> VectorExpr<Mixed<T, Y::Elem>> where [T: Mix<Y::Elem>] {
-        let [left, right] = [x, y.into_expr().node].map(|side| build::cast(side, Mixed::<T, Y::Elem>::DTYPE));
-        reorder::concat(left, right)
+        reorder::concat("concat", 0, [x, y.into_expr().node].map(|side| build::cast(side, Mixed::<T, Y::Elem>::DTYPE)))
     }
 }
 
 function! {
-    /// The elements at `indices`.
+    /// `x`, then `y`, along one axis. The other axes must be equal, or it is an error at evaluation.
+    fn concat_axis[Y: IntoExpr<Rank = D>](x, axis: Axis, y: Y) -> Expr<Mixed<T, Y::Elem>, D> where [T: Mix<Y::Elem>] {
+        reorder::concat("concat_axis", axis.0, [x, y.into_expr().node].map(|side| build::cast(side, Mixed::<T, Y::Elem>::DTYPE)))
+    }
+}
+
+function! {
+    /// The elements at `indices`, in the shape of those.
     ///
     /// An index out of range is an error at evaluation, before anything is written. That check waits
     /// for the device, once for each call of this function.
-    fn gather[I: IntoExpr<Elem: IndexElement, Rank = Rank1>](x of Rank1, indices: I) -> VectorExpr<T> where [] {
-        reorder::gather("gather", x, indices.into_expr().node)
+    fn gather[I: IntoExpr<Elem: IndexElement>](x of Rank1, indices: I) -> Expr<T, I::Rank> where [] {
+        reorder::gather("gather", x, 0, indices.into_expr().node)
+    }
+}
+
+function! {
+    /// The slices at `indices` along one axis. They are checked as for [`gather`](crate::gather()).
+    fn gather_axis[I: IntoExpr<Elem: IndexElement, Rank = Rank1>](x, axis: Axis, indices: I) -> Expr<T, D> where [] {
+        reorder::gather("gather_axis", x, axis.0, indices.into_expr().node)
     }
 }
 
 function! {
     /// The rows at `indices`, which are checked as for [`gather`](crate::gather()).
     fn gather_rows[I: IntoExpr<Elem: IndexElement, Rank = Rank1>](x of Rank2, indices: I) -> MatrixExpr<T> where [] {
-        reorder::gather("gather_rows", x, indices.into_expr().node)
+        reorder::gather("gather_rows", x, 0, indices.into_expr().node)
     }
 }

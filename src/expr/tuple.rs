@@ -15,6 +15,8 @@ use smallvec::smallvec;
 pub trait Destination {
     /// The type of its elements.
     type Elem: Element;
+    /// Its rank.
+    type Rank: Rank;
 
     #[doc(hidden)]
     fn target(&mut self) -> Target<'_>;
@@ -24,6 +26,7 @@ macro_rules! destination {
     ($($type:ty),*) => {$(
         impl<T: Element, D: Rank> Destination for $type {
             type Elem = T;
+            type Rank = D;
 
             fn target(&mut self) -> Target<'_> {
                 self.view_mut().target
@@ -117,6 +120,7 @@ macro_rules! tuple {
             Destinations<($($result,)*)> for ($($destination,)*)
         {
             fn receive(mut self, results: ($($result,)*)) -> Result<()> {
+                $(ranks_meet!($destination::Rank, $result::Rank);)*
                 let values: Values = smallvec![$(results.$n.into_expr().node),*];
                 exec::assign("assign", &mut [$(self.$n.target()),*], values)
             }

@@ -40,13 +40,9 @@ impl Lowering<'_> {
         requests: &[Request],
     ) {
         let reduction = match *operation {
-            Operation::Reduce { reducer, along, divisor } => Some(Reduction {
-                id,
-                reducer,
-                folded: along.axes(),
-                divisor,
-                dims: self.operand_dims(id),
-            }),
+            Operation::Reduce { reducer, folded, divisor } => {
+                Some(Reduction { id, reducer, folded, divisor, dims: self.operand_dims(id) })
+            }
             _ => None,
         };
         if let [request] = requests

@@ -38,7 +38,7 @@ impl Lowering<'_> {
                 self.draft.cast(position, vertex.dtype)
             }
             Operation::View(source) => {
-                let indices = self.indices(id, request, &source[..]);
+                let indices = self.indices(id, request, source);
                 let lookup =
                     Lookup::at(source.iter().map(|index| Linear::through(index, &indices)));
                 self.request(vertex.operands()[0], site, &lookup)
@@ -47,9 +47,7 @@ impl Lowering<'_> {
                 let lookup = Lookup::Flat(lookup.position(&self.dims(id)).into());
                 self.request(vertex.operands()[0], site, &lookup)
             }
-            &Operation::Take { repeats } => {
-                self.take(id, 2 - self.vertex(vertex.operands()[0]).shape.rank(), repeats, request)
-            }
+            &Operation::Take { axis, repeats } => self.take(id, axis.into(), repeats, request),
             _ => unreachable!("collective operations anchor a stage"),
         };
         self.define(value, Definition::Alias, smallvec![same]);

@@ -1,6 +1,6 @@
 //! Which way the large arrays below each vertex lie in memory.
 
-use crate::ir::{Graph, Operation, Steps, VertexKind};
+use crate::ir::{Graph, Operation, Steps, VertexKind, padded};
 use crate::shape::AxisSet;
 
 /// The axes of a vertex along which some array is packed. Only arrays that have a choice count.
@@ -17,7 +17,7 @@ impl Grain {
             let below = below.fold(Self::default(), Self::with);
             grains.push(match &vertex.kind {
                 _ if long_axes(&dims).count() < 2 => Self::default(),
-                VertexKind::Leaf { steps, .. } => Self::of_array(&crate::ir::padded(steps), &dims),
+                VertexKind::Leaf { steps, .. } => Self::of_array(&padded(steps), &dims),
                 VertexKind::Compute(Operation::View(source), _) => {
                     let follows = |axis: usize| closest(&source[axis].steps, &dims);
                     Self(below.0.iter().filter_map(follows).collect())

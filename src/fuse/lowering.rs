@@ -9,7 +9,7 @@ use super::lookup::{Linear, Lookup};
 use super::stage::{Request, Site, Stage};
 use super::step::Temporary;
 use crate::device::Profile;
-use crate::ir::{Affine, DType, Function, Graph, Layout, Vertex, VertexKind, padded, reciprocal};
+use crate::ir::{Affine, DType, Function, Graph, Layout, Vertex, VertexKind, reciprocal};
 use crate::kernel::{Definition, Draft, POINTER_BYTES, Slot, ValueId, ValueIds, cost};
 use crate::shape::{AxisSet, Dims, PerAxis, Shape};
 use rustc_hash::FxHashMap;
@@ -130,7 +130,7 @@ impl<'a> Lowering<'a> {
         match &vertex.kind {
             VertexKind::Leaf { buffer, steps } => {
                 let slot = Slot::Leaf { vertex: id, buffer: *buffer };
-                self.load(id, &request, slot, Affine { offset: 0, steps: padded(steps) });
+                self.load(id, &request, slot, Affine::new(0, steps));
             }
             VertexKind::Constant => {
                 self.define_stored(&request, Definition::Constant(id), smallvec![])
@@ -242,10 +242,7 @@ impl<'a> Lowering<'a> {
         let computed = position.terms.iter().map(|(index, step)| (self.bounds[index], *step));
         let (lens, steps): (Vec<_>, Vec<_>) = moving.chain(computed).unzip();
         let shape = Shape::new(&lens).ok()?;
-        Some(Layout {
-            shape,
-            address: Affine { offset: position.affine.offset, steps: padded(&steps) },
-        })
+        Some(Layout { shape, address: Affine::new(position.affine.offset, &steps) })
     }
 
     /// Has `stage` write the vertex to a temporary, which then serves the requests. Returns the

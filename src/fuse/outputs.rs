@@ -71,7 +71,7 @@ impl Lowering<'_> {
         let lookup = Lookup::identity(dims.len());
         let value = self.request(output.vertex, site, &lookup);
         let Some(indices) = output.indices else {
-            let address = Affine { offset: 0, steps: padded(&output.steps) };
+            let address = Affine::new(0, &output.steps);
             return self.store(site, Definition::Store(slot, address), smallvec![value]);
         };
         let index = self.request(indices, site, &lookup);

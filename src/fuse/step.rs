@@ -2,7 +2,8 @@
 
 use super::stage::{Anchor, Stage, StageBody};
 use crate::codegen::{self, Config};
-use crate::ir::{Affine, Layout, padded};
+use crate::device::Form;
+use crate::ir::{Affine, Layout};
 use crate::kernel::{
     Binding, Definition, Dialect, Draft, Kernel, Loop, POINTER_BYTES, Parameter, Scratch,
     ScratchElement, Signature, Slot,
@@ -82,7 +83,7 @@ impl Step {
         let (mut signature, dialect) = (Signature::new(draft.index), Dialect::of(draft.profile));
         let feed_bodies = feeds.iter().map(|feed| signature.body(draft, feed)).collect();
         let (main_body, batches) = (signature.body(draft, &main), main.batches());
-        if dialect.form == crate::device::Form::Cpu {
+        if dialect.form == Form::Cpu {
             let streams = |body| sizes::streams(draft.profile, &schedule, body);
             signature
                 .add(Parameter::Stream, Binding::Stream(feeds.iter().chain([&main]).any(streams)));
@@ -129,7 +130,7 @@ impl Step {
                 }
                 Definition::Scatter(slot @ Slot::Output(output), _) => {
                     let output = &draft.outputs[output];
-                    let address = Affine { offset: 0, steps: padded(&output.steps) };
+                    let address = Affine::new(0, &output.steps);
                     (slot, (Layout { shape: output.shape, address }, None))
                 }
                 _ => continue,

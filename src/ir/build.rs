@@ -1,11 +1,10 @@
 //! Building nodes: the shape rules, and the errors that wait for evaluation.
 
-use super::window::{self, Window};
-use super::{Affine, DType, Function, Kind, Node, NodeRef, Operands, Operation};
+use super::{Affine, DType, Function, Kind, Layout, Node, NodeRef, Operands, Operation};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::shape::Shape;
-use smallvec::smallvec;
+use crate::shape::{Dims, Shape};
+use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 
 const VECTOR_HINT: &str = "; a vector meets a matrix only if it has as many elements: \
@@ -50,7 +49,7 @@ pub(crate) fn node(
             depth = depth.max(operand.depth.saturating_add(1));
         }
         let kind = Kind::Compute(operation, operands);
-        Ok(Arc::new(Node { dtype, shape: shape.checked()?, device, depth, kind }))
+        Ok(Arc::new(Node { dtype, shape, device, depth, kind }))
     })
 }
 
@@ -73,7 +72,10 @@ pub(crate) fn number(dtype: DType, value: f64) -> NodeRef {
 
 /// 0, 1, 2, … in the narrowest index type.
 pub(crate) fn positions(len: usize) -> NodeRef {
-    node("ramp", Operation::Position, DType::index_for(len), Shape::vector(len), smallvec![])
+    let dtype = DType::index_for(len);
+    deferred(dtype, || {
+        Ok(node("ramp", Operation::Position, dtype, Shape::new(&[len])?, smallvec![]))
+    })
 }
 
 pub(crate) fn cast(operand: NodeRef, dtype: DType) -> NodeRef {
@@ -93,11 +95,13 @@ pub(crate) fn apply<const N: usize>(
     dtype: DType,
     operands: [NodeRef; N],
 ) -> NodeRef {
-    let widest =
-        operands.iter().max_by_key(|operand| operand.shape.rank).expect("functions have operands");
+    let widest = operands
+        .iter()
+        .max_by_key(|operand| operand.shape.rank())
+        .expect("functions have operands");
     let (shape, device) = (&widest.shape, operands.iter().find_map(|operand| operand.device));
     let fits = |operand: &NodeRef| {
-        (operand.shape.rank == 0 || operand.shape == *shape)
+        (operand.shape.rank() == 0 || operand.shape == *shape)
             && (operand.device.is_none() || operand.device == device)
             && !matches!(operand.kind, Kind::Invalid(_))
     };
@@ -143,7 +147,7 @@ fn conform(name: &'static str, operands: &mut [NodeRef]) -> Result<Shape> {
     for operand in operands.iter() {
         shape = meet(name, shape, operand.valid()?.shape)?;
     }
-    for operand in operands.iter_mut().filter(|x| x.shape.rank > 0 && x.shape != shape) {
+    for operand in operands.iter_mut().filter(|x| x.shape.rank() > 0 && x.shape != shape) {
         *operand = fit(name, operand.clone(), shape)?;
     }
     Ok(shape)
@@ -151,69 +155,119 @@ fn conform(name: &'static str, operands: &mut [NodeRef]) -> Result<Shape> {
 
 fn mismatch(operation: &'static str, left: Shape, right: Shape) -> Error {
     let hint =
-        if left.rank.min(right.rank) == 1 && left.rank != right.rank { VECTOR_HINT } else { "" };
+        if matches!((left.rank(), right.rank()), (1, 2) | (2, 1)) { VECTOR_HINT } else { "" };
     Error::ShapeMismatch { operation, left, right, hint }
+}
+
+/// The lengths that two lists of axes are broadcast to, if each pair is equal or has a 1.
+pub(crate) fn broadcast_dims(left: &[usize], right: &[usize]) -> Option<Dims> {
+    let axis =
+        |(&a, &b): (&usize, &usize)| (a == b || b == 1).then_some(a).or((a == 1).then_some(b));
+    left.iter().zip(right).map(axis).collect::<Option<_>>().filter(|_| left.len() == right.len())
 }
 
 /// The shape of an elementwise operation on these two.
 pub(crate) fn meet(name: &'static str, left: Shape, right: Shape) -> Result<Shape> {
-    // NumPy would make a table of these, and MtxVec would pair them off.
-    let is_ambiguous = |column: Shape, vector: Shape| {
-        vector.rank == 1 && vector.cols > 1 && column == Shape::matrix(vector.cols, 1)
-    };
-    if is_ambiguous(left, right) || is_ambiguous(right, left) {
-        return Err(Error::ShapeMismatch { operation: name, left, right, hint: COLUMN_HINT });
+    match (&left.lens()[..], &right.lens()[..]) {
+        ([], _) => Ok(right),
+        (_, []) => Ok(left),
+        // NumPy would make a table of these, and MtxVec would pair them off.
+        (&[rows, 1], &[len]) | (&[len], &[rows, 1]) if rows == len && len > 1 => {
+            Err(Error::ShapeMismatch { operation: name, left, right, hint: COLUMN_HINT })
+        }
+        // A vector is not broadcast.
+        ([_] | [_, _], [_]) if left.len() == right.len() => Ok(left),
+        ([_], [_, _]) if left.len() == right.len() => Ok(right),
+        ([_], [_]) => Err(mismatch(name, left, right)),
+        (a, b) => Shape::new(&broadcast_dims(a, b).ok_or_else(|| mismatch(name, left, right))?),
     }
-    let axis = |a: usize, b: usize| (a == b || b == 1).then_some(a).or((a == 1).then_some(b));
-    let shape = match (left.rank, right.rank) {
-        (0, _) => Some(right),
-        (_, 0) => Some(left),
-        (2, 2) => axis(left.rows, right.rows)
-            .zip(axis(left.cols, right.cols))
-            .map(|(rows, cols)| Shape::matrix(rows, cols)),
-        _ => (left.len() == right.len()).then_some(if left.rank == 2 { left } else { right }),
-    };
-    shape.ok_or_else(|| mismatch(name, left, right))
 }
 
 /// `operand` as `shape`, which does not give way: the rule for the right side of an assignment.
 pub(crate) fn fit(name: &'static str, operand: NodeRef, shape: Shape) -> Result<NodeRef> {
     let from = operand.valid()?.shape;
-    let stretches = |a: usize, b: usize| a == b || a == 1;
-    let window = match (from.rank, shape.rank) {
-        _ if from == shape => return Ok(operand),
-        (0, _) => Window::new(shape, Affine::ZERO, Affine::ZERO),
-        (2, 2) if stretches(from.rows, shape.rows) && stretches(from.cols, shape.cols) => {
-            window::stretch(from, shape)
-        }
-        (1, 2) if from.len() == shape.len() => window::reshape(from, shape)?,
-        (2, 1) if from.len() == shape.len() => return Ok(flatten(operand)),
-        _ => return Err(mismatch(name, shape, from)),
-    };
-    Ok(view(operand, window))
+    let broadcast =
+        |layout: Layout| layout.broadcast(shape).ok_or_else(|| mismatch(name, shape, from));
+    match (from.rank(), shape.rank()) {
+        _ if from == shape => Ok(operand),
+        (1, 2) | (2, 1) if from.len() == shape.len() => Ok(reshape(operand, shape)),
+        (0, _) => view(operand, &broadcast),
+        (ours, theirs) if ours == theirs && ours > 1 => view(operand, &broadcast),
+        _ => Err(mismatch(name, shape, from)),
+    }
 }
 
-pub(crate) fn view(mut operand: NodeRef, Window { shape, mut source }: Window) -> NodeRef {
-    if let Kind::Compute(Operation::View(inner), below) = &operand.kind {
-        source = inner.map(|coordinate| coordinate.through(&source));
-        operand = below[0].clone();
+/// Takes a view from `slicing`. An operand that holds an error is passed on, and a faulty view is returned.
+pub(crate) fn view(operand: NodeRef, slice: &dyn Fn(Layout) -> Result<Layout>) -> Result<NodeRef> {
+    if operand.valid().is_err() {
+        return Ok(operand);
     }
-    // A flattened matrix that gets its shape back is read without a division.
-    if let Kind::Compute(Operation::Flatten, below) = &operand.kind
-        && below[0].shape == shape
-        && source[1] == Affine::dense(&shape.extents())
-    {
-        return below[0].clone();
+    let (from, mut source) = (operand.shape, SmallVec::<[Affine; 2]>::new());
+    let mut shape = from;
+    // A scalar has no index, but its view has a shape.
+    for axis in 0..from.rank().max(1) {
+        let address = if from.rank() > 0 { Affine::axis(axis) } else { Affine::ZERO };
+        let sliced = slice(Layout { shape: from, address })?;
+        shape = sliced.shape;
+        source.push(sliced.address);
     }
-    node("view", Operation::View(source.into()), operand.dtype, shape, smallvec![operand])
+    Ok(reindexed(operand, shape, &source[..from.rank()]))
+}
+
+/// A view whose element at each index is the operand's at `source`.
+pub(crate) fn reindexed(operand: NodeRef, shape: Shape, source: &[Affine]) -> NodeRef {
+    let (below, source) = match &operand.kind {
+        Kind::Compute(Operation::View(inner), below) => {
+            (below[0].clone(), inner.iter().map(|index| index.through(source)).collect())
+        }
+        _ => (operand, source.into()),
+    };
+    let view = node("view", Operation::View(source), below.dtype, shape, smallvec![below]);
+    // What was flattened and gets its shape back is read without a division.
+    match unflattened(&view) {
+        Some(original) if original.shape == shape => original.clone(),
+        _ => view,
+    }
+}
+
+/// A vector, repeated along all the other axes of `shape`.
+pub(crate) fn along_axis(vector: NodeRef, axis: usize, shape: Shape) -> NodeRef {
+    if shape.rank() == 1 { vector } else { reindexed(vector, shape, &[Affine::axis(axis)]) }
 }
 
 pub(crate) fn flatten(operand: NodeRef) -> NodeRef {
-    if operand.shape.rank == 1 {
+    if operand.shape.rank() == 1 {
         return operand;
     }
     let shape = Shape::vector(operand.shape.len());
     node("flatten", Operation::Flatten, operand.dtype, shape, smallvec![operand])
+}
+
+/// The operand's row-major elements in a shape with as many.
+pub(crate) fn reshape(operand: NodeRef, shape: Shape) -> NodeRef {
+    if shape.rank() == 1 {
+        return flatten(operand);
+    }
+    // Splitting axes is a view like any other. Only joining them goes through positions.
+    let split = |layout: Layout| {
+        layout.reshaped(shape).ok_or_else(|| Error::shapes("reshape", layout.shape, shape))
+    };
+    view(operand.clone(), &split)
+        .unwrap_or_else(|_| reindexed(flatten(operand), shape, &[Affine::dense(&shape.lens())]))
+}
+
+/// What a value is all of, in row-major order, if it was flattened or reshaped by flattening.
+#[inline]
+pub(crate) fn unflattened(value: &NodeRef) -> Option<&NodeRef> {
+    let (Kind::Compute(operation, below), shape) = (&value.kind, value.shape) else { return None };
+    match (operation, below.first().map(|node| &node.kind)) {
+        (Operation::Flatten, _) => Some(&below[0]),
+        (Operation::View(source), Some(Kind::Compute(Operation::Flatten, original))) => {
+            let is_in_order = source[0].agrees_with(&Affine::dense(&shape.lens()), &shape.lens());
+            (is_in_order && shape.len() == original[0].shape.len()).then(|| &original[0])
+        }
+        _ => None,
+    }
 }
 
 /// One value throughout, on the device of operands that it does not read.
@@ -227,11 +281,6 @@ pub(crate) fn filled(
     deferred(dtype, || {
         let device =
             of.iter().try_fold(None, |device, x| common_device(name, device, x.valid()?.device))?;
-        Ok(Node::source(
-            dtype,
-            shape.checked()?,
-            device,
-            Kind::Constant(dtype.encode(value).to_le_bytes()),
-        ))
+        Ok(Node::source(dtype, shape, device, Kind::Constant(dtype.encode(value).to_le_bytes())))
     })
 }

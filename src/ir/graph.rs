@@ -2,7 +2,7 @@
 //!
 //! Buffers, their offsets and the values of scalars are left out, and bound at each launch.
 
-use super::{DType, Operation};
+use super::{DType, InlineSteps, Operation};
 use crate::shape::Shape;
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -60,7 +60,7 @@ pub(crate) enum VertexKind {
     /// `buffer` is the first vertex that reads the same buffer.
     Leaf {
         buffer: u32,
-        steps: [i64; 2],
+        steps: InlineSteps,
     },
     Constant,
     Compute(Operation, Keep),
@@ -80,7 +80,7 @@ pub(crate) enum Keep {
 pub(crate) struct Output {
     pub vertex: u32,
     pub shape: Shape,
-    pub steps: [i64; 2],
+    pub steps: InlineSteps,
     /// The destination's offset modulo [`STORE_ALIGNMENT`].
     pub misalignment: u8,
     /// For a scatter, the vertex that says where each element goes.

@@ -1,27 +1,35 @@
 //! Where the elements of a view lie.
 
-use crate::shape::Shape;
+use crate::shape::{AxisSet, MAX_RANK, PerAxis, Shape};
+use smallvec::SmallVec;
 
-/// How far one step along each axis leads.
-pub(crate) type Steps = [i64; 2];
+/// How far one step along each axis leads. Those past the rank are 0.
+pub(crate) type Steps = [i64; MAX_RANK];
 
-/// `offset + steps[0] * row + steps[1] * column`.
+/// The steps of a shape's own axes, for nodes and graphs, which are built and hashed on every call.
+pub(crate) type InlineSteps = SmallVec<[i64; 2]>;
+
+#[inline]
+pub(crate) fn padded(steps: &[i64]) -> Steps {
+    std::array::from_fn(|axis| steps.get(axis).copied().unwrap_or(0))
+}
+
+/// `offset`, plus each axis's step times the index along it.
 ///
 /// Arithmetic wraps: only the step of an axis of length 0 or 1 can grow without bound, and it is
 /// never multiplied by anything but 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Affine {
     pub offset: i64,
-    pub steps: [i64; 2],
+    pub steps: Steps,
 }
 
 impl Affine {
-    pub const ZERO: Self = Self::new(0, [0, 0]);
-    pub const ROW: Self = Self::new(0, [1, 0]);
-    pub const COLUMN: Self = Self::new(0, [0, 1]);
+    pub const ZERO: Self = Self { offset: 0, steps: [0; MAX_RANK] };
 
-    pub const fn new(offset: i64, steps: [i64; 2]) -> Self {
-        Self { offset, steps }
+    #[inline]
+    pub fn new(offset: i64, steps: &[i64]) -> Self {
+        Self { offset, steps: padded(steps) }
     }
 
     /// The index along one axis.
@@ -31,23 +39,25 @@ impl Affine {
         unit
     }
 
-    /// The row-major position in a grid.
+    /// The row-major position in a grid. An outer axis of length 1 gets no step.
     #[inline]
     pub fn dense(dims: &[usize]) -> Self {
-        Self::new(0, [if dims[0] == 1 { 0 } else { dims[1] as i64 }, 1])
+        let (mut dense, mut step) = (Self::ZERO, 1);
+        for (axis, &len) in dims.iter().enumerate().rev() {
+            dense.steps[axis] = if len == 1 && axis + 1 < dims.len() { 0 } else { step };
+            step *= len as i64;
+        }
+        dense
     }
 
     /// The row-major position among some of a grid's axes.
-    pub fn dense_over(dims: &[usize], axes: crate::shape::AxisSet) -> Self {
-        match axes.iter().collect::<Vec<_>>()[..] {
-            [] => Self::ZERO,
-            [axis] => Self::axis(axis),
-            _ => Self::dense(dims),
-        }
+    pub fn dense_over(dims: &[usize], axes: AxisSet) -> Self {
+        let lens: PerAxis<_> = axes.iter().map(|axis| dims[axis]).collect();
+        let indices: PerAxis<_> = axes.iter().map(Self::axis).collect();
+        Self::dense(&lens).through(&indices)
     }
 
     /// This function of indices that are themselves affine.
-    #[inline]
     pub fn through<'a>(&self, indices: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut sum = Self { offset: self.offset, ..Self::ZERO };
         for (index, &factor) in indices.into_iter().zip(&self.steps) {
@@ -66,19 +76,10 @@ impl Affine {
     }
 
     /// The lowest and the highest value in a grid that is not empty.
+    #[inline]
     pub fn span(&self, dims: &[usize]) -> [i64; 2] {
-        let ends = dims.iter().zip(self.steps).map(|(&len, step)| step * (len as i64 - 1));
+        let ends = dims.iter().zip(&self.steps).map(|(&len, step)| step * (len as i64 - 1));
         ends.fold([self.offset; 2], |[low, high], end| [low + end.min(0), high + end.max(0)])
-    }
-
-    /// The one step that reaches all of a grid in row-major order, if there is one.
-    pub fn flat_step(self, [rows, cols]: [usize; 2]) -> Option<i64> {
-        let [down, across] = self.steps;
-        match (rows, cols) {
-            (0 | 1, _) | (_, 0) => Some(across),
-            (_, 1) => Some(down),
-            _ => (down == across.wrapping_mul(cols as i64)).then_some(across),
-        }
     }
 }
 
@@ -92,49 +93,66 @@ pub(crate) struct Layout {
 impl Layout {
     #[inline]
     pub fn dense(shape: Shape) -> Self {
-        Self { shape, address: Affine::dense(&shape.extents()) }
+        Self { shape, address: Affine::dense(&shape.lens()) }
+    }
+
+    #[inline]
+    pub fn inline_steps(&self) -> InlineSteps {
+        match (self.shape.rank(), self.address.steps) {
+            (rank @ ..=2, [first, second, ..]) => {
+                InlineSteps::from_buf_and_len([first, second], rank)
+            }
+            (rank, steps) => InlineSteps::from_slice(&steps[..rank]),
+        }
+    }
+
+    /// The length and the step of each run of axes that lie evenly, innermost first.
+    pub fn runs(&self) -> PerAxis<(usize, i64)> {
+        let mut runs = PerAxis::<(usize, i64)>::new();
+        let axes = self.shape.lens().into_iter().zip(self.address.steps);
+        for (len, step) in axes.rev().filter(|axis| axis.0 != 1) {
+            match runs.last_mut() {
+                Some(run) if step == run.1.wrapping_mul(run.0 as i64) => run.0 *= len,
+                _ => runs.push((len, step)),
+            }
+        }
+        runs
     }
 
     /// The first element's address, if the others follow it in row-major order.
     pub fn contiguous_start(&self) -> Option<usize> {
-        match self.shape.len() {
-            0 => Some(0),
-            1 => Some(self.address.offset as usize),
-            _ => (self.address.flat_step(self.shape.extents()) == Some(1))
-                .then_some(self.address.offset as usize),
+        match self.runs()[..] {
+            _ if self.shape.len() == 0 => Some(0),
+            [] | [(_, 1)] => Some(self.address.offset as usize),
+            _ => None,
         }
     }
 
     /// The step and the last index of each axis that moves.
     pub fn moving_axes(&self) -> impl Iterator<Item = (i64, i64)> + use<> {
-        let axes = self.address.steps.into_iter().zip(self.shape.extents());
+        let axes = self.address.steps.into_iter().zip(self.shape.lens());
         let is_empty = self.shape.len() == 0;
         axes.filter(move |&(step, len)| step != 0 && len > 1 && !is_empty)
             .map(|(step, len)| (step, len as i64 - 1))
     }
 
     /// The lowest and the highest address.
+    #[inline]
     pub fn span(&self) -> [i64; 2] {
-        self.moving_axes().fold([self.address.offset; 2], |[low, high], (step, last)| {
-            [low + (step * last).min(0), high + (step * last).max(0)]
-        })
+        if self.shape.len() == 0 {
+            [self.address.offset; 2]
+        } else {
+            self.address.span(&self.shape.lens())
+        }
     }
 
     /// Whether both put every index at the same address.
     pub fn coincides(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|layout| layout.address.steps);
-        let extents = self.shape.extents();
-        self.address.offset == other.address.offset
-            && extents == other.shape.extents()
-            && (0..2).all(|axis| extents[axis] <= 1 || ours[axis] == theirs[axis])
+        self.shape == other.shape && self.address.agrees_with(&other.address, &self.shape.lens())
     }
 
     pub fn shifted(mut self, by: i64) -> Self {
         self.address.offset += by;
         self
     }
-}
-
-pub(crate) fn padded(steps: &[i64]) -> Steps {
-    std::array::from_fn(|axis| steps.get(axis).copied().unwrap_or(0))
 }

@@ -1,9 +1,9 @@
 //! The nodes of an expression tree.
 
-use super::{Affine, Along, Custom, DType, Function, Layout, Reducer, Storage, storage};
+use super::{Affine, Custom, DType, Function, InlineSteps, Layout, Reducer, Storage, storage};
 use crate::device::{Buffer, Device};
 use crate::error::{Error, Result};
-use crate::shape::Shape;
+use crate::shape::{AxisSet, Shape};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::sync::atomic::AtomicBool;
@@ -19,8 +19,8 @@ pub(crate) struct Node {
     pub shape: Shape,
     /// `None` while only generators and host scalars lie below.
     pub device: Option<&'static Device>,
-    /// The longest path down from here.
-    pub depth: u32,
+    /// The longest path down from here, as far as this type counts.
+    pub depth: u16,
     pub kind: Kind,
 }
 
@@ -49,30 +49,12 @@ pub(crate) enum Kind {
 
 pub(crate) struct Leaf {
     pub storage: Arc<Storage>,
-    pub address: Affine,
+    pub offset: i64,
+    pub steps: InlineSteps,
     /// An array with a copy of the elements, made before they were overwritten or let go.
     pub moved: OnceLock<NodeRef>,
-    /// What it counts for in its storage, until it moves.
-    pub weight: u64,
-}
-
-impl Leaf {
-    /// Points the leaf to a copy of its elements. `wait_for_launches` must return only when no
-    /// thread is launching from the old place.
-    pub fn move_to(&self, copy: NodeRef, wait_for_launches: impl FnOnce()) {
-        if self.moved.set(copy).is_ok() {
-            wait_for_launches();
-            self.storage.sign_off(self.weight);
-        }
-    }
-}
-
-impl Drop for Leaf {
-    fn drop(&mut self) {
-        if self.moved.get().is_none() {
-            self.storage.sign_off(self.weight);
-        }
-    }
+    /// Whether it is the array's own leaf, rather than a view's.
+    is_array: bool,
 }
 
 /// Operands have the node's own shape, or are scalars, unless the variant says otherwise.
@@ -82,26 +64,28 @@ pub(crate) enum Operation {
     Custom(Arc<Custom>),
     /// The row-major position of each element.
     Position,
-    /// The operand at this row and column.
-    View(Arc<[Affine; 2]>),
-    /// A matrix's elements in row-major order.
+    /// The operand at these indices, one for each of its axes.
+    View(Arc<[Affine]>),
+    /// The operand's elements in row-major order.
     Flatten,
-    /// A vector's elements or a matrix's rows, at the second operand's indices, which are in range.
+    /// The first operand, with the second as its index along `axis`, which is in range. The other axes
+    /// are the node's own, and a vector has none, so that its indices may have any shape.
     /// With `repeats` they are a user's, and may name each element any number of times.
     Take {
+        axis: u8,
         repeats: bool,
     },
     /// `divisor` is what a mean, norm or variance is divided by.
     Reduce {
         reducer: Reducer,
-        along: Along,
+        folded: AxisSet,
         divisor: usize,
     },
     Scan {
         reducer: Reducer,
-        along: Along,
+        axis: u8,
     },
-    /// The product of two matrices.
+    /// The products of two equal batches of matrices, or of a batch and the one matrix on its right.
     Matmul,
 }
 
@@ -127,26 +111,55 @@ impl Node {
         Self::source(dtype, Shape::SCALAR, None, Kind::Invalid(Box::new(error)))
     }
 
-    fn over(storage: Arc<Storage>, dtype: DType, layout: Layout, weight: u64) -> NodeRef {
+    fn over(storage: Arc<Storage>, dtype: DType, layout: &Layout, is_array: bool) -> NodeRef {
         let device = Some(storage.buffer.device());
-        let leaf = Leaf { storage, address: layout.address, moved: OnceLock::new(), weight };
+        let leaf = Leaf {
+            storage,
+            offset: layout.address.offset,
+            steps: layout.inline_steps(),
+            moved: OnceLock::new(),
+            is_array,
+        };
         Self::source(dtype, layout.shape, device, Kind::Leaf(leaf))
     }
 
     /// The leaf that an array is. It never moves: while expressions share it, a write moves the array.
     pub fn array(buffer: Buffer, dtype: DType, shape: Shape) -> NodeRef {
-        Self::over(Storage::new(buffer), dtype, Layout::dense(shape), storage::WHOLE)
+        Self::over(Storage::new(buffer), dtype, &Layout::dense(shape), true)
     }
 
     /// A leaf for part of the array that this node is.
     pub fn part(self: &Arc<Self>, layout: Layout) -> NodeRef {
-        if layout == Layout::dense(self.shape) {
+        if layout.shape == self.shape && layout == Layout::dense(self.shape) {
             return self.clone();
         }
-        let weight = storage::weight(layout.shape.len() * self.dtype.size());
-        let leaf = Self::over(self.storage().clone(), self.dtype, layout, weight);
-        self.storage().register(&leaf, layout, weight);
+        let leaf = Self::over(self.storage().clone(), self.dtype, &layout, false);
+        self.storage().register(&leaf, leaf.weight());
         leaf
+    }
+
+    /// Where the elements of the leaf that this node is lie, or lay before it moved.
+    #[inline]
+    pub fn layout(&self) -> Layout {
+        Layout { shape: self.shape, address: Affine::new(self.leaf().offset, &self.leaf().steps) }
+    }
+
+    /// What the leaf that this node is counts for in its storage, until it moves.
+    pub fn weight(&self) -> u64 {
+        if self.leaf().is_array {
+            storage::WHOLE
+        } else {
+            storage::weight(self.shape.len() * self.dtype.size())
+        }
+    }
+
+    /// Points the leaf that this node is to a copy of its elements. `wait_for_launches` must return only
+    /// when no thread is launching from the old place.
+    pub fn move_to(&self, copy: NodeRef, wait_for_launches: impl FnOnce()) {
+        if self.leaf().moved.set(copy).is_ok() {
+            wait_for_launches();
+            self.storage().sign_off(self.weight());
+        }
     }
 
     /// The leaf that this array or view is.
@@ -192,6 +205,10 @@ impl Node {
     }
 
     fn release_into(&mut self, pending: &mut Vec<NodeRef>) {
+        // A leaf has yet to sign off.
+        if self.depth == 0 {
+            return;
+        }
         match std::mem::replace(&mut self.kind, Kind::Constant([0; 16])) {
             Kind::Compute(_, operands) => pending.extend(operands),
             Kind::Kept { value, .. } => pending.push(value.into_inner()),
@@ -204,6 +221,11 @@ impl Node {
 impl Drop for Node {
     /// Takes deep trees apart in a loop, where the default would recurse.
     fn drop(&mut self) {
+        if let Kind::Leaf(leaf) = &self.kind
+            && leaf.moved.get().is_none()
+        {
+            leaf.storage.sign_off(self.weight());
+        }
         if self.depth < 32 {
             return;
         }

@@ -26,7 +26,7 @@ pub(crate) fn may_overlap(a: &Layout, b: &Layout) -> bool {
     reaches(&terms, (b.span()[1] - a.span()[0]).into(), &mut { EFFORT })
 }
 
-/// Recurses once per term, and there are at most four.
+/// Recurses once per term, and there are at most twelve.
 fn reaches(terms: &[(i128, i128)], target: i128, effort: &mut u32) -> bool {
     let [(step, last), ref rest @ ..] = *terms else { return target == 0 };
     if target < 0 {
@@ -62,17 +62,26 @@ mod tests {
     use crate::shape::Shape;
 
     fn addresses(layout: &Layout) -> Vec<i64> {
-        let Affine { offset, steps } = layout.address;
-        let (rows, cols) = (layout.shape.rows as i64, layout.shape.cols as i64);
-        (0..rows * cols).map(|n| offset + n / cols * steps[0] + n % cols * steps[1]).collect()
+        let along = |starts: Vec<i64>, (len, step): (usize, i64)| {
+            starts.iter().flat_map(|start| (0..len as i64).map(move |n| start + n * step)).collect()
+        };
+        layout
+            .shape
+            .lens()
+            .into_iter()
+            .zip(layout.address.steps)
+            .fold(vec![layout.address.offset], along)
     }
 
     #[test]
     fn agrees_with_listing_the_addresses() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut layout = || Layout {
-            shape: Shape::matrix(random.usize(0..6), random.usize(0..6)),
-            address: Affine::new(random.i64(200..240), [random.i64(-20..20), random.i64(-7..7)]),
+            shape: Shape::known(&[random.usize(1..4), random.usize(0..6), random.usize(0..6)]),
+            address: Affine::new(
+                random.i64(200..240),
+                &[random.i64(-30..30), random.i64(-20..20), random.i64(-7..7)],
+            ),
         };
         for _ in 0..50_000 {
             let (a, b) = (layout(), layout());
@@ -84,9 +93,9 @@ mod tests {
     #[test]
     fn separates_large_interleaved_views() {
         let n = 1_000_000;
-        let view = |offset, rows, cols, steps| Layout {
-            shape: Shape::matrix(rows as usize, cols as usize),
-            address: Affine::new(offset, steps),
+        let view = |offset, rows, cols, steps: [i64; 2]| Layout {
+            shape: Shape::known(&[rows as usize, cols as usize]),
+            address: Affine::new(offset, &steps),
         };
         assert!(!may_overlap(&view(0, n, n / 2, [n, 1]), &view(n / 2, n, n / 2, [n, 1])));
         assert!(!may_overlap(&view(0, 1, n, [0, n + 1]), &view(n, 1, n - 1, [0, n])));

@@ -23,7 +23,6 @@ pub(super) struct Readers {
 }
 
 struct Reader {
-    layout: Layout,
     leaf: Weak<Node>,
 }
 
@@ -85,21 +84,22 @@ impl Class {
 }
 
 impl Readers {
-    pub fn add(&mut self, leaf: &NodeRef, layout: Layout) {
+    pub fn add(&mut self, leaf: &NodeRef) {
         if self.recent.len() == FEW {
             self.recent.retain(|reader| reader.leaf.strong_count() > 0);
             if self.recent.len() > FEW / 2 {
                 self.index_recent();
             }
         }
-        self.recent.push(Reader { layout, leaf: Arc::downgrade(leaf) });
+        self.recent.push(Reader { leaf: Arc::downgrade(leaf) });
     }
 
     #[cold]
     fn index_recent(&mut self) {
         for reader in self.recent.drain(..) {
-            let class = Class::of(&reader.layout).widened();
-            let key = (class.start(reader.layout.span()[0]), self.count);
+            let Some(layout) = reader.live().map(|leaf| leaf.layout()) else { continue };
+            let class = Class::of(&layout).widened();
+            let key = (class.start(layout.span()[0]), self.count);
             self.indexed.entry(class).or_default().insert(key, reader);
             self.count += 1;
         }
@@ -123,7 +123,7 @@ impl Readers {
     pub fn find(&mut self, region: &Layout, mut found: impl FnMut(NodeRef)) {
         let mut visit_if_live = |reader: &Reader| {
             let Some(leaf) = reader.live() else { return false };
-            if may_overlap(&reader.layout, region) {
+            if may_overlap(&leaf.layout(), region) {
                 found(leaf);
             }
             true
@@ -158,10 +158,14 @@ mod tests {
     fn every_overlap_is_found_once() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut layout = || Layout {
-            shape: Shape::matrix(random.usize(1..6), random.usize(1..6)),
+            shape: Shape::known(&[random.usize(1..3), random.usize(1..6), random.usize(1..6)]),
             address: Affine::new(
                 random.i64(200..260),
-                [10 * random.i64(-2..3) + random.i64(0..9) / 8, random.i64(-3..4)],
+                &[
+                    50 * random.i64(-1..2),
+                    10 * random.i64(-2..3) + random.i64(0..9) / 8,
+                    random.i64(-3..4),
+                ],
             ),
         };
         for n in 0..200_000 {
@@ -178,7 +182,7 @@ mod tests {
     fn other_columns_rows_and_elements_are_not_looked_at() {
         let line = |offset, len, step| Layout {
             shape: Shape::vector(len),
-            address: Affine::new(offset, [0, step]),
+            address: Affine::new(offset, &[step]),
         };
         let (column, row) = (|j| line(j, 256, 64_000), |i: i64| line(i * 64_000, 64_000, 1));
         assert_eq!(times_found(&column(7), &column(8), 1000), 0);

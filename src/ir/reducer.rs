@@ -22,27 +22,6 @@ pub(crate) enum Reducer {
     Std,
 }
 
-/// Which elements fold into one result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Along {
-    All,
-    /// Down each column: axis 0.
-    Columns,
-    /// Along each row: axis 1.
-    Rows,
-}
-
-impl Along {
-    pub fn axes(self) -> crate::shape::AxisSet {
-        match self {
-            Self::All => 0..2,
-            Self::Columns => 0..1,
-            Self::Rows => 1..2,
-        }
-        .collect()
-    }
-}
-
 impl Reducer {
     pub fn name(self) -> &'static str {
         match self {

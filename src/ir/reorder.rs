@@ -1,9 +1,11 @@
 //! Moving elements about. Each call is arithmetic on positions, and a `Take` at the results.
 
-use super::build::{apply, cast, constant, deferred, filled, node, positions, view, wrapped};
-use super::window::Window;
-use super::{Affine, DType, Function, Kind, Node, NodeRef, Operation, reciprocal};
-use crate::error::Error;
+use super::build::{
+    along_axis, apply, cast, common_device, constant, deferred, filled, node, positions, wrapped,
+};
+use super::slicing::axis_len;
+use super::{DType, Function, Kind, NodeRef, Operation, reciprocal};
+use crate::error::{Error, Result};
 use crate::shape::Shape;
 use smallvec::smallvec;
 
@@ -26,67 +28,90 @@ fn choose(
     apply(Function::IfElse, then.dtype, [mask, then, otherwise])
 }
 
-/// A vector's elements, or a matrix's rows, at indices that are all in range.
-fn take(name: &'static str, source: NodeRef, indices: NodeRef) -> NodeRef {
-    take_with(name, false, source, indices)
+/// Indices along one axis, which are all in range.
+struct Take {
+    name: &'static str,
+    axis: usize,
+    /// Whether they are a user's, and may name each element any number of times.
+    repeats: bool,
 }
 
-fn take_with(name: &'static str, repeats: bool, source: NodeRef, mut indices: NodeRef) -> NodeRef {
-    let mut shape = indices.shape;
-    if source.shape.rank == 2 {
-        shape = Shape::matrix(shape.cols, source.shape.cols);
-        indices = view(indices, Window::new(shape, Affine::ZERO, Affine::ROW));
+impl Take {
+    fn along(name: &'static str, axis: usize) -> Self {
+        Self { name, axis, repeats: false }
     }
-    node(name, Operation::Take { repeats }, source.dtype, shape, smallvec![source, indices])
+
+    /// `indices` are a vector, unless `source` is one.
+    fn of(&self, source: NodeRef, indices: NodeRef) -> Result<NodeRef> {
+        let (mut shape, mut indices) = (indices.valid()?.shape, indices);
+        if source.valid()?.shape.rank() > 1 {
+            let mut dims = source.shape.lens();
+            dims[self.axis] = shape.len();
+            shape = Shape::new(&dims)?;
+            indices = along_axis(indices, self.axis, shape);
+        }
+        let operation = Operation::Take { axis: self.axis as u8, repeats: self.repeats };
+        Ok(node(self.name, operation, source.dtype, shape, smallvec![source, indices]))
+    }
 }
 
-/// What `take` chooses among: a vector's elements, or a matrix's rows.
-fn choices(source: &Node) -> usize {
-    if source.shape.rank == 2 { source.shape.rows } else { source.shape.cols }
+pub(crate) fn rotate(name: &'static str, source: NodeRef, axis: usize, by: isize) -> NodeRef {
+    deferred(source.dtype, || {
+        let len = axis_len(name, source.valid()?.shape, axis)?;
+        let from = with(Function::Sub, &positions(len), (by as i64).rem_euclid(len.max(1) as i64));
+        let wrapped = with(Function::Add, &from, len as i64);
+        Take::along(name, axis)
+            .of(source, choose(Function::Lt, &from, integer(&from, 0), wrapped, from.clone()))
+    })
 }
 
-pub(crate) fn rotate(source: NodeRef, by: isize) -> NodeRef {
-    let (at, len) = (positions(choices(&source)), choices(&source) as i64);
-    let from = with(Function::Sub, &at, (by as i64).rem_euclid(len.max(1)));
-    let wrapped = with(Function::Add, &from, len);
-    take("rotate", source, choose(Function::Lt, &from, integer(&from, 0), wrapped, from.clone()))
-}
-
+/// Of a vector.
 pub(crate) fn shift(source: NodeRef, by: isize, fill: NodeRef) -> NodeRef {
-    let len = source.shape.cols as i64;
-    let from = with(Function::Sub, &positions(source.shape.cols), (by as i64).clamp(-len, len));
-    let bounds = [from.clone(), integer(&from, 0), integer(&from, len - 1)];
-    let nearest = apply(Function::Clamp, from.dtype, bounds);
-    choose(Function::EqElem, &from, nearest.clone(), take("shift", source, nearest), fill)
+    deferred(source.dtype, || {
+        let len = source.shape.len() as i64;
+        let from =
+            with(Function::Sub, &positions(source.shape.len()), (by as i64).clamp(-len, len));
+        let bounds = [from.clone(), integer(&from, 0), integer(&from, len - 1)];
+        let nearest = apply(Function::Clamp, from.dtype, bounds);
+        let taken = Take::along("shift", 0).of(source, nearest.clone())?;
+        Ok(choose(Function::EqElem, &from, nearest, taken, fill))
+    })
 }
 
+/// Of a vector.
 pub(crate) fn upsample(source: NodeRef, factor: usize) -> NodeRef {
-    let (dtype, len) = (source.dtype, source.shape.cols);
+    let (dtype, len) = (source.dtype, source.shape.len());
     deferred(dtype, || {
         if factor == 0 {
             return Err(Error::argument("upsample", "the factor must not be 0"));
         }
-        let at = positions(Shape::matrix(len, factor).checked()?.len());
+        let at = positions(Shape::new(&[len, factor])?.len());
         let [scale, shift] = reciprocal(factor, at.dtype).map(|bits| constant(at.dtype, bits));
         let from = apply(Function::Quotient, at.dtype, [at.clone(), scale, shift]);
         let first = with(Function::Mul, &from, factor as i64);
-        Ok(choose(Function::EqElem, &at, first, take("upsample", source, from), constant(dtype, 0)))
+        let taken = Take::along("upsample", 0).of(source, from)?;
+        Ok(choose(Function::EqElem, &at, first, taken, constant(dtype, 0)))
     })
 }
 
-pub(crate) fn concat(left: NodeRef, right: NodeRef) -> NodeRef {
-    let (name, dtype) = ("concat", left.dtype);
-    deferred(dtype, || {
-        let (split, rest) = (left.valid()?.shape.cols, right.valid()?.shape.cols);
-        super::build::common_device(name, left.device, right.device)?;
-        if split == 0 || rest == 0 {
-            return Ok(if split == 0 { right } else { left });
+pub(crate) fn concat(name: &'static str, axis: usize, [first, second]: [NodeRef; 2]) -> NodeRef {
+    deferred(first.dtype, || {
+        let (left, right) = (first.valid()?.shape, second.valid()?.shape);
+        let (split, rest) = (axis_len(name, left, axis)?, axis_len(name, right, axis)?);
+        if left.shortened(axis, 0) != right.shortened(axis, 0) {
+            let hint = "; all the other axes must be equal";
+            return Err(Error::ShapeMismatch { operation: name, left, right, hint });
         }
-        let (at, split) = (positions(split + rest), split as i64);
-        let first = take(name, left, with(Function::Minimum, &at, split - 1));
+        common_device(name, first.device, second.device)?;
+        if split == 0 || rest == 0 {
+            return Ok(if split == 0 { second } else { first });
+        }
+        let (at, split, take) = (positions(split + rest), split as i64, Take::along(name, axis));
+        let first = take.of(first, with(Function::Minimum, &at, split - 1))?;
         let second =
-            take(name, right, with(Function::Maximum, &with(Function::Sub, &at, split), 0));
-        Ok(choose(Function::Lt, &at, integer(&at, split), first, second))
+            take.of(second, with(Function::Maximum, &with(Function::Sub, &at, split), 0))?;
+        let (split, at) = (integer(&at, split), along_axis(at, axis, first.shape));
+        Ok(choose(Function::Lt, &at, split, first, second))
     })
 }
 
@@ -107,16 +132,20 @@ pub(crate) fn clamped(indices: NodeRef, len: usize) -> NodeRef {
     cast(apply(Function::Minimum, dtype, [indices, last_index(dtype, len)]), DType::index_for(len))
 }
 
-pub(crate) fn gather(name: &'static str, source: NodeRef, indices: NodeRef) -> NodeRef {
-    let (Shape { rank, cols, .. }, len) = (source.shape, choices(&source));
-    if let Err(error) = source.valid() {
-        return Node::invalid(source.dtype, error);
-    }
-    let indices = clamped(marked(name, indices, len), len);
-    if len > 0 {
-        return take_with(name, true, source, indices);
-    }
-    // No index can pass, but each is reported by value, and meanwhile something must be there to read.
-    let shape = if rank == 2 { Shape::matrix(1, cols) } else { Shape::vector(1) };
-    take(name, filled(name, source.dtype, shape, 0.0, &[source]), indices)
+pub(crate) fn gather(
+    name: &'static str,
+    source: NodeRef,
+    axis: usize,
+    indices: NodeRef,
+) -> NodeRef {
+    deferred(source.dtype, || {
+        let (shape, len) = (source.shape, axis_len(name, source.valid()?.shape, axis)?);
+        let indices = clamped(marked(name, indices, len), len);
+        if len > 0 {
+            return Take { name, axis, repeats: true }.of(source, indices);
+        }
+        // No index can pass, but each is reported by value, and meanwhile something must be there to read.
+        Take::along(name, axis)
+            .of(filled(name, source.dtype, shape.shortened(axis, 1), 0.0, &[source]), indices)
+    })
 }

@@ -40,9 +40,9 @@ impl Storage {
         Arc::new(Self { buffer, readers: Mutex::default(), wanted: AtomicU64::new(WHOLE) })
     }
 
-    pub(super) fn register(&self, leaf: &NodeRef, layout: Layout, weight: u64) {
+    pub(super) fn register(&self, leaf: &NodeRef, weight: u64) {
         self.wanted.fetch_add(weight, Ordering::Relaxed);
-        self.readers.lock().add(leaf, layout);
+        self.readers.lock().add(leaf);
     }
 
     /// A leaf of this weight will never read here again.

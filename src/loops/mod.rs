@@ -18,12 +18,9 @@ use shared::Job;
 /// The job for an operation that needs a loop to itself. `operands` has the lengths of each one's axes.
 pub(crate) fn job(operation: &Operation, dtype: DType, operands: &[Dims]) -> Box<dyn Job> {
     match *operation {
-        Operation::Scan { reducer, along } => Box::new(scan::Scan {
-            reducer,
-            dtype,
-            axis: along.axes().iter().next().unwrap_or(0),
-            dims: operands[0],
-        }),
+        Operation::Scan { reducer, axis } => {
+            Box::new(scan::Scan { reducer, dtype, axis: axis.into(), dims: operands[0] })
+        }
         Operation::Matmul => Box::new(matmul::Matmul::new(dtype, operands)),
         _ => unreachable!("{operation:?} has no loop to itself"),
     }

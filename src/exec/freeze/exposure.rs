@@ -70,7 +70,7 @@ impl Frozen<'_> {
 /// so it is always kept; a scan's or a product's costs a pass and its memory, so it waits for a sign of reuse.
 fn decide_keep(graph: &mut Graph, vertex: u32, is_held: bool, used_before: bool) {
     let Some(&operand) = graph.vertices[vertex as usize].operands().first() else { return };
-    let inner = graph.vertices[operand as usize].shape.cols;
+    let inner = graph.vertices[operand as usize].shape.lens().last().copied().unwrap_or(1);
     if let VertexKind::Compute(operation, keep) = &mut graph.vertices[vertex as usize].kind {
         let worthwhile = match operation {
             Operation::Reduce { .. } => true,

@@ -5,9 +5,10 @@ mod exposure;
 use super::assign::Indices;
 use super::table::Table;
 use crate::ir::{
-    Affine, DType, Graph, INLINE_VERTICES, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
+    DType, Graph, INLINE_VERTICES, InlineSteps, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
     STORE_ALIGNMENT, Storage, Vertex, VertexKind,
 };
+use crate::shape::Shape;
 use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -28,7 +29,7 @@ pub(super) struct Frozen<'a> {
     visits: SmallVec<[Visit<'a>; INLINE_VERTICES]>,
     shared: Table<*const Node>,
     buffers: Table<*const Storage>,
-    views: Table<(u32, Layout)>,
+    views: Table<(u32, i64, Shape, &'a [i64])>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ impl<'a> Frozen<'a> {
         let vertex = self.walk(value, held);
         let may_repeat = indices.is_some_and(|indices| !indices.are_distinct);
         let indices = indices.map(|indices| self.walk(&indices.node, held));
-        let Affine { offset, steps } = layout.address;
+        let (offset, steps) = (layout.address.offset, layout.inline_steps());
         let misalignment = offset.rem_euclid(STORE_ALIGNMENT as i64) as u8;
         self.graph.outputs.push(Output {
             vertex,
@@ -210,23 +211,17 @@ impl<'a> Frozen<'a> {
     fn leaf(&mut self, node: &Node, leaf: &'a Leaf, in_place: &mut bool) -> u32 {
         let moved = leaf.moved.get();
         *in_place = moved.is_none();
-        let (storage, layout) = match moved {
-            Some(copy) => (copy.storage(), Layout::dense(node.shape)),
-            None => (&leaf.storage, Layout { shape: node.shape, address: leaf.address }),
-        };
+        let Leaf { storage, offset, steps, .. } = moved.map_or(leaf, |copy| copy.leaf());
         let new = self.bound.len() as u32;
         let buffer = self.buffers.get_or_insert(Arc::as_ptr(storage), new);
-        let vertex = self.views.get_or_insert((buffer, layout), new);
+        let vertex = self.views.get_or_insert((buffer, *offset, node.shape, steps), new);
         if vertex == new {
-            self.widen(layout.span()[1]);
-            let Affine { offset, steps } = layout.address;
-            self.push(
-                node,
-                VertexKind::Leaf { buffer, steps },
-                [0; 4],
-                0,
-                Bound::Memory(storage, offset),
-            );
+            // Only a large buffer has large addresses.
+            if DType::index_for(storage.buffer.len()) == DType::I64 {
+                self.widen(moved.map_or(node, |copy| copy).layout().span()[1]);
+            }
+            let kind = VertexKind::Leaf { buffer, steps: InlineSteps::from_slice(steps) };
+            self.push(node, kind, [0; 4], 0, Bound::Memory(storage, *offset));
         }
         vertex
     }

@@ -19,6 +19,8 @@ pub(super) struct Matmul {
     dtype: DType,
     /// The axes before those of a matrix, which both sides have.
     batch: Dims,
+    /// The axes that run over the rows. A batch that only the left side has counts among them.
+    row_dims: Dims,
     rows: usize,
     inner: usize,
     cols: usize,
@@ -26,21 +28,18 @@ pub(super) struct Matmul {
 
 impl Matmul {
     pub fn new(dtype: DType, sides: &[Dims]) -> Self {
-        let ([batch @ .., rows, inner], [.., cols]) = (&sides[0][..], &sides[1][..]) else {
+        let ([outer @ .., _], &[ref batch @ .., inner, cols]) = (&sides[0][..], &sides[1][..])
+        else {
             unreachable!("both sides are matrices")
         };
-        Self {
-            dtype,
-            batch: batch.iter().copied().collect(),
-            rows: *rows,
-            inner: *inner,
-            cols: *cols,
-        }
+        let (batch, row_dims) = outer.split_at(batch.len());
+        let [batch, row_dims] =
+            [batch, row_dims].map(|dims| dims.iter().copied().collect::<Dims>());
+        Self { dtype, batch, row_dims, rows: row_dims.iter().product(), inner, cols }
     }
 
-    /// The axes of a batch of matrices.
-    fn dims(&self, matrix: [usize; 2]) -> Dims {
-        self.batch.into_iter().chain(matrix).collect()
+    fn batches(&self) -> usize {
+        self.batch.iter().product()
     }
 }
 

@@ -41,13 +41,13 @@ struct Chains {
 
 /// Both sides have the inner dimension as their rows. Each is read once for every tile of the other.
 pub(super) fn feeds(job: &Matmul) -> Vec<Feed> {
-    let side = |len: usize, other: usize| Feed {
+    let side = |own: &[usize], other: usize| Feed {
         repeats: other.div_ceil(USUAL_SIDE),
-        ..Feed::over(job.dims([job.inner, len]))
+        ..Feed::over(job.batch.iter().chain([&job.inner]).chain(own).copied().collect())
     };
-    let mut left = side(job.rows, job.cols);
-    left.source.swap(job.batch.len(), job.batch.len() + 1);
-    vec![left, side(job.cols, job.rows)]
+    let mut left = side(&job.row_dims, job.cols);
+    left.source[job.batch.len()..].rotate_left(1);
+    vec![left, side(&[job.cols], job.rows)]
 }
 
 pub(super) fn schedule(
@@ -57,14 +57,17 @@ pub(super) fn schedule(
     feeds: &mut [Loop],
 ) -> Schedule {
     let (&Matmul { dtype, rows, inner, cols, .. }, first) = (job, job.batch.len());
-    for body in feeds.iter_mut().chain([&mut *main]) {
+    let arrange = |body: &mut Loop, first_column: usize| {
+        let rank = body.dims.len();
         body.arrange(
             (0..first).collect(),
-            (first..=first).collect(),
-            (first + 1..=first + 1).collect(),
+            (first..first_column).collect(),
+            (first_column..rank).collect(),
         );
         body.width = CPU_WIDTH;
-    }
+    };
+    feeds.iter_mut().for_each(|feed| arrange(feed, first + 1));
+    arrange(main, first + job.row_dims.len());
     let is_small = main.len() as f64 * inner as f64 <= SMALL_JOB;
     let (mut tile, group, shortest_split) = match profile.form {
         Form::Gpu => {
@@ -124,7 +127,7 @@ fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool) -> Tiled {
         registers = [rows, cols].map(|len| len.div_ceil(side).next_power_of_two().min(most));
         let tiles = rows.div_ceil(side * registers[0]) * cols.div_ceil(side * registers[1]);
         let possible_splits = (inner / 1024).min(inner / (4 * rows.min(cols))).max(1);
-        if tiles * possible_splits * job.batch.iter().product::<usize>() < 3 * profile.units / 2 {
+        if tiles * possible_splits * job.batches() < 3 * profile.units / 2 {
             registers = registers.map(|count| count.min(4));
         }
     }

@@ -1,0 +1,209 @@
+//! Every kind of view, as a function from one layout to another.
+//!
+//! Arrays, views and expressions all take their views through these, so bounds are checked once. An
+//! expression has no addresses, and passes the index along each of its axes through instead.
+
+use super::{Affine, Layout};
+use crate::error::{Error, Result};
+use crate::shape::{AxisSet, Dims, MAX_RANK, Shape};
+use std::ops::{Bound, RangeBounds};
+
+/// The axes as a set, if each is one of a shape's and none is named twice.
+pub(crate) fn axis_set(operation: &'static str, shape: Shape, axes: &[usize]) -> Result<AxisSet> {
+    for (n, &axis) in axes.iter().enumerate() {
+        axis_len(operation, shape, axis)?;
+        if axes[..n].contains(&axis) {
+            return Err(Error::argument(
+                operation,
+                format!("axis {axis} is named twice in {axes:?}"),
+            ));
+        }
+    }
+    Ok(axes.iter().copied().collect())
+}
+
+#[inline]
+pub(crate) fn axis_len(operation: &'static str, shape: Shape, axis: usize) -> Result<usize> {
+    if axis >= shape.rank() {
+        return Err(Error::OutOfBounds {
+            operation,
+            what: format!("axis {axis} of {shape}"),
+            len: shape.rank(),
+        });
+    }
+    Ok(shape.axis_len(axis))
+}
+
+/// The start and the length of a range.
+fn bounds(
+    operation: &'static str,
+    range: &impl RangeBounds<usize>,
+    len: usize,
+) -> Result<[usize; 2]> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let (end, inclusive) = match range.end_bound() {
+        Bound::Included(&last) => (Some(last), true),
+        Bound::Excluded(&end) => (Some(end), false),
+        Bound::Unbounded => (None, false),
+    };
+    let stop = end.map_or(len, |end| end.saturating_add(inclusive.into()));
+    if start <= stop && stop <= len {
+        return Ok([start, stop - start]);
+    }
+    let dots = if inclusive { "..=" } else { ".." };
+    let end = end.map_or_else(String::new, |end| end.to_string());
+    Err(Error::OutOfBounds { operation, what: format!("range {start}{dots}{end}"), len })
+}
+
+impl Layout {
+    /// `len` indices along an axis, from `first` on and `step` apart.
+    #[inline]
+    fn narrowed(mut self, axis: usize, first: usize, step: i64, len: usize) -> Self {
+        let own = &mut self.address.steps[axis];
+        self.address.offset = self.address.offset.wrapping_add(own.wrapping_mul(first as i64));
+        *own = own.wrapping_mul(step);
+        self.shape = self.shape.shortened(axis, len);
+        self
+    }
+
+    /// The same offset with other axes, each of which is a length and a step.
+    fn with_axes(&self, axes: impl Iterator<Item = (usize, i64)>) -> Result<Self> {
+        let (mut dims, mut address) =
+            (Dims::new(), Affine { offset: self.address.offset, ..Affine::ZERO });
+        for (len, step) in axes {
+            address.steps[dims.len()] = step;
+            dims.push(len);
+        }
+        Ok(Self { shape: Shape::new(&dims)?, address })
+    }
+
+    fn axis(&self, axis: usize) -> (usize, i64) {
+        (self.shape.axis_len(axis), self.address.steps[axis])
+    }
+
+    #[inline]
+    pub fn slice_axis(
+        self,
+        operation: &'static str,
+        axis: usize,
+        range: &impl RangeBounds<usize>,
+    ) -> Result<Self> {
+        let [start, len] = bounds(operation, range, axis_len(operation, self.shape, axis)?)?;
+        Ok(self.narrowed(axis, start, 1, len))
+    }
+
+    pub fn step_by_axis(self, operation: &'static str, axis: usize, step: usize) -> Result<Self> {
+        let len = axis_len(operation, self.shape, axis)?;
+        if step == 0 {
+            return Err(Error::argument(operation, "the step must not be 0"));
+        }
+        // Any step past the end selects the same; this one keeps the layout class and cannot overflow.
+        let step = step.min(len.max(2));
+        Ok(self.narrowed(axis, 0, step as i64, len.div_ceil(step)))
+    }
+
+    pub fn rev_axis(self, operation: &'static str, axis: usize) -> Result<Self> {
+        let len = axis_len(operation, self.shape, axis)?;
+        Ok(self.narrowed(axis, len.saturating_sub(1), -1, len))
+    }
+
+    pub fn index_axis(self, operation: &'static str, axis: usize, index: usize) -> Result<Self> {
+        let len = axis_len(operation, self.shape, axis)?;
+        if index >= len {
+            return Err(Error::OutOfBounds { operation, what: format!("index {index}"), len });
+        }
+        let others = (0..self.shape.rank()).filter(|&other| other != axis);
+        self.narrowed(axis, index, 1, 1).with_axes(others.map(|other| self.axis(other)))
+    }
+
+    /// One element.
+    pub fn at(self, indices: &[usize]) -> Result<Self> {
+        indices.iter().try_fold(self, |rest, &index| rest.index_axis("at", 0, index))
+    }
+
+    pub fn insert_axis(self, operation: &'static str, axis: usize) -> Result<Self> {
+        let (rank, shape) = (self.shape.rank(), self.shape);
+        if rank == MAX_RANK {
+            return Err(Error::argument(operation, format!("{shape} already has the most axes")));
+        }
+        if axis > rank {
+            return Err(Error::OutOfBounds {
+                operation,
+                what: format!("new axis {axis} of {shape}"),
+                len: rank + 1,
+            });
+        }
+        let old = |axes: std::ops::Range<usize>| axes.map(|axis| self.axis(axis));
+        self.with_axes(old(0..axis).chain([(1, 0)]).chain(old(axis..rank)))
+    }
+
+    /// Axis `n` of the result is axis `order[n]`. `order` has an entry for each axis.
+    pub fn permute(self, operation: &'static str, order: &[usize]) -> Result<Self> {
+        axis_set(operation, self.shape, order)?;
+        self.with_axes(order.iter().map(|&axis| self.axis(axis)))
+    }
+
+    pub fn swap_axes(self, [a, b]: [usize; 2]) -> Result<Self> {
+        let mut order: Dims = (0..self.shape.rank()).collect();
+        axis_len("swap_axes", self.shape, a.max(b))?;
+        order.swap(a, b);
+        self.permute("swap_axes", &order)
+    }
+
+    pub fn reversed_axes(self) -> Result<Self> {
+        self.with_axes((0..self.shape.rank()).rev().map(|axis| self.axis(axis)))
+    }
+
+    /// Of a matrix.
+    pub fn diag(self) -> Result<Self> {
+        let [(rows, down), (cols, along)] = [0, 1].map(|axis| self.axis(axis));
+        self.with_axes([(rows.min(cols), down.wrapping_add(along))].into_iter())
+    }
+
+    /// Repeats each axis of length 1 to fill `shape`, whose extra axes come first.
+    pub fn broadcast(self, shape: Shape) -> Option<Self> {
+        let extra = shape.rank().checked_sub(self.shape.rank())?;
+        let mut address = Affine { offset: self.address.offset, ..Affine::ZERO };
+        for own in 0..self.shape.rank() {
+            match self.axis(own) {
+                (len, step) if len == shape.axis_len(extra + own) => {
+                    address.steps[extra + own] = step
+                }
+                (1, _) => {}
+                _ => return None,
+            }
+        }
+        Some(Self { shape, address })
+    }
+
+    /// The elements in row-major order in a shape with as many, unless one of its axes would not lie evenly.
+    pub fn reshaped(self, shape: Shape) -> Option<Self> {
+        let mut address = Affine { offset: self.address.offset, ..Affine::ZERO };
+        let (mut runs, mut rest_of_run, mut step) = (self.runs().into_iter(), 1, 0);
+        for axis in
+            (0..shape.rank()).rev().filter(|&axis| shape.axis_len(axis) > 1 && shape.len() > 0)
+        {
+            let len = shape.axis_len(axis);
+            if rest_of_run == 1 {
+                (rest_of_run, step) = runs.next()?;
+            }
+            if !rest_of_run.is_multiple_of(len) {
+                return None;
+            }
+            address.steps[axis] = step;
+            (rest_of_run, step) = (rest_of_run / len, step.wrapping_mul(len as i64));
+        }
+        Some(Self { shape, address })
+    }
+
+    /// As [`reshaped`](Self::reshaped), for a layout that is one run.
+    pub fn reshape(self, operation: &'static str, dims: &[usize]) -> Result<Self> {
+        Ok(self
+            .reshaped(self.shape.with_same_len(operation, dims)?)
+            .expect("one run takes any shape"))
+    }
+}
