@@ -2,6 +2,7 @@
 //! `CLFUSE_KERNELS` the other family of loops.
 
 mod accuracy;
+mod axes;
 mod common;
 mod errors;
 mod families;
@@ -20,6 +21,7 @@ mod overlap;
 mod processes;
 mod products;
 mod random;
+mod ranks;
 mod reductions;
 mod runtime;
 mod scatter;
