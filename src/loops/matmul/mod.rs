@@ -3,16 +3,19 @@
 #[cfg(test)]
 mod tests;
 mod tiled;
+mod tiny;
 
 use super::shared::{Feed, Job, Schedule};
-use crate::codegen::{Library, templates};
+use crate::codegen::{Expander, Library, Scope, templates};
 use crate::device::Profile;
 use crate::ir::DType;
 use crate::kernel::{Draft, Loop};
 use crate::shape::Dims;
 use std::sync::LazyLock;
+use tiny::Tiny;
 
-static TEMPLATES: LazyLock<Library> = templates!["matmul/gpu.cl", "matmul/cpu.cl"];
+static TEMPLATES: LazyLock<Library> =
+    templates!["matmul/gpu.cl", "matmul/cpu.cl", "matmul/tiny.cl"];
 
 /// `rows` by `inner` times `inner` by `cols`, in each batch.
 pub(super) struct Matmul {
@@ -44,11 +47,27 @@ impl Matmul {
 }
 
 impl Job for Matmul {
-    fn feeds(&self, _: &Profile) -> Vec<Feed> {
-        tiled::feeds(self)
+    fn feeds(&self, profile: &Profile) -> Vec<Feed> {
+        if Tiny::of(profile, self).is_some() { Tiny::feeds(self) } else { tiled::feeds(self) }
     }
 
     fn schedule(&self, draft: &Draft, main: &mut Loop, feeds: &mut [Loop]) -> Schedule {
-        tiled::schedule(draft.profile, self, main, feeds)
+        match Tiny::of(draft.profile, self) {
+            Some(tiny) => tiny.schedule(draft.profile, self, main, feeds),
+            None => tiled::schedule(draft.profile, self, main, feeds),
+        }
     }
+}
+
+/// The scope of the main body, with `$left` and `$right`, which leave their values in the array `lanes`.
+fn with_sides(expander: &mut Expander) -> Scope {
+    let kernel = expander.kernel;
+    let mut scope =
+        expander.with_main(Scope::new(kernel.feeds[0].result_type(), kernel.main.width));
+    for (feed, side) in kernel.feeds.iter().zip(["left", "right"]) {
+        let lanes = Scope::new(feed.result_type(), feed.width).with("n", feed.results[0]);
+        let unpack = expander.expand("@to_array(v$n, lanes);", &lanes);
+        scope = scope.with(side, expander.all_statements(feed) + &unpack);
+    }
+    scope
 }

@@ -3,8 +3,8 @@
 //! When there are too few tiles to fill the device, the inner dimension is split. Phase 0 then
 //! leaves one partial product for each split, and phase 1 adds them in a fixed order.
 
-use super::{Matmul, TEMPLATES};
-use crate::codegen::{Config, Expander, Lanes, Scope, Style};
+use super::{Matmul, TEMPLATES, with_sides};
+use crate::codegen::{Config, Expander, Lanes, Style};
 use crate::device::{Form, LARGE_STACK, Profile};
 use crate::ir::DType;
 use crate::kernel::{CPU_WIDTH, Loop, Scratch, ScratchElement, cost};
@@ -182,13 +182,7 @@ impl Config for Tiled {
 
     fn statements(&self, expander: &mut Expander) -> String {
         let (kernel, &Self { block, registers, buffers, mma, chains }) = (expander.kernel, self);
-        let mut scope =
-            expander.with_main(Scope::new(kernel.feeds[0].result_type(), kernel.main.width));
-        for (feed, side) in kernel.feeds.iter().zip(["left", "right"]) {
-            let lanes = Scope::new(feed.result_type(), feed.width).with("n", feed.results[0]);
-            let unpack = expander.expand("@to_array(v$n, lanes);", &lanes);
-            scope = scope.with(side, expander.all_statements(feed) + &unpack);
-        }
+        let mut scope = with_sides(expander);
         if let Some(Chains { terms, compensated }) = chains {
             scope = scope.with("CHAIN", terms).with_flag("compensated", compensated);
         }
