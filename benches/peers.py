@@ -3,7 +3,7 @@
 
     benches/peers.py [section...] [--cpu]
 
-The sections are workloads, first-call, transfers, products and programs. It prints lines of
+The sections are workloads, first-call, transfers, axes, products and programs. It prints lines of
 `section,name,size,who,value`, in microseconds, which benches/report.py reads.
 """
 
@@ -66,6 +66,9 @@ class Torch:
         grown = torch.exp(m - m.amax(1, keepdim=True))
         return grown / grown.sum(1, keepdim=True)
 
+    def channels_first(self, images):
+        return images.permute(0, 3, 1, 2).contiguous()
+
     def pad(self, x):
         return torch.nn.functional.pad(x, (1, 1))
 
@@ -90,6 +93,9 @@ class Jax:
     def softmax(self, m):
         grown = jnp.exp(m - m.max(1, keepdims=True))
         return grown / grown.sum(1, keepdims=True)
+
+    def channels_first(self, images):
+        return images.transpose(0, 3, 1, 2)
 
     def pad(self, x):
         return jnp.pad(x, 1)
@@ -201,6 +207,27 @@ def transfers():
         emit("transfers", "to_vec", size, peer.name, measure(peer, lambda: there.to("cpu", copy=True)))
 
 
+def axes():
+    def stencil(u):
+        around = u[:-2, 1:-1, 1:-1] + u[2:, 1:-1, 1:-1] + u[1:-1, :-2, 1:-1] + u[1:-1, 2:, 1:-1]
+        return around + u[1:-1, 1:-1, :-2] + u[1:-1, 1:-1, 2:] - 6 * u[1:-1, 1:-1, 1:-1]
+
+    def array(dims, seed):
+        return values(math.prod(dims), seed).reshape(dims)
+
+    images, batch = (64, 512, 512, 3), (64, 64, 128, 128)
+    jobs = [
+        ("stencil", [array((400,) * 3, 1)], lambda p: stencil),
+        ("channels first", [(255 * (array(images, 1) - 0.5)).astype(np.uint8), values(3, 2)], lambda p: lambda x, m: p.channels_first((x - m) / 58)),
+        ("variance", [array(batch, 1)], lambda p: lambda x: p.xp.var(x, (0, 2, 3), correction=1)),
+        *(("products", [array(dims, 1), array(dims, 2)], lambda p: lambda a, b: a @ b) for dims in ((10**6, 4, 4), (4096, 64, 64))),
+    ]
+    for name, inputs, function in jobs:
+        for peer in PEERS:
+            compiled, arguments = peer.compile(function(peer)), [peer.put(x) for x in inputs]
+            emit("axes", name, "x".join(map(str, inputs[0].shape)), peer.name, measure(peer, lambda: compiled(*arguments)))
+
+
 def products():
     peer, large = PEERS[0], 4096 if ON_GPU else 2048
     thin = [(2**20, 32, 16), (16, 32, 2**20), (32, 2**20, 32), (large, 32, large), (2 * large, 2 * large, 1), (1, 2 * large, 2 * large)]
@@ -301,7 +328,7 @@ def programs():
 
 
 def main():
-    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "products": products, "programs": programs}
+    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs}
     wanted = [argument for argument in sys.argv[1:] if argument != "--cpu"] or ["workloads"]
     if unknown := set(wanted) - set(sections):
         sys.exit(f"there is no section {unknown.pop()}; the sections are {', '.join(sections)}")

@@ -1,8 +1,10 @@
 //! The benchmarks.
 //!
 //! `cargo bench -- [section…] [--only name] [--csv file]`. The default section is `workloads`; the
-//! others are `products`, `transfers`, `first-call`, `programs`, `functions` and `sweep`.
+//! others are `axes`, `products`, `transfers`, `first-call`, `programs`, `functions`, `sweep` and
+//! `axes-sweep`.
 
+mod axes;
 mod baselines;
 mod data;
 mod first_call;
@@ -43,6 +45,8 @@ fn main() -> Outcome {
         match section.as_str() {
             "workloads" => workloads::run(&device, &mut report)?,
             "products" => products::run(&device, &mut report)?,
+            "axes" => axes::run(&device, &mut report)?,
+            "axes-sweep" => sweep::axes(&device, &mut report)?,
             "transfers" => transfers::run(&device, &mut report)?,
             "first-call" => first_call::run(&device, &environment, &mut report)?,
             "programs" => programs::run(&device, &mut report)?,

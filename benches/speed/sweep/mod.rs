@@ -7,6 +7,7 @@ macro_rules! cases {
     };
 }
 
+mod axes;
 mod functions;
 mod matrices;
 mod vectors;
@@ -86,6 +87,10 @@ fn run(device: &Device, report: &mut Report, parts: &[fn(&mut Sweep) -> Outcome]
 
 pub fn functions(device: &Device, report: &mut Report) -> Outcome {
     run(device, report, &[functions::all])
+}
+
+pub fn axes(device: &Device, report: &mut Report) -> Outcome {
+    run(device, report, &[axes::all])
 }
 
 pub fn operations(device: &Device, report: &mut Report) -> Outcome {
