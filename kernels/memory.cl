@@ -15,10 +15,48 @@ INLINE $V $self($V x) {
 #endif
 }
 
-// The lanes past the end repeat the last one, which costs no branch and wakes no slow path.
+// AVX-512 moves just the first `count` lanes of a vector, which makes the ends of short rows cheap. It
+// takes them in parts of 64 bytes, with a bit of the mask for each.
+//: parts
+typedef char $self_part __attribute__((vector_size(64)));
+typedef union { $V whole; $self_part each[(sizeof($V) + 63) / 64]; } $self;
+
+//: mask_of_part
+INLINE ulong $self(int count, int part) {
+  const int bytes = count * (int)sizeof($S) - 64 * part;
+  return bytes >= 64 ? ~0ul : (1ul << (bytes > 0 ? bytes : 0)) - 1;
+}
+
+//: load_first
+#ifdef __AVX512BW__
+INLINE $V $self(size_t address, $V others, int count) {
+  @parts x = {others};
+  for (int n = 0; n < sizeof(x) / 64; n++) {
+    x.each[n] = __builtin_ia32_loaddquqi512_mask((const __private void *)(address + 64 * n), x.each[n], @mask_of_part(count, n));
+  }
+  return x.whole;
+}
+#endif
+
+//: store_first
+#ifdef __AVX512BW__
+INLINE void $self(size_t address, $V lanes, int count) {
+  const @parts x = {lanes};
+  for (int n = 0; n < sizeof(x) / 64; n++) {
+    __builtin_ia32_storedquqi512_mask((__private void *)(address + 64 * n), x.each[n], @mask_of_part(count, n));
+  }
+}
+#endif
+
+// The lanes past the end repeat one within it, which costs no branch and wakes no slow path.
 //: load cpu
 INLINE $T $self(__$A const $E *p, idx step, int count) {
   if (__builtin_expect(count < $W, 0)) {
+#if $plain
+#ifdef __AVX512BW__
+    if (step == 1) return @load_first((size_t)p, ($V)(*p), count);
+#endif
+#endif
     const $E elements[$W] = {$lanes{p[($l < count ? $l : count - 1) * step]}};
     return @from_elements(elements);
   }
@@ -62,17 +100,26 @@ typedef union { uint4 words[($W * sizeof($E) + 15) / 16]; $E elements[$W]; } $se
 //: is_words = $W * sizeof($E) % 16 == 0 && $1 == 1 && $2 == $W && (size_t)$0 % 16 == 0
 
 // Sixteen bytes, from the one or two aligned words that hold the first `count` of them.
-//: load wordwise sixteen
-INLINE $T $self(__global const $E *p, idx step, int count) {
+//: load_bytes
+INLINE uint4 $self(__global const uchar *p, int count) {
   const uint skip = (size_t)p % 16;
   __global const uint4 *words = (__global const uint4 *)(p - skip);
   const uint4 low = words[0], high = skip + count > 16 ? words[1] : (uint4)(0);
   const uint8 six = skip & 8 ? (uint8)(low.zw, high, 0, 0) : (uint8)(low, high);
   const uint8 five = skip & 4 ? six.s12345555 : six;
   const uint bits = skip % 4 * 8;
-  const uint four[4] = {upsample(five.s1, five.s0) >> bits, upsample(five.s2, five.s1) >> bits,
-                        upsample(five.s3, five.s2) >> bits, upsample(five.s4, five.s3) >> bits};
-  const $E elements[$W] = {$lanes{($E)(four[$l / 4] >> $l % 4 * 8)}};
+  return (uint4)((uint)(upsample(five.s1, five.s0) >> bits), (uint)(upsample(five.s2, five.s1) >> bits),
+                 (uint)(upsample(five.s3, five.s2) >> bits), (uint)(upsample(five.s4, five.s3) >> bits));
+}
+
+// Up to sixteen elements of one or two bytes.
+//: load wordwise !scalar
+INLINE $T $self(__global const $E *p, idx step, int count) {
+  const int size = sizeof($E), bytes = count * size;
+  const uint4 first = @load_bytes((__global const uchar *)p, bytes);
+  const uint4 second = size * $W > 16 && bytes > 16 ? @load_bytes((__global const uchar *)p + 16, bytes - 16) : (uint4)(0);
+  const uint fours[8] = {first.x, first.y, first.z, first.w, second.x, second.y, second.z, second.w};
+  const $E elements[$W] = {$lanes{($E)(fours[$l * size / 4] >> $l * size % 4 * 8)}};
   return @from_elements(elements);
 }
 
@@ -146,6 +193,14 @@ INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
 #endif
     return;
   }
+#if $plain
+#ifdef __AVX512BW__
+  if (step == 1) {
+    @store_first((size_t)p, x, count);
+    return;
+  }
+#endif
+#endif
 #else
 #if $adjacent
   if (@is_words(p, step, count)) {

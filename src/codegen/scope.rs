@@ -19,7 +19,7 @@ pub(crate) enum Lanes {
     Along,
     /// As `Along`, but a GPU may store them at once, since the gap is 1.
     Adjacent,
-    /// Sixteen neighbouring bytes, which a GPU loads and stores as words.
+    /// Narrow neighbours, which a GPU loads and stores as words.
     Wordwise,
     /// Each belongs to a different fold.
     Across,
@@ -86,6 +86,9 @@ impl Style {
 
     /// Whether a tag, of a section or of an `#if`, holds. `None` if there is no such tag.
     pub(super) fn holds(&self, tag: &str, kernel: &Kernel, scope: &Scope) -> Option<bool> {
+        if let Some(opposite) = tag.strip_prefix('!') {
+            return self.holds(opposite, kernel, scope).map(|holds| !holds);
+        }
         let (&Scope { dtype, width, .. }, dialect) = (scope, kernel.dialect);
         Some(match tag {
             "gpu" => kernel.is_gpu(),

@@ -228,7 +228,26 @@ fn masks_of_complex64() -> Outcome {
     Ok(())
 }
 
-/// A GPU may move bytes as aligned words of sixteen.
+#[test]
+fn shorts_at_every_alignment() -> Outcome {
+    let data: Vec<_> =
+        (0..40_100_u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 9) as i16).collect();
+    let (a, bytes) = (vector(&data), vector(&data).cast::<u8>().eval()?);
+    for (skip, len) in (0..10).flat_map(|skip| [1, 7, 8, 9, 17, 40_001].map(|len| (skip, len))) {
+        let (mut y, mut want, to) = (a.clone(), data.clone(), skip * 5 % 19);
+        let part = a.select(skip..skip + len);
+        y.select_mut(to..to + len).assign(part - bytes.select(..len).cast::<i16>())?;
+        (0..len).for_each(|n| want[to + n] = data[skip + n].wrapping_sub(data[n] & 255));
+        assert_equal("difference", &y.to_vec()?, &want);
+        assert_eq!(
+            part.sum().get()?,
+            data[skip..][..len].iter().map(|&x| i64::from(x)).sum::<i64>()
+        );
+    }
+    Ok(())
+}
+
+/// A GPU may move narrow elements as aligned words of sixteen bytes.
 #[test]
 fn bytes_at_every_alignment() -> Outcome {
     let mut random = fastrand::Rng::with_seed(4);

@@ -27,9 +27,11 @@ fn grid(sweep: &mut Sweep, dims @ [a, b, c]: [usize; 3]) -> Outcome {
             + near(1, 1, 0)
             + near(1, 1, 2)
     };
+    // Of a short row, whole cache lines are read and written.
+    let touched = inside * c as f64 / (c - 2) as f64;
     cases!(sweep;
-        "stencil": 1.0 + inside, y.slice_mut(interior).assign(around() - 6.0 * near(1, 1, 1));
-        "sum of the interior": inside, x.slice(interior).sum().eval();
+        "stencil": 1.0 + touched, y.slice_mut(interior).assign(around() - 6.0 * near(1, 1, 1));
+        "sum of the interior": touched, x.slice(interior).sum().eval();
         "periodic differences": 2, y.assign((0..3).map(|n| x.rotate_axis(Axis(n), 1) - &x).sum::<Expr<f32, Rank3>>());
     );
     for order in [[0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {

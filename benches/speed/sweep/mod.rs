@@ -31,8 +31,10 @@ struct Sweep<'a> {
 
 impl Sweep<'_> {
     fn set<T: Element>(&mut self, size: impl ToString, len: usize) {
-        let name =
-            std::any::type_name::<T>().replace("num_complex::Complex<f", "c").replace('>', "");
+        let name = std::any::type_name::<T>()
+            .replace("num_complex::Complex<f", "c")
+            .replace('>', "")
+            .replace("half::binary16::", "");
         self.setting = (name, size.to_string(), len * size_of::<T>());
     }
 

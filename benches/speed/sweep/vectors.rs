@@ -111,6 +111,19 @@ fn masks_and_indices(sweep: &mut Sweep, len: usize) -> Outcome {
     Ok(())
 }
 
+fn halves(sweep: &mut Sweep, len: usize) -> Outcome {
+    let mut wide = inputs::<f32>(len, 1)?;
+    let (x, mut y) = (wide.cast::<f16>().eval()?, ClVector::<f16>::zeros(len)?);
+    sweep.set::<f16>(len, len);
+    cases!(sweep;
+        "to f32": 3, wide.assign(x.cast::<f32>());
+        "from f32": 3, y.assign(wide.cast::<f16>());
+        "scaled": 2, y.assign((x.cast::<f32>() * 0.5).cast::<f16>());
+        "sum": 1, x.cast::<f32>().sum().eval();
+    );
+    Ok(())
+}
+
 pub fn all(sweep: &mut Sweep) -> Outcome {
     let len = sweep.large;
     for len in [1, 1000, 100_003, len / 16 + 1, len - 3, 1 << 28] {
@@ -123,6 +136,8 @@ pub fn all(sweep: &mut Sweep) -> Outcome {
     masks_and_indices(sweep, len)?;
     let scaled = |len, by: f32| inputs::<f32>(len, 1).map(|x| x * by);
     integers(sweep, scaled(4 * len - 1, 100.0)?.cast::<u8>(), 1)?;
+    integers(sweep, scaled(2 * len - 1, 1e4)?.cast::<i16>(), 1)?;
+    halves(sweep, len)?;
     integers(sweep, scaled(len, 1e4)?.cast::<i32>(), 1)?;
     integers(sweep, scaled(len / 2, 1e9)?.cast::<u64>(), 1)
 }

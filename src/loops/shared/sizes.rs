@@ -61,12 +61,12 @@ pub(crate) fn gpu_width(draft: &Draft, body: &Loop, bytes: usize) -> usize {
     power_within((bytes / widest).min(GPU_UNROLLED_COST / cost).min(16))
 }
 
-/// Gives a GPU's item sixteen neighbouring bytes, if all that the loop touches are rows of bytes.
+/// Gives a GPU's item eight or sixteen neighbours, if all that the loop touches are rows of one or two bytes each.
 pub(crate) fn try_wordwise(draft: &Draft, body: &mut Loop) -> bool {
-    let is_row_of_bytes = |access: Access| access.steps[1] == 1 && access.dtype.size() == 1;
+    let is_narrow_row = |access: Access| access.steps[1] == 1 && access.dtype.size() <= 2;
     let is_one_for_a_row = |access: Access| access.steps[1] == 0 && !access.is_store;
     let fits =
-        |access: Access| access.is_even && (is_row_of_bytes(access) || is_one_for_a_row(access));
+        |access: Access| access.is_even && (is_narrow_row(access) || is_one_for_a_row(access));
     let is_computed = |&id: &u32| match draft.value(id).definition {
         Definition::Load { .. } => !draft.value(id).operands.is_empty(),
         Definition::Scatter(..) => true,
@@ -74,11 +74,13 @@ pub(crate) fn try_wordwise(draft: &Draft, body: &mut Loop) -> bool {
     };
     let wordwise = draft.profile.extended
         && body.accesses().all(fits)
-        && body.accesses().any(is_row_of_bytes)
+        && body.accesses().any(is_narrow_row)
         && !body.values.iter().any(is_computed)
         && gpu_width(draft, body, 256) == 16;
     if wordwise {
-        body.width = 16;
+        // An item's stores should be one word, so that a warp fills whole lines at once.
+        let stores = body.accesses().filter(|access| access.is_store);
+        body.width = 16 / stores.map(|store| store.dtype.size()).min().unwrap_or(1);
     }
     wordwise
 }
