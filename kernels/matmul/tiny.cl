@@ -97,26 +97,50 @@ $right
 const $T collected = @from_array(sums + at);
 $main
 
-// A row of a result is one vector. Its lanes past `$COLS` spill into the next row, which overwrites them.
+// Several rows at a time, and a vector of their columns. Lanes past `$COLS` and rows past the matrix spill
+// into results that come later, so the vectors of a row go from last to first.
 //: multiply_rows
-for (idx matrix = 0; matrix < held; matrix++) {
-  $T b[$INNER];
+#ifdef __AVX512F__
+#define MOST_ROWS 8
+#else
+#define MOST_ROWS 4
+#endif
+#if $shares_right
+#define AT_ONCE MOST_ROWS
+const int products = 1, height = held;
+#else
+// As few passes over the rows as there can be, of equal height.
+#define PASSES (($ROWS + MOST_ROWS - 1) / MOST_ROWS)
+#define AT_ONCE (($ROWS + PASSES - 1) / PASSES)
+const int products = held, height = $ROWS;
+#endif
+for (int product = 0; product < products; product++) {
+  const $X *b = rights + product * ($INNER * $COLS);
+  for (int row = product * height; row < (product + 1) * height; row += AT_ONCE) {
+#pragma unroll 1
+    for (int column = ($COLS - 1) / $W * $W; column >= 0; column -= $W) {
+      $T own[AT_ONCE];
 #pragma unroll
-  for (int k = 0; k < $INNER; k++) b[k] = @from_array(rights + (matrix % $RIGHTS * $INNER + k) * $COLS);
+      for (int m = 0; m < AT_ONCE; m++) own[m] = @from_real(0);
 #pragma unroll 4
-  for (int m = 0; m < $ROWS; m++) {
-    const idx row = matrix * $ROWS + m;
-    $T sum = @from_real(0);
+      for (int k = 0; k < $INNER; k++) {
+        const $T factor = @from_array(b + k * $COLS + column);
 #pragma unroll
-    for (int k = 0; k < $INNER; k++) sum = @fma(@splat(lefts[row * $INNER + k]), b[k], sum);
-    @to_array(sum, sums + row * $COLS);
+        for (int m = 0; m < AT_ONCE; m++) own[m] = @fma(@splat(lefts[(row + m) * $INNER + k]), factor, own[m]);
+      }
+#pragma unroll
+      for (int m = 0; m < AT_ONCE; m++) @to_array(own[m], sums + (row + m) * $COLS + column);
+    }
   }
 }
 
-// An item has `share` matrices. Each array ends in room for a whole vector, and starts as zeros so that
-// the spare lanes hold no slow subnormal numbers.
+// An item has `share` matrices. The arrays start as zeros, so that their spare ends hold no slow
+// subnormal numbers.
 //: tiny_loop cpu
-$X lefts[$HELD * $ROWS * $INNER + 16] = {0}, rights[$RIGHTS * $INNER * $COLS + 16] = {0}, sums[$HELD * $ROWS * $COLS + 16] = {0};
+#define ALIGNED __attribute__((aligned(64)))
+$X lefts[$HELD * $ROWS * $INNER + $SPARE] ALIGNED = {0};
+$X rights[$RIGHTS * $INNER * $COLS + $SPARE] ALIGNED = {0};
+$X sums[$HELD * $ROWS * $COLS + $SPARE] ALIGNED = {0};
 const idx gap = 1, begin = (idx)$GROUPID * share, end = min(matrices, begin + share);
 for (idx first = begin; first < end; first += $HELD) {
   $use{find_sides}
@@ -124,6 +148,9 @@ for (idx first = begin; first < end; first += $HELD) {
     const idx start = left_start, len = left_len;
     $use{each_vector read_left}
   }
+#if $shares_right
+  if (first == begin)
+#endif
   {
     const idx start = right_start, len = right_len;
     $use{each_vector read_right}

@@ -118,7 +118,11 @@ pub(super) fn schedule(
 /// A square group of `side` by `side` items, which also steps `side` deep.
 fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool) -> Tiled {
     let &Matmul { dtype, rows, inner, cols, .. } = job;
-    let side = 1 << (log2(gpu_group(profile)) / 2);
+    let mut side = 1 << (log2(gpu_group(profile)) / 2);
+    // Where one group has all of a matrix, fewer items with more sums each read local memory less often.
+    if !is_small && job.batches() >= 4 * profile.units && rows.max(cols) <= 64 {
+        side = side.min(8);
+    }
     let tile_bytes = |[m, n]: [usize; 2]| side * (side * (m + n) + 8) * dtype.size();
     let mut registers = [4, 4];
     if !is_small {

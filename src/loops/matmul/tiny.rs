@@ -7,14 +7,17 @@ use crate::kernel::{CPU_WIDTH, Loop};
 use crate::loops::shared::sizes::{SMALL, cpu_tasks, gpu_group};
 use crate::loops::shared::{Feed, Launch, Schedule};
 
-/// The longest side. Beyond it, a tile's reuse of registers pays.
-const LONGEST: usize = 16;
+/// The longest side on a GPU. Beyond it, a tile's reuse of registers pays.
+const GPU_LONGEST: usize = 12;
 
-/// The same for one matrix that meets each row of a tall one, where tiles are less wasteful.
-const LONGEST_SHARED: usize = 8;
+/// The same on a CPU, where the rival spends its time packing panels.
+const CPU_LONGEST: usize = 64;
 
-/// The bytes of one side that a group holds: for a GPU, a word of 16 for each item.
-const HELD_BYTES: usize = 4096;
+/// The bytes of one side that a CPU holds. So few let the next ones load while these are multiplied.
+const CPU_HELD_BYTES: usize = 512;
+
+/// The most rows that a CPU multiplies at once.
+const CPU_ROWS: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tiny {
@@ -31,26 +34,40 @@ impl Tiny {
     pub fn of(profile: &Profile, job: &Matmul) -> Option<Self> {
         let (&Matmul { inner, cols, .. }, shares_right) = (job, job.batch.is_empty());
         let rows = if shares_right { 1 } else { job.rows };
-        let is_tiny = match shares_right {
-            // Few rows are not worth a kernel for each size.
-            true => inner.max(cols) <= LONGEST_SHARED && job.rows * inner.max(cols) >= SMALL,
-            false => rows.max(inner).max(cols) <= LONGEST,
+        let (size, group) = (job.dtype.size(), gpu_group(profile));
+        let (longest, elements) = match profile.form {
+            // Tiles waste less where they have many rows.
+            Form::Gpu => (if shares_right { 8 } else { GPU_LONGEST }, group * 16 / size),
+            Form::Cpu => (CPU_LONGEST, CPU_HELD_BYTES / size),
         };
-        let mut tiny = Self { rows, inner, cols, shares_right, held: 1 };
-        let largest = tiny.held_elements().into_iter().max().filter(|_| is_tiny)?;
-        let elements = match profile.form {
-            // A GPU's items take all of a side in one step, with up to 16 lanes.
-            Form::Gpu if largest > 16 * gpu_group(profile) => return None,
-            Form::Gpu => gpu_group(profile) * 16 / job.dtype.size(),
-            Form::Cpu => HELD_BYTES / job.dtype.size(),
-        };
-        let largest_own = if shares_right { inner.max(cols) } else { largest };
-        tiny.held = (elements / largest_own).max(1);
+        // A small job is not worth a kernel for each size.
+        let is_large = job.batches() * job.rows * inner.max(cols) >= SMALL / 8;
+        if rows.max(inner).max(cols) > longest || !is_large || shares_right && job.rows < SMALL / 32
+        {
+            return None;
+        }
+        let held =
+            elements / (rows * inner.max(cols)).max(if shares_right { 1 } else { inner * cols });
+        let least = if shares_right && profile.form == Form::Cpu { 2 * CPU_ROWS } else { 1 };
+        let mut tiny = Self { rows, inner, cols, shares_right, held: held.max(least) };
         // Whole multiples keep the vectors and cache lines of one group apart from the next one's.
         if let Some(multiple) = [32, 16, 8].into_iter().find(|multiple| tiny.held >= 3 * multiple) {
             tiny.held -= tiny.held % multiple;
         }
-        Some(tiny)
+        let fits = match profile.form {
+            // An item takes its part of a side in one step.
+            Form::Gpu => tiny.held_elements().iter().all(|&len| len <= 16 * group),
+            Form::Cpu => {
+                (tiny.held_elements().iter().sum::<usize>() + 3 * tiny.spare()) * size
+                    <= profile.stack_bytes
+            }
+        };
+        fits.then_some(tiny)
+    }
+
+    /// The elements past the end of a CPU's arrays that its last rows and lanes may touch.
+    fn spare(&self) -> usize {
+        CPU_ROWS * self.inner.max(self.cols) + 16
     }
 
     /// The elements that a group holds of the left side, the right side and the result.
@@ -116,6 +133,7 @@ impl Config for Tiny {
             .with("INNER", self.inner)
             .with("COLS", self.cols)
             .with("HELD", self.held)
+            .with("SPARE", self.spare())
             .with("RIGHTS", if self.shares_right { 1 } else { self.held })
             .with("LEFTLANES", left.width)
             .with("RIGHTLANES", right.width)
@@ -123,7 +141,8 @@ impl Config for Tiny {
             .with("rightprefetch", expander.prefetches(right, Ahead::AlongRow))
             .with_flag("shares_right", self.shares_right);
         let mut row = scope.clone();
-        row.width = self.cols.next_power_of_two();
+        // As much of a row as fits in 64 bytes.
+        row.width = self.cols.next_power_of_two().min(64 / row.dtype.size());
         let multiply =
             if kernel.is_gpu() { String::new() } else { expander.fragment("multiply_rows", &row) };
         expander.fragment("tiny_loop", &scope.with("multiply", multiply))
