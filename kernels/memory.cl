@@ -147,9 +147,24 @@ INLINE $T $self(__global const $E *p, $I at, int count) {
     return @with.load(p + at.s0, 1, $W);
   }
   if (!@index.any(at != at.s0)) return @load_one(p + at.s0, $W);
-  // Indices are read back from memory faster than they are taken out of a vector.
+#if $word
+#if defined(__AVX512BW__) && __has_builtin(__builtin_reduce_min)
+  // Along a short axis the lanes lie close together, and one instruction picks them out of two vectors.
+  const idx low = __builtin_reduce_min(at), reach = __builtin_reduce_max(at) - low;
+  if (reach < 32) {
+    union { int$N own; int16 all; } picks = {__builtin_convertvector(at - low, int$N)};
+    const ulong live = (2ul << reach) - 1;
+    const int16 first = __builtin_ia32_loaddqusi512_mask((const __private int *)(size_t)(p + low), (int16)(0), live);
+    const int16 second = __builtin_ia32_loaddqusi512_mask((const __private int *)((size_t)(p + low) + 64), (int16)(0), live >> 16);
+    picks.all = __builtin_ia32_vpermi2vard512(first, picks.all, second);
+    return as_$V(picks.own);
+  }
+#endif
+#endif
+  // Indices are read back from memory faster than they are taken out of a vector. Volatile loads keep
+  // the compiler from a gather instruction, which takes twice as long on many CPUs.
   const volatile union { $I all; idx each[$W]; } lanes = {at};
-  const $E elements[$W] = {$lanes{p[lanes.each[$l]]}};
+  const $E elements[$W] = {$lanes{((volatile __global const $E *)p)[lanes.each[$l]]}};
   return @from_elements(elements);
 }
 

@@ -111,6 +111,7 @@ impl Style {
             "signed" => dtype.class() == Class::Signed,
             "long" => dtype.is_integer() && dtype.size() == 8,
             "narrow" => dtype.is_integer() && dtype.size() < 4,
+            "word" => dtype.size() == 4,
             "byte" => dtype.is_integer() && dtype.size() == 1,
             "wordwise" => self.lanes == Lanes::Wordwise,
             "adjacent" => matches!(self.lanes, Lanes::Wordwise | Lanes::Adjacent),
