@@ -1,19 +1,29 @@
 // Elementwise loops for a GPU.
 //
 // An item's lanes lie `gap` columns apart, and neighbouring items take neighbouring columns. Every
-// load is then coalesced whatever its offset, and several are in flight at once. Bytes are too
-// small for that, so with `wordwise` an item has sixteen neighbours instead.
+// load is then coalesced whatever its offset, and several are in flight at once. With a gap of 4:
+//
+//   column  0  1  2  3  4  5  6  7
+//   item    0  1  2  3  0  1  2  3
+//   lane    0  0  0  0  1  1  1  1
+//
+// Narrow elements are too small for that, so with `wordwise` an item's lanes are neighbours instead.
 
-// Finds the lanes of item `member`, of `span` that begin at column `start`. They move back so that their
-// stores begin on a boundary.
+// Finds the lanes of item `member`, of `span` that begin at column `start`. They move back by `skew`, so
+// that their stores begin on a boundary, and a lane that then lies before the row is dropped.
 //: aligned_lanes
 #if $wordwise
-const idx gap = 1, from = start + member * $W - ($origin & ($W - 1)), j = max(from, (idx)0);
+const idx gap = 1, skew = $origin & ($W - 1), from = start + member * $W - skew, j = max(from, (idx)0);
 #else
-const idx gap = span, from = start + member - ($origin & (min(gap, (idx)$ALIGNMENT) - 1)), j = from < 0 ? from + gap : from;
+const idx gap = span, skew = $origin & (min(gap, (idx)$ALIGNMENT) - 1), from = start + member - skew;
+const idx j = from < 0 ? from + gap : from;
 #endif
 const idx end = min(cols, from + gap * $W);
+#if $stacked
+if (j >= end) continue;
+#else
 if (j >= end) return;
+#endif
 const int count = (uint)(end - j + gap - 1) / (uint)gap;
 
 //: flat_loop gpu
@@ -21,16 +31,38 @@ const idx span = $GROUP, member = get_local_id(0), start = (idx)$GROUPID * (span
 $use{aligned_lanes}
 $main
 
-// A run of `span` items, a warp on NVIDIA, takes a strip of one row. A group has `1 << shift` runs
-// along each of its rows, and there are `blocks` groups along the matrix.
+// A warp of `span` items takes part of one row. A group has `1 << shift` warps along each row of its
+// band, and there are `blocks` groups along the matrix.
+//
+//              block 0           block 1
+//           +--------+--------+--------+--------+
+//   band 0  | warp 0 | warp 1 | warp 0 | warp 1 |
+//           | warp 2 | warp 3 | warp 2 | warp 3 |
+//           +--------+--------+--------+--------+
+//
+// With `stacked`, the rows form planes of `plane` rows and `bands` bands. A group takes the same place
+// in `depth` of them, so that a stencil finds the planes before and after in the cache.
 //: row_loop gpu
 if (rows == 0) return;
-const idx span = $GROUP < 32 ? $GROUP : 32, run = get_local_id(0) / span, member = get_local_id(0) % span;
-const idx group = $GROUPID, band = (uint)group / (uint)blocks, i = band * ($GROUP / span >> shift) + (run >> shift);
+const idx span = $GROUP < 32 ? $GROUP : 32, warp = get_local_id(0) / span, member = get_local_id(0) % span;
+const idx group = $GROUPID, band = (uint)group / (uint)blocks, block = group - band * blocks;
+const idx height = $GROUP / span >> shift, row_in_band = warp >> shift, warp_in_row = warp & ((1 << shift) - 1);
+const idx start = ((block << shift) + warp_in_row) * (span * $W);
+#if $stacked
+const idx stack = (uint)band / (uint)bands, row_in_plane = (band - stack * bands) * height + row_in_band;
+if (row_in_plane >= plane) return;
+const idx top = stack * depth * plane, bottom = top + min(rows - top, depth * plane);
+#pragma unroll 1
+for (idx i = top + row_in_plane; i < bottom; i += plane) {
+  $use{aligned_lanes}
+  $main
+}
+#else
+const idx i = band * height + row_in_band;
 if (i >= rows) return;
-const idx start = (((group - band * blocks) << shift) + (run & ((1 << shift) - 1))) * (span * $W);
 $use{aligned_lanes}
 $main
+#endif
 
 // A transposed operand is read down its columns into a tile, and from there along the rows. The odd
 // pitch spreads a tile's rows over all banks.

@@ -13,6 +13,9 @@ use std::cmp::Reverse;
 /// Numbers of axes, outermost first.
 pub(crate) type Axes = PerAxis<usize>;
 
+/// A run of this many elements fills too little of a cache line to count as packed.
+const SHORT_RUN: usize = 4;
+
 /// The values that one body computes, and the grid that it computes them over.
 pub(crate) struct Loop {
     /// The length of each axis.
@@ -53,7 +56,8 @@ pub(crate) struct Access {
     pub id: ValueId,
     pub dtype: DType,
     pub is_store: bool,
-    /// The elements from one row to the next, and from one column to the next, within their innermost runs.
+    /// The elements from one row to the next, and from one column to the next, within their innermost runs
+    /// unless those are very short.
     pub steps: [i64; 2],
     /// Whether the columns are a single run. Otherwise each lane has an address of its own.
     pub is_even: bool,
@@ -164,6 +168,18 @@ impl Loop {
         innermost.map_or(0, |&axis| steps[axis])
     }
 
+    /// The step along the columns that says how well they use memory. After a very short run, that is
+    /// the step to the next one.
+    fn telling_step(&self, steps: &Steps) -> i64 {
+        let step = self.step(steps, &self.cols);
+        match self.jumps(steps, &self.cols).last() {
+            Some((run, jump)) if run <= SHORT_RUN => {
+                step.wrapping_mul(run as i64).wrapping_add(jump)
+            }
+            _ => step,
+        }
+    }
+
     /// The index `x` of a list of axes is at `x * step`, plus `x / divisor * jump` for each of these
     /// pairs. They are where one run of the access ends and the next begins.
     fn jumps(&self, steps: &Steps, axes: &[usize]) -> impl Iterator<Item = (usize, i64)> {
@@ -189,7 +205,7 @@ impl Loop {
             id: moving.id,
             dtype: moving.dtype,
             is_store: moving.role == Role::Store,
-            steps: [&self.rows, &self.cols].map(|axes| self.step(&moving.steps, axes)),
+            steps: [self.step(&moving.steps, &self.rows), self.telling_step(&moving.steps)],
             is_even: self.jumps(&moving.steps, &self.cols).next().is_none(),
         })
     }

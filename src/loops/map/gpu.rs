@@ -10,9 +10,25 @@ use crate::loops::shared::{Launch, Schedule};
 /// All of a group's tiles, unless even the narrowest take more.
 const TILE_BYTES: usize = 36 << 10;
 
+/// This many loads over planes are likely to be a stencil, whose loads share cache lines.
+const STENCIL_LOADS: usize = 4;
+
+/// The planes that a group takes in turn. More would push each other out of the cache.
+const STACK_DEPTH: usize = 4;
+
 pub(super) fn schedule(draft: &Draft, body: &mut Loop, order: Axes) -> Schedule {
     let (group, is_large) = (gpu_group(draft.profile), body.len() >= SMALL);
     let row_runs = arrange(body, order);
+    let loads = body.accesses().filter(|access| !access.is_store).count();
+    if let [_, .., plane] = row_runs[..]
+        && is_large
+        && loads >= STENCIL_LOADS
+        && body.extents()[1] >= 64
+        && !is_transposed(body)
+    {
+        body.width = gpu_width(draft, body, 16);
+        return Schedule::new(Map::Stacked, group, vec![stacked(draft, body, body.len_of(&plane))]);
+    }
     // Short rows leave items idle, which costs more than a division for each lane. A transposed
     // operand has more to lose from that, since it then gets no tile.
     let thin = if is_transposed(body) { THIN } else { group };
@@ -46,19 +62,40 @@ fn tiled(draft: &Draft, body: &mut Loop) -> Option<(Map, Launch)> {
 
 fn untiled(draft: &Draft, body: &mut Loop) -> (Map, Launch) {
     let wordwise = try_wordwise(draft, body);
-    let (group, [rows, cols]) = (gpu_group(draft.profile), body.extents());
-    let skew = body.skew(draft).unwrap_or(0);
+    let [rows, cols] = body.extents();
     if body.rows.is_empty() {
-        let groups = (cols + skew).div_ceil(group * body.width);
+        let groups =
+            (cols + body.skew(draft).unwrap_or(0)).div_ceil(gpu_group(draft.profile) * body.width);
         return (Map::Flat { wordwise }, Launch::new(groups, &[("cols", cols)]));
     }
     // Finding the row costs a division, which more lanes make up for.
-    body.width = body.width.max(gpu_width(draft, body, 32));
-    // A group takes a band of rows, which share the cache lines of stencils and of strided operands.
+    if !wordwise {
+        body.width = body.width.max(gpu_width(draft, body, 32));
+    }
+    (Map::Rows { wordwise }, in_bands(draft, body, rows).0)
+}
+
+/// The groups for `rows` of the body's rows, and the bands that they form. The rows of a band share the
+/// cache lines of stencils and of strided operands.
+fn in_bands(draft: &Draft, body: &Loop, rows: usize) -> (Launch, usize) {
+    let (group, [all_rows, cols]) = (gpu_group(draft.profile), body.extents());
     let warp = group.min(32);
     let height = rows.next_power_of_two().min(group / warp);
-    let warps_in_row = group / warp / height;
-    let blocks = (cols + skew.min(warp - 1)).div_ceil(warps_in_row * warp * body.width);
-    let sizes = [("rows", rows), ("cols", cols), ("shift", log2(warps_in_row)), ("blocks", blocks)];
-    (Map::Rows { wordwise }, Launch::new(rows.div_ceil(height) * blocks, &sizes))
+    let (warps_in_row, skew) = (group / warp / height, body.skew(draft).unwrap_or(0).min(warp - 1));
+    let (bands, blocks) =
+        (rows.div_ceil(height), (cols + skew).div_ceil(warps_in_row * warp * body.width));
+    let sizes =
+        [("rows", all_rows), ("cols", cols), ("shift", log2(warps_in_row)), ("blocks", blocks)];
+    (Launch::new(bands * blocks, &sizes), bands)
+}
+
+/// For rows that form planes of `plane` each.
+fn stacked(draft: &Draft, body: &Loop, plane: usize) -> Launch {
+    let ((mut launch, bands), planes) = (in_bands(draft, body, plane), body.extents()[0] / plane);
+    // A small grid needs all the groups that it can get.
+    let depth =
+        (planes * launch.groups / (4 * draft.profile.units)).clamp(1, STACK_DEPTH.min(planes));
+    launch.sizes.extend([("bands", bands), ("plane", plane), ("depth", depth)]);
+    launch.groups *= planes.div_ceil(depth);
+    launch
 }

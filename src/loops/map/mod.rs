@@ -5,7 +5,7 @@ mod gpu;
 #[cfg(test)]
 mod tests;
 
-use super::shared::sizes::cpu_tasks;
+use super::shared::sizes::{THIN, cpu_tasks};
 use super::shared::{Launch, Schedule};
 use crate::codegen::{Ahead, Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::Form;
@@ -30,6 +30,8 @@ enum Map {
     Rows {
         wordwise: bool,
     },
+    /// As `Rows`, but a group takes its rows in several planes, one after another.
+    Stacked,
     /// Transposed operands pass through tiles, each of `len` elements with its padding.
     Tiled {
         height: usize,
@@ -68,7 +70,7 @@ pub(crate) fn schedule(draft: &Draft, body: &mut Loop) -> Schedule {
 /// along one of those instead, that run goes innermost among the rows. Returns the rows' runs.
 fn arrange(body: &mut Loop, order: Axes) -> Vec<Axes> {
     let mut runs = body.runs(&order).to_vec();
-    let cols = runs.pop().expect("there is a run");
+    let mut cols = runs.pop().expect("there is a run");
     let last_long = |run: &Axes| body.long_axes(run).last().copied();
     let packed = body.accesses().find_map(|access| {
         let step =
@@ -77,6 +79,10 @@ fn arrange(body: &mut Loop, order: Axes) -> Vec<Axes> {
         closer.min_by_key(|&n| step(&runs[n]))
     });
     if let Some(packed) = packed {
+        // A tile needs a line's worth of columns, and the stores still go on evenly over several runs.
+        while body.len_of(&cols) < THIN && runs.len() > packed + 1 {
+            cols = runs.pop().into_iter().flatten().chain(cols).collect();
+        }
         runs[packed..].rotate_left(1);
     }
     body.arrange(Axes::new(), runs.iter().flatten().copied().collect(), cols);
@@ -123,8 +129,9 @@ impl Config for Map {
             scope = expander.with_delayed_stores(scope);
         }
         match *self {
-            Self::Flat { .. } => expander.fragment("flat_loop", &scope),
-            Self::Rows { .. } => expander.fragment("row_loop", &scope),
+            Self::Flat { .. } => expander.fragment("flat_loop", &scope.with_flag("stacked", false)),
+            Self::Rows { .. } | Self::Stacked => expander
+                .fragment("row_loop", &scope.with_flag("stacked", matches!(self, Self::Stacked))),
             Self::Tiled { height, width, len } => {
                 let scope =
                     expander.with_tiles(scope.with("HEIGHT", height).with("WIDTH", width), len);
