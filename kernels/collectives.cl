@@ -111,6 +111,8 @@ typedef struct { $R before, after; } $self;
 //: first_bracket
 INLINE @with.bracket $self($R total) { const @with.bracket b = {@with.start(), total}; return b; }
 
+//: bracket_end = $0.after
+
 //: preceded
 INLINE @with.bracket $self($R earlier, @with.bracket b) {
   b.before = @with.merge(earlier, b.before);
@@ -207,7 +209,7 @@ INLINE @with.bracket $self($R *total, @with.bracket b, __local $R *shared, int m
 }
 
 // As `merge_group`, where only the first member needs the whole and the order is free. Half of the
-// items drop out at each step, which matters where a merge is dear. A barrier must pass before
+// items drop out at each step, which matters where a merge is expensive. A barrier must pass before
 // `shared` is used again.
 //: fold_group
 INLINE $R $self($R own, __local $R *shared, int member, int stride, int span) {

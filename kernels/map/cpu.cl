@@ -1,7 +1,8 @@
-// Elementwise loops for a CPU. A work-group is one item, which loops over its share in vectors.
+// Elementwise loops for a CPU.
 
 // An item has a block of `height` by `width`, and takes all its rows a `strip` at a time.
 //: row_loop cpu
+// Uses: blocks, cols, height, rows, strip, width
 if (rows == 0) return;
 const idx gap = 1, band = (idx)$GROUPID / blocks, block = (idx)$GROUPID - band * blocks;
 const idx bottom = min(rows, (band + 1) * height), end = min(cols, (block + 1) * width);
@@ -14,6 +15,7 @@ for (idx left = block * width; left < end; left += strip) {
 $use{drain}
 
 //: tile cpu
+// Declares: tile
 $E tile$n[$TILE];
 
 // Eight rows of eight become the columns. Each round is one instruction for each vector of AVX.
@@ -43,6 +45,7 @@ INLINE void $self($A$N *x) {
 
 // Squares of eight are turned in registers. The last of a row or column overlaps the one before.
 //: fill_tile cpu
+// Uses: bottom, left, pitch, right, tile, top
 #if $turns
 if (bottom - top >= 8 && right - left >= 8) {
   typedef $A$N __attribute__((aligned(1))) eight;
@@ -73,6 +76,7 @@ for (idx j = left; j < right; j++) {
 // A transposed operand is read down its columns into a tile, and from there along the rows. The
 // pitch keeps a tile's rows from sharing cache sets.
 //: tiled_loop cpu
+// Uses: blocks, cols, rows
 if (rows == 0) return;
 $tiles
 const idx gap = 1, pitch = $TILE / $HEIGHT;

@@ -12,6 +12,8 @@
 // Finds the lanes of item `member`, of `span` that begin at column `start`. They move back by `skew`, so
 // that their stores begin on a boundary, and a lane that then lies before the row is dropped.
 //: aligned_lanes
+// Uses: cols, member, span, start
+// Declares: count, end, from, gap, j, skew
 #if $wordwise
 const idx gap = 1, skew = $origin & ($W - 1), from = start + member * $W - skew, j = max(from, (idx)0);
 #else
@@ -43,6 +45,7 @@ $main
 // With `stacked`, the rows form planes of `plane` rows and `bands` bands. A group takes the same place
 // in `depth` of them, so that a stencil finds the planes before and after in the cache.
 //: row_loop gpu
+// Uses: bands, blocks, depth, plane, rows, shift
 if (rows == 0) return;
 const idx span = $GROUP < 32 ? $GROUP : 32, warp = get_local_id(0) / span, member = get_local_id(0) % span;
 const idx group = $GROUPID, band = (uint)group / (uint)blocks, block = group - band * blocks;
@@ -64,25 +67,27 @@ $use{aligned_lanes}
 $main
 #endif
 
-// A transposed operand is read down its columns into a tile, and from there along the rows. The odd
-// pitch spreads a tile's rows over all banks.
+// A transposed operand is read down its columns into a tile, and from there along the rows. Each time,
+// a warp's 32 items take neighbours in memory. The odd pitch spreads a tile's rows over all banks.
 //: tiled_loop gpu
+// Uses: blocks, cols, rows
 $tiles
 if (rows == 0) return;
-const idx gap = 32, pitch = $HEIGHT + 1, across = get_local_id(0) % 32, down = get_local_id(0) / 32;
+const idx gap = 32, pitch = $HEIGHT + 1, member = get_local_id(0) % 32, warp = get_local_id(0) / 32;
 const idx band = (uint)$GROUPID / (uint)blocks;
 const idx top = band * $HEIGHT, left = ((idx)$GROUPID - band * blocks) * $WIDTH;
 #pragma unroll
 for (int pass = 0; pass < $WIDTH * 32 / $GROUP; pass++) {
-  const idx column = down + pass * ($GROUP / 32), slot = column * pitch + across;
-  const idx i = min(top + across, rows - 1), j = min(left + column, cols - 1);
+  const idx column = warp + pass * ($GROUP / 32), slot = column * pitch + member;
+  // Past the matrix's edge, its last row or column stands in.
+  const idx i = min(top + member, rows - 1), j = min(left + column, cols - 1);
   $fill
 }
 barrier(CLK_LOCAL_MEM_FENCE);
-const idx j = left + across;
+const idx j = left + member;
 const int count = j < cols ? min((cols - j + 31) / 32, (idx)$W) : 0;
 for (int pass = 0; pass < $HEIGHT * 32 / $GROUP; pass++) {
-  const idx i = top + down + pass * ($GROUP / 32);
+  const idx i = top + warp + pass * ($GROUP / 32);
   if (i < rows && count > 0) {
     $main
   }

@@ -4,6 +4,7 @@
 // eight rows or columns, and multiplies them `$ROWS` by `$COLS` at a time in registers.
 
 //: matmul_loop cpu
+// Uses: bands, blocks, chunk, cols, inner, left_down, phase, right_down, rows
 if (rows == 0) return;
 const idx gap = 1;
 if (phase == 1) {

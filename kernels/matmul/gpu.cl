@@ -4,9 +4,20 @@
 // `$ROWS` by `$COLS` sums in registers. Both sides are indexed by the inner dimension `i` and by a
 // row or column `j` of the result. They pass through local memory `$STEP` deep; the next step's
 // loads are in flight while the current one is multiplied.
+//
+//                         right_tile: $STEP x $WIDTH
+//                        +---------------+
+//                        +---------------+
+//   left_tile:     +--+  +---------------+
+//   $HEIGHT x      |  |  |  the block:   |   an item's sums lie in runs of
+//   $STEP, kept    |  |  |  $HEIGHT x    |   up to 4 x 4, which are dealt out
+//   transposed     |  |  |  $WIDTH       |   over the block like cards
+//                  +--+  +---------------+
 
 // With the inner dimension split, this adds the splits' products for the lanes at `i` and `j`.
 //: add_splits
+// Uses: cols, count, i, j, partials, rows, splits
+// Declares: collected, rest
 $T collected = @from_real(0), rest = collected;
 #pragma unroll 4
 for (idx n = 0; n < splits; n++) {
@@ -18,6 +29,7 @@ $main
 
 // Hands a finished vector of sums on.
 //: emit_sums
+// Uses: collected, cols, count, i, j, partials, rows, split, splits
 if (splits > 1) {
   @store(collected, partials + ((split * rows + i) * cols + j), 1, count, 0);
 } else {
@@ -25,6 +37,8 @@ if (splits > 1) {
 }
 
 //: fetch_sides
+// Uses: cols, end, left, left_count, left_depth, left_lane, left_next, next, right_count, right_depth
+// Uses: right_lane, right_next, rows, top
 {
   const idx gap = $STEP, i = min(next + left_depth, end - 1), j = min(top + left_lane, rows - 1);
   const int count = left_count;
@@ -38,9 +52,11 @@ if (splits > 1) {
   $right
 }
 
-// Nearly all steps lie wholly inside both sides. Those test nothing, and so wait for nothing.
+// Nearly all steps lie entirely inside both sides. Those test nothing, and so wait for nothing.
 //: fetch
-if (next + $STEP <= whole_end) {
+// Uses: cols, end, left, left_depth, left_lane, left_next, next, nothing, right_depth, right_lane, right_next
+// Uses: rows, top, unchecked_end
+if (next + $STEP <= unchecked_end) {
   const int left_count = $ROWS, right_count = $COLS;
   $use{fetch_sides}
 } else {
@@ -54,7 +70,8 @@ if (next + $STEP <= whole_end) {
   for (int n = 0; n < $COLS; n++) right_next[n] = next + right_depth < end ? right_next[n] : nothing;
 }
 
-//: stash
+//: fill_tiles
+// Uses: buffer, left_depth, left_lane, left_next, left_tile, right_depth, right_lane, right_next, right_tile
 #pragma unroll
 for (int m = 0; m < $ROWS; m++) left_tile[buffer][left_depth][left_lane + m * $STEP] = left_next[m];
 #pragma unroll
@@ -64,6 +81,8 @@ barrier(CLK_LOCAL_MEM_FENCE);
 // Where an item's m-th row and n-th column of sums lie in the block. They come in short runs, so that
 // one wide read of local memory serves each run.
 //: places
+// Uses: x, y
+// Declares: item, lane, own_x, own_y, warp, warp_left, warp_top
 #if $mma
 // A warp has an eighth of the block, in the instruction's own layout of 8 by 8 tiles.
 const int lane = get_local_id(0) % 32, warp = get_local_id(0) / 32;
@@ -71,7 +90,8 @@ const int warp_top = warp / 4 * ($HEIGHT / 2) + lane / 4, warp_left = warp % 4 *
 #define ROW(m) (warp_top + (m) * 8)
 #define COLUMN(n) (warp_left + (n) / 2 * 8 + lane % 4 * 2 + (n) % 2)
 #else
-// Each 32 neighbours form a patch of 4 by 8, whose reads share the most.
+// Each 32 neighbours form a patch of 4 by 8, whose reads share the most. So in a group of 16 by 16, bits
+// 1, 2, 3 and 5 of the item's number give its column, and bits 0, 4, 6 and 7 its row.
 const int item = get_local_id(0);
 const int own_x = $STEP == 16 ? (item >> 1 & 7) | (item >> 2 & 8) : x;
 const int own_y = $STEP == 16 ? (item & 1) | (item >> 3 & 2) | (item >> 4 & 12) : y;
@@ -80,6 +100,7 @@ const int own_y = $STEP == 16 ? (item & 1) | (item >> 3 & 2) | (item >> 4 & 12) 
 #endif
 
 //: multiply_by_items
+// Uses: buffer, left_tile, right_tile, sums
 #pragma unroll
 for (int k = 0; k < $STEP; k++) {
   $X a[$ROWS], b[$COLS];
@@ -95,6 +116,7 @@ for (int k = 0; k < $STEP; k++) {
 
 // Each instruction multiplies 16 by 4 by 8, with the roundings of `fma`.
 //: multiply_by_warps
+// Uses: buffer, lane, left_tile, right_tile, sums, warp_left
 #pragma unroll
 for (int k = 0; k < $STEP; k += 4) {
   double a[$ROWS], b[$COLS / 2];
@@ -113,9 +135,10 @@ for (int k = 0; k < $STEP; k += 4) {
 
 // Adds the products from `next` up to `stop` to the sums.
 //: multiply_until_stop
+// Uses: buffer, next, stop
 $use{fetch}
 while (next < stop) {
-  $use{stash}
+  $use{fill_tiles}
   next += $STEP;
   if (next < stop) {
     $use{fetch}
@@ -132,6 +155,8 @@ while (next < stop) {
 // The rounding error of a chain of additions grows with its length, so a long product is cut into
 // chains, whose sums go into totals. No operands are in flight then, which leaves registers for those.
 //: multiply_in_chains
+// Uses: end, next, sums
+// Declares: totals
 $T totals[$ROWS * $COLS / $W];
 #pragma unroll
 for (int v = 0; v < $ROWS * $COLS / $W; v++) totals[v] = @from_real(0);
@@ -155,6 +180,7 @@ while (true) {
 }
 
 //: matmul_loop gpu
+// Uses: bands, blocks, chunk, cols, inner, left_down, phase, right_down, rows
 __local $X left_tile[$BUFFERS][$STEP][$HEIGHT + 4] __attribute__((aligned(16)));
 __local $X right_tile[$BUFFERS][$STEP][$WIDTH + 4] __attribute__((aligned(16)));
 if (rows == 0) return;
@@ -170,15 +196,15 @@ if (phase == 1) {
 
 // Groups that run together form a patch eight blocks high, whose operands fit in the cache.
 const idx split = (idx)$GROUPID / (bands * blocks), tile = (idx)$GROUPID - split * bands * blocks;
-const idx patch = tile / (8 * blocks), within = tile - patch * 8 * blocks, high = min(bands - 8 * patch, (idx)8);
-const idx top = (8 * patch + within % high) * $HEIGHT, left = within / high * $WIDTH;
+const idx patch = tile / (8 * blocks), in_patch = tile - patch * 8 * blocks, patch_height = min(bands - 8 * patch, (idx)8);
+const idx top = (8 * patch + in_patch % patch_height) * $HEIGHT, left = in_patch / patch_height * $WIDTH;
 const idx begin = split * chunk, end = min(inner, begin + chunk);
 
 // Neighbouring items load neighbouring elements, whichever way each side lies.
 const int x = get_local_id(0) % $STEP, y = get_local_id(0) / $STEP;
 const int left_depth = left_down ? x : y, left_lane = left_down ? y : x;
 const int right_depth = right_down ? x : y, right_lane = right_down ? y : x;
-const idx whole_end = top + $HEIGHT <= rows && left + $WIDTH <= cols ? end : 0;
+const idx unchecked_end = top + $HEIGHT <= rows && left + $WIDTH <= cols ? end : 0;
 
 $use{places}
 const $X nothing = @one.from_real(0);

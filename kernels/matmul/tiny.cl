@@ -10,6 +10,8 @@
 //           '-group 0-'-group 1-'
 
 //: find_sides
+// Uses: first, matrices
+// Declares: held, i, left_len, left_start, result_len, result_start, right_len, right_start
 const idx held = min(matrices - first, (idx)$HELD), i = 0;
 const idx left_start = first * ($ROWS * $INNER), left_len = held * ($ROWS * $INNER);
 const idx result_start = first * ($ROWS * $COLS), result_len = held * ($ROWS * $COLS);
@@ -21,10 +23,13 @@ const idx right_start = first * ($INNER * $COLS), right_len = held * ($INNER * $
 
 // Finds an item's lanes among the `len` elements from `start` on.
 //: find_lanes
+// Uses: item, len, start
+// Declares: count, j
 const idx j = start + min(item, len - 1);
 const int count = (uint)(len - item + $GROUP - 1) / $GROUP;
 
 //: tiny_loop gpu
+// Uses: matrices
 __local $X lefts[$LEFTLANES * $GROUP], rights[$RIGHTLANES * $GROUP];
 if (matrices == 0) return;
 const idx first = (idx)$GROUPID * $HELD, item = get_local_id(0), gap = $GROUP;
@@ -70,6 +75,8 @@ $use{rejoin}
 
 // Runs the section `$inner` on each vector of the `len` elements from `start` on.
 //: each_vector
+// Uses: len, start
+// Declares: at
 idx at = 0;
 #if $cheap
 for (const int count = $W; at <= len - $W; at += $W) {
@@ -84,22 +91,30 @@ for (; at < len; at += $W) {
 }
 
 //: read_left
+// Uses: at, lefts
+// Declares: lanes
 $X *lanes = lefts + at;
 $leftprefetch
 $left
 
 //: read_right
+// Uses: at, rights
+// Declares: lanes
 $X *lanes = rights + at;
 $rightprefetch
 $right
 
 //: write_results
+// Uses: at, sums
+// Declares: collected
 const $T collected = @from_array(sums + at);
 $main
 
 // Several rows at a time, and a vector of their columns. Lanes past `$COLS` and rows past the matrix spill
 // into results that come later, so the vectors of a row go from last to first.
 //: multiply_rows
+// Uses: held, lefts, rights, sums
+// Declares: height, products
 #ifdef __AVX512F__
 #define MOST_ROWS 8
 #else
@@ -137,6 +152,7 @@ for (int product = 0; product < products; product++) {
 // An item has `share` matrices. The arrays start as zeros, so that their spare ends hold no slow
 // subnormal numbers.
 //: tiny_loop cpu
+// Uses: matrices, share
 #define ALIGNED __attribute__((aligned(64)))
 $X lefts[$HELD * $ROWS * $INNER + $SPARE] ALIGNED = {0};
 $X rights[$RIGHTS * $INNER * $COLS + $SPARE] ALIGNED = {0};

@@ -1,11 +1,14 @@
-// Reductions and scans for a CPU. The folded axis is cut into `splits` chunks. Phase 0 folds each
-// chunk, and phase 1 merges their partial states.
+// Reductions along rows, for a CPU. A row is cut into `splits` chunks. Phase 0 folds each chunk, and
+// phase 1 merges their partial states. Within a chunk, each lane adds 32 elements in a chain, and the
+// chains go onto a pile.
 
 //: end_chain
+// Uses: part, pile
 $folds{@with.push(&pile$n, part$n); part$n = @with.start();}
 
 // Folds row `i` from `begin` to `end` onto the piles, and leaves the last chain in the parts.
 //: fold_chunk
+// Uses: begin, end
 for (idx j = begin;;) {
   const idx right = min(end, j + 32 * $W);
   $use{fold_vectors}
@@ -13,8 +16,9 @@ for (idx j = begin;;) {
   $use{end_chain}
 }
 
-// With `whole`, all rows have one result. A result has `parts` partial states.
+// With `joins_rows`, all rows have one result. A result has `parts` partial states.
 //: reduce_loop cpu
+// Uses: chunk, cols, height, partials, parts, phase, splits
 $use{find_band}
 const idx begin = task * chunk, end = min(cols, begin + chunk);
 #if $joins_rows

@@ -1,28 +1,45 @@
-// Reductions along rows, for a GPU.
+// Reductions along rows, for a GPU. `shared/gpu.cl` explains teams, splits and the tree.
+//
+// A team takes its row in rounds, in which each member has the next element, or `$NEIGHBOURS` of them.
+// A member adds 32 elements in one chain, and at most 32 chains into its total, which keeps rounding
+// errors small. The splits take the chains in turn. With three members and two splits:
+//
+//   column  0 1 2 3 4 5 ... 95 | 96 97 98 ... 191 | 192 ...
+//   member  0 1 2 0 1 2 ...  2 |  0  1  2 ...   2 |   0 ...
+//   chain          0           |        1         |    2
+//   split          0           |        1         |    0
 
-// Merges each node that this split closes, and leaves the highest on the board. It closes one for each
-// trailing zero of its `digits`. They count from the end, so that the last split has the root.
+// Merges the totals of the `mergers` items that have one result, and then each node that this split
+// closes. It leaves the highest on the board. A split closes one node for each trailing zero of its
+// `digits`, which count from the end so that the last split has the root.
 //: climb
+// Uses: bits, board, epoch, is_live, levels, merger, merger_stride, mergers, phase, result, results, shared
+// Uses: split, splits, total
+// Declares: digits, level
 idx digits = splits - 1 - split;
 int level = phase;
 for (;; level++, digits >>= bits) {
   if (level > 0) {
+    // The node's last child is this split's own. In a single launch, the first merger still holds it.
 #if $extended
-    const int own = 1;
+    const int held = 1;
 #else
-    const int own = 0;
+    const int held = 0;
 #endif
-    const int below = (level - 1) * bits, children = is_live ? min((split >> below) + 1, (idx)1 << bits) : 0;
-    if (rank >= own) {
+    // A child covers `1 << child_bits` splits.
+    const int child_bits = (level - 1) * bits;
+    const int children = is_live ? min((split >> child_bits) + 1, (idx)1 << bits) : 0;
+    if (merger >= held) {
       $folds{total$n = @with.start();}
     }
 #pragma unroll 1
-    for (int child = own + rank; child < children; child += team) {
-      __global volatile ulong *entry = board + ((split - ((idx)child << below)) * results + result);
+    for (int child = held + merger; child < children; child += mergers) {
+      const idx owner = split - ((idx)child << child_bits);
+      __global volatile ulong *entry = board + (owner * results + result);
       $folds{total$n = @with.merge(total$n, @with.await(&entry, splits * results, epoch));}
     }
   }
-  $folds{total$n = @with.fold_group(total$n, shared$n, rank, team_stride, team);}
+  $folds{total$n = @with.fold_group(total$n, shared$n, merger, merger_stride, mergers);}
 #if $extended
   if (level == levels || digits & ((1 << bits) - 1)) break;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -30,15 +47,16 @@ for (;; level++, digits >>= bits) {
   break;
 #endif
 }
-if (is_live && rank == 0 && level < levels) {
+if (is_live && merger == 0 && level < levels) {
   __global volatile ulong *entry = board + (split * results + result);
   $folds{@with.publish(&entry, splits * results, epoch, total$n);}
 }
 $use{rejoin}
 
-// A chain is 32 elements for each item, and a group has at most 32 chains, which keeps every chain of
-// additions short. With `whole`, all rows have one result, and the chains cover `all_bands` of them.
+// Each member has `each` elements of the complete rounds, and the last round has `extra` in all. With
+// `joins_rows`, all rows have one result, and the `chains` cover `all_bands` of them.
 //: reduce_loop gpu
+// Uses: all_bands, chains, each, extra, levels, phase, rows, splits
 $folds{__local $R shared$n[$GROUP];}
 $use{find_place}
 #if $wordwise
@@ -46,20 +64,20 @@ const idx gap = 1;
 #else
 const idx gap = span;
 #endif
-// The elements of a row that fall to this item.
 const idx share = member < span ? each + clamp(extra - member * $NEIGHBOURS, (idx)0, (idx)$NEIGHBOURS) : 0;
 $folds{$R total$n = @with.start();}
-// Chains go from the end, so that a pass that follows finds the beginning in the cache.
+// Chains go from the end, so that a pass that follows finds the beginning in the cache. Only phase 0 has any.
 const idx last = chains - 1 - split;
 for (idx chain = phase ? -1 : last; chain >= 0; chain -= splits) {
 #if $joins_rows
-  const idx block = chain / all_bands, i = (chain - block * all_bands) * height + place;
+  const idx chain_in_row = chain / all_bands, i = (chain - chain_in_row * all_bands) * height + row_in_band;
 #else
-  const idx i = row, block = chain;
+  const idx i = row, chain_in_row = chain;
 #endif
-  const idx stop = i < rows ? min(share, 32 * block + 32) : 0;
+  // `k` counts this member's own elements of the row.
+  const idx stop = i < rows ? min(share, 32 * chain_in_row + 32) : 0;
   $folds{$R part$n = @with.start();}
-  idx k = 32 * block;
+  idx k = 32 * chain_in_row;
 #if $cheap
 #pragma unroll 1
   for (const int count = $LANES; k + $LANES <= min(stop, each); k += $LANES) {
@@ -79,16 +97,16 @@ for (idx chain = phase ? -1 : last; chain >= 0; chain -= splits) {
   $folds{total$n = part$n;}
 }
 #if $joins_rows
-const int rank = item, team = $GROUP, team_stride = 1;
+const int merger = item, mergers = $GROUP, merger_stride = 1;
 const idx result = 0, results = 1;
 const bool is_live = true;
 #else
-const int rank = member, team = span, team_stride = stride;
+const int merger = member, mergers = span, merger_stride = stride;
 const idx result = row, results = rows;
 const bool is_live = member < span && row < rows;
 #endif
 $use{climb}
-if (is_live && rank == 0 && level == levels) {
+if (is_live && merger == 0 && level == levels) {
   const idx i = 0, j = result;
   const int count = 1;
   $main

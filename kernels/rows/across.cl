@@ -2,6 +2,8 @@
 // pass down the columns, and the main body the last.
 
 //: column_pass
+// Uses: rows
+// Declares: total
 $R total$n = @with.start();
 #if $gpu
 #pragma unroll 4
@@ -11,12 +13,14 @@ for (idx i = 0; i < rows; i++) {
 }
 
 //: column_passes
+// Uses: rows
 $passes
 for (idx i = 0; i < rows; i++) {
   $main
 }
 
 //: columns_loop cpu
+// Uses: cols, width
 $stashes
 const idx gap = 1, left = (idx)$GROUPID * width, right = min(cols, left + width);
 for (idx j = left; j < right; j += $W) {

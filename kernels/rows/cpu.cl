@@ -1,7 +1,9 @@
 // Rows that are reduced and then used again, for a CPU. Each fold makes a pass, which leaves the row
-// in the cache for the next, and its dear values in stashes.
+// in the cache for the next, and its expensive values in stashes.
 
 //: row_pass cpu
+// Uses: cols
+// Declares: total
 $R total$n;
 {
   @with.pile pile;
@@ -16,6 +18,7 @@ $R total$n;
 }
 
 //: rows_loop cpu
+// Uses: cols, height, rows
 $stashes
 const idx gap = 1, left = 0, right = cols, bottom = min(rows, ((idx)$GROUPID + 1) * height);
 for (idx i = (idx)$GROUPID * height; i < bottom; i++) {

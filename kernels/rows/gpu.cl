@@ -1,15 +1,19 @@
 // Rows that are reduced and then used again, for a GPU. They stay in registers meanwhile.
 
 //: row_memory
+// Declares: shared
 __local $R shared$n[$GROUP];
 
 //: row_fold gpu
+// Uses: gap, member, shared
+// Declares: total
 $R total$n = @with.start();
 $accumulate
 @with.merge_group(&total$n, @with.first_bracket(total$n), shared$n, member, 1, gap);
 
 // `gap` items hold a row. Idle items stay, for the barriers.
 //: rows_loop gpu
+// Uses: cols, rows, shift
 $passes
 #if $single_row
 const idx gap = $GROUP, member = get_local_id(0), row = $GROUPID;

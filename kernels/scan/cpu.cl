@@ -1,6 +1,8 @@
 // Scans along rows, for a CPU. A row is cut into `splits` chunks.
 
 //: scan_vector
+// Uses: count, inner, j, outer, part, stores
+// Declares: own
 $R own;
 {
   $prefetch
@@ -18,6 +20,7 @@ j += count;
 // Phase 0 scans the first chunk, and goes through the middle ones for their totals. Phase 1 scans all
 // but the first.
 //: scan_loop cpu
+// Uses: chunk, cols, partials, phase, splits
 $use{find_band}
 const idx split = task + phase, begin = split * chunk, end = min(cols, begin + chunk);
 const bool stores = phase == 1 || split == 0;

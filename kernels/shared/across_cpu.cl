@@ -1,8 +1,10 @@
 // Reductions and scans down columns, for a CPU. Each lane folds a column of its own. The rows are cut
-// into `splits` chunks, whose phases are as in `fold_cpu.cl`.
+// into `splits` chunks, whose phases are as in `reduce/cpu.cl` and `scan/cpu.cl`.
 
 // Starts the `v`-th vector of the strip from the totals of the `earlier` chunks.
 //: begin_columns
+// Uses: all_vectors, earlier, inner, left, outer, partials, parts, piles, v
+// Declares: carry
 #if $scan
 $folds{@with.carry carry = @with.no_carry();}
 for (idx n = 0; n < earlier; n++) {
@@ -20,9 +22,11 @@ $folds{parts$n[v] = @with.start();}
 
 // Takes in the vectors at column `j`, the `v`-th of the strip, from row `top` to `bottom`.
 //: step_across
+// Uses: bottom, earlier, inner, outer, parts, phase, split, top, v
+// Declares: before_chain, before_chunk, part
 $folds{$R part$n = parts$n[v];}
 #if $scan
-$folds{const @with.carry before_chunk = outer[earlier ? v : 0]; const $R before_run = inner[v];}
+$folds{const @with.carry before_chunk = outer[earlier ? v : 0]; const $R before_chain = inner[v];}
 #endif
 for (idx i = top; i < bottom; i++) {
   {
@@ -30,7 +34,7 @@ for (idx i = top; i < bottom; i++) {
   }
 #if $scan
   if (phase == 0 && split > 0) continue;
-  $folds{const $T collected = @with.finish_chunk(before_chunk, before_run, part0);}
+  $folds{const $T collected = @with.finish_chunk(before_chunk, before_chain, part0);}
   $main
 #endif
 }
@@ -39,6 +43,7 @@ $folds{parts$n[v] = part$n;}
 // An item has `width` columns of one chunk. It takes a `strip` of them at a time, and `depth` rows at
 // a time, so that it reads along the rows.
 //: fold_across_loop cpu
+// Uses: blocks, chunk, cols, depth, partials, phase, rows, splits, strip, width
 if (rows == 0) return;
 const idx gap = 1, task = (idx)$GROUPID / blocks, block = (idx)$GROUPID - task * blocks;
 #if $scan

@@ -3,23 +3,28 @@
 // tile, which the group fills or drains in the array's own order.
 
 //: drain_tile
+// Uses: slot, tile
 *($element) = tile$n[slot];
 
 // Finds element `at` of the group's columns. `inverse` is 2^32 / rows, rounded up.
 //: find_element
+// Uses: at, inverse, left, pitch, rows
+// Declares: column, i, j, slot
 const idx column = mul_hi((uint)at, (uint)inverse), i = at - column * rows, j = left + column;
 const int slot = column * pitch + i;
 
 //: enter_columns
+// Uses: cols, rows, width
+// Declares: elements, gap, item, left, pitch, right, top
 $tiles
 if (rows == 0) return;
 const idx gap = $GROUP, pitch = rows | 1, top = 0, left = (idx)$GROUPID * width, right = min(cols, left + width);
 const int item = get_local_id(0), elements = (right - left) * rows;
 #if $fills
 // Eight loads at a time are in flight.
-for (int batch = item; batch < elements; batch += 8 * $GROUP) {
+for (int first = item; first < elements; first += 8 * $GROUP) {
 #pragma unroll
-  for (int at = batch; at < batch + 8 * $GROUP; at += $GROUP) {
+  for (int at = first; at < first + 8 * $GROUP; at += $GROUP) {
     $use{find_element}
     if (at < elements) {
       $fill
@@ -30,6 +35,7 @@ barrier(CLK_LOCAL_MEM_FENCE);
 #endif
 
 //: leave_columns
+// Uses: elements, item
 #if $drains
 barrier(CLK_LOCAL_MEM_FENCE);
 for (int at = item; at < elements; at += $GROUP) {
@@ -39,6 +45,7 @@ for (int at = item; at < elements; at += $GROUP) {
 #endif
 
 //: fold_across_loop gpu
+// Uses: rows
 $use{enter_columns}
 for (idx j = left + item; j < right; j += gap * $W) {
   const int count = min((right - j + gap - 1) / gap, (idx)$W);

@@ -33,7 +33,7 @@ fn lay_out(body: &mut Loop, order: Axes) {
     let Some(inner) = row_runs.pop() else { return };
     let (cols, outer) = (body.cols, row_runs.into_iter().flatten().collect::<Axes>());
     let has_large_planes =
-        outer.is_empty() || body.len_of(&inner) * body.len_of(&cols) >= CPU_BATCH / 4;
+        outer.is_empty() || body.len_of(&inner) * body.len_of(&cols) >= CPU_BATCH;
     if body.len() < SMALL || body.len_of(&cols) >= THIN {
         // Tiles and strips need rows that lie evenly.
         if is_transposed(body) && has_large_planes {
