@@ -92,7 +92,7 @@ impl<T: Element, D: Rank> Array<T, D> {
         if value.node.valid()?.shape == self.node.shape {
             return self.assign(value);
         }
-        let resized = exec::evaluate_one(build::cast(value.node, T::DTYPE), Some(self.device()))?;
+        let resized = exec::evaluate_one(build::cast(value.node, T::DTYPE), self.device())?;
         self.view_mut().target.replace(resized);
         Ok(self)
     }

@@ -98,8 +98,8 @@ pub(super) fn move_readers(readers: Vec<NodeRef>) -> Result<()> {
 
 fn move_reader(reader: &NodeRef, reason: &str) -> Result<()> {
     log::debug!("copying a {} view: an expression still reads it, and {reason}", reader.shape);
-    let copy = evaluate_one(reader.clone(), None)?;
-    let device = copy.storage().buffer.device();
+    let device = reader.storage().buffer.device();
+    let copy = evaluate_one(reader.clone(), device)?;
     copy.storage().buffer.leave_to_expressions();
     // Another thread may have frozen the leaf already. Taking the launcher lets it finish.
     reader.move_to(copy, || drop(device.launcher()));

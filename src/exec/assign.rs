@@ -74,17 +74,12 @@ pub(crate) fn copy(array: &NodeRef) -> Result<NodeRef> {
     Ok(copy)
 }
 
-/// The one device of `values` and `wanted`, or else the best. Also reports deferred errors.
-pub(super) fn device_for(
-    name: &'static str,
-    values: &[NodeRef],
-    wanted: Option<&Device>,
-) -> Result<&'static Device> {
-    let start = wanted.map(Device::leaked);
-    let found = values
-        .iter()
-        .try_fold(start, |device, x| build::common_device(name, device, x.valid()?.device))?;
-    found.map_or_else(|| Ok(Device::best()?.leaked()), Ok)
+/// Reports the errors that `values` hold, and any that lives on another device.
+pub(super) fn check_values(name: &'static str, values: &[NodeRef], device: &Device) -> Result<()> {
+    let check = |x: &NodeRef| {
+        build::common_device(name, Some(device.leaked()), x.valid()?.device).map(drop)
+    };
+    values.iter().try_for_each(check)
 }
 
 /// What was flattened is cheaper to write in its own shape, into a destination that is reshaped. In a
@@ -125,7 +120,8 @@ fn assign_with(
     values: Values,
     checks: Checks,
 ) -> Result<()> {
-    let device = device_for(name, &values, Some(targets[0].device()))?;
+    let device = targets[0].device();
+    check_values(name, &values, device)?;
     let (mut fitted, is_alone) = (Values::new(), values.len() == 1);
     for (target, value) in targets.iter_mut().zip(values) {
         build::common_device(name, Some(device), Some(target.device()))?;
@@ -134,14 +130,14 @@ fn assign_with(
     write(targets, fitted, None, checks)
 }
 
-/// New arrays, on the values' device or on `wanted`.
-pub(crate) fn evaluate(values: Values, wanted: Option<&Device>) -> Result<Values> {
-    let device = device_for("eval", &values, wanted)?;
+/// Into new arrays.
+pub(crate) fn evaluate(values: Values, device: &Device) -> Result<Values> {
+    check_values("eval", &values, device)?;
     evaluate_with(values, device, Checks::Run)
 }
 
-pub(crate) fn evaluate_one(value: NodeRef, wanted: Option<&Device>) -> Result<NodeRef> {
-    Ok(evaluate(smallvec![value], wanted)?.swap_remove(0))
+pub(crate) fn evaluate_one(value: NodeRef, device: &Device) -> Result<NodeRef> {
+    Ok(evaluate(smallvec![value], device)?.swap_remove(0))
 }
 
 pub(super) fn evaluate_with(values: Values, device: &Device, checks: Checks) -> Result<Values> {

@@ -1,9 +1,9 @@
 //! Showing a plan without running it.
 
-use super::assign::{Values, device_for, unflattened};
+use super::assign::{Values, check_values, unflattened};
 use super::check;
 use super::freeze::{Frozen, Held};
-use crate::device::Profile;
+use crate::device::{Device, Profile};
 use crate::error::Result;
 use crate::fuse::{self, Plan};
 use crate::ir::{Graph, Layout, NodeRef};
@@ -32,8 +32,8 @@ pub(crate) fn plan_for(values: &[NodeRef], profile: &Profile) -> Plan {
     fuse::plan(&graph_of(values), profile)
 }
 
-pub(crate) fn explain(values: &[NodeRef]) -> Result<String> {
-    let device = device_for("explain", values, None)?;
+pub(crate) fn explain(values: &[NodeRef], device: &Device) -> Result<String> {
+    check_values("explain", values, device)?;
     let (graph, largest) = graph_and_checks(values);
     let plan = fuse::plan(&graph, device.profile());
     let checks = plan_for(&largest, device.profile()).steps;

@@ -3,7 +3,7 @@
 //! The pass that checks the indices also finds their order. Sorted ones need nothing more than a
 //! plain store; only the others make the kernel settle which write is the last.
 
-use super::assign::{Checks, Indices, Target, device_for, evaluate_one, write};
+use super::assign::{Checks, Indices, Target, check_values, evaluate_one, write};
 use super::check;
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -21,7 +21,8 @@ const STRAYS: u32 = 8;
 
 /// `target` is a vector.
 pub(crate) fn scatter(target: Target, indices: NodeRef, value: NodeRef) -> Result<()> {
-    let device = device_for(NAME, &[indices.clone(), value.clone()], Some(target.device()))?;
+    let device = target.device();
+    check_values(NAME, &[indices.clone(), value.clone()], device)?;
     if u32::try_from(indices.shape.len()).is_err() {
         return Err(Error::argument(NAME, "the limit is 2^32 - 1 indices in one call"));
     }
@@ -65,7 +66,6 @@ fn survey(indices: &NodeRef, len: usize, device: &Device) -> Result<u32> {
     let order = choose(Function::Lt, [&earlier, &later], RISES, not_rising);
     let flags =
         choose(Function::Gt, [&larger, &reorder::last_index(indices.dtype, len)], STRAYS, order);
-    let found =
-        evaluate_one(collective::fold(Reducer::Or, flags.shape.all_axes(), flags), Some(device))?;
+    let found = evaluate_one(collective::fold(Reducer::Or, flags.shape.all_axes(), flags), device)?;
     Ok(found.storage().buffer.read(0, 1)?[0])
 }

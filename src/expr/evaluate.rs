@@ -5,7 +5,18 @@ use crate::array::Array;
 use crate::device::Device;
 use crate::error::Result;
 use crate::exec;
+use crate::ir::NodeRef;
 use smallvec::smallvec;
+
+/// The device of the first value that has one, or else the best.
+pub(super) fn device_for(values: &[NodeRef]) -> Result<&'static Device> {
+    for value in values {
+        if let Some(device) = value.valid()?.device {
+            return Ok(device);
+        }
+    }
+    Ok(Device::best()?.leaked())
+}
 
 methods! {
     [D: Rank] D;
@@ -20,7 +31,9 @@ methods! {
     /// If shapes or devices do not match, an index is out of range, a kernel cannot be built, or
     /// the device has no room.
     pub fn eval(&self) -> Result<Array<T, D>> {
-        exec::evaluate_one(self.into_expr().node, None).map(Array::from_node)
+        let value = self.into_expr().node;
+        let device = device_for(std::slice::from_ref(&value))?;
+        exec::evaluate_one(value, device).map(Array::from_node)
     }
 
     /// The kernels that [`eval`](Self::eval) would run, with their OpenCL source. Runs nothing.
@@ -28,7 +41,8 @@ methods! {
     /// # Errors
     /// If shapes or devices do not match.
     pub fn explain(&self) -> Result<String> {
-        exec::explain(&[self.into_expr().node])
+        let value = [self.into_expr().node];
+        exec::explain(&value, device_for(&value)?)
     }
 }
 
@@ -38,7 +52,7 @@ impl<T: Element, D: Rank> Expr<T, D> {
     /// # Errors
     /// As [`eval`](Self::eval), and if the expression reads an array on another device.
     pub fn eval_on(&self, device: &Device) -> Result<Array<T, D>> {
-        exec::evaluate_one(self.node.clone(), Some(device)).map(Array::from_node)
+        exec::evaluate_one(self.node.clone(), device).map(Array::from_node)
     }
 
     /// [`assign`](Array::assign), with the right side written first so that it may read the array

@@ -1,5 +1,6 @@
 //! Evaluating several expressions at once.
 
+use super::evaluate::device_for;
 use super::{Accepts, Element, IntoExpr, Rank};
 use crate::array::{Array, ViewMut};
 use crate::device::Device;
@@ -106,13 +107,16 @@ macro_rules! tuple {
             type Arrays = ($(Array<$result::Elem, $result::Rank>,)*);
 
             fn evaluate(self, device: Option<&Device>) -> Result<Self::Arrays> {
-                let arrays = exec::evaluate(smallvec![$(self.$n.into_expr().node),*], device)?;
+                let values: Values = smallvec![$(self.$n.into_expr().node),*];
+                let device = match device { Some(device) => device, None => device_for(&values)? };
+                let arrays = exec::evaluate(values, device)?;
                 Ok(($(Array::from_node(arrays[$n].clone()),)*))
             }
 
             fn explain(&self) -> Result<String> where Self: Clone {
                 let results = self.clone();
-                exec::explain(&[$(results.$n.into_expr().node),*])
+                let values = [$(results.$n.into_expr().node),*];
+                exec::explain(&values, device_for(&values)?)
             }
         }
 
