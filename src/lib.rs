@@ -30,11 +30,9 @@ mod fuse;
 mod ir;
 mod kernel;
 mod loops;
-#[cfg(test)]
-mod plan_tests;
-#[cfg(test)]
-mod recorded;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 pub use array::{Array, Shareable, View, ViewMut};

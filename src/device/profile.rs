@@ -181,6 +181,38 @@ impl Profile {
     }
 }
 
+/// Fixed profiles of typical devices, for tests of what is chosen for them.
+#[cfg(test)]
+impl Profile {
+    pub(crate) fn cpu() -> Self {
+        Self { units: 8, has_f64: true, stack_bytes: LARGE_STACK, ..Self::minimal(Form::Cpu) }
+    }
+
+    /// One that gets the portable loops.
+    pub(crate) fn gpu() -> Self {
+        Self {
+            units: 60,
+            has_f64: true,
+            max_group: 256,
+            local_bytes: 64 << 10,
+            ..Self::minimal(Form::Gpu)
+        }
+    }
+
+    pub(crate) fn hopper() -> Self {
+        let (max_group, local_bytes, argument_bytes) = (1024, 48 << 10, 4352);
+        Self {
+            nvidia: 9,
+            extended: true,
+            units: 132,
+            max_group,
+            local_bytes,
+            argument_bytes,
+            ..Self::gpu()
+        }
+    }
+}
+
 pub(super) fn platform(id: ocl::Device) -> Result<ocl::Platform> {
     let raw = number::<usize>(id, ffi::CL_DEVICE_PLATFORM)? as ffi::cl_platform_id;
     // SAFETY: the driver has just returned this platform.

@@ -42,5 +42,5 @@ pub(crate) fn body(
 /// The configuration, the batches, rows and columns, and the number of launches.
 pub(crate) fn summary(schedule: &Schedule, body: &Loop) -> String {
     let ([rows, cols], launches) = (body.extents(), schedule.launches.len());
-    format!("{:?}; {} x {rows} x {cols}; {launches}", schedule.config, body.batches())
+    format!("{:?}; {} x {rows} x {cols}; {launches} launch(es)", schedule.config, body.batches())
 }
