@@ -104,21 +104,26 @@ INLINE @with.carry $self(@with.carry outer) { return @with.no_carry(); }
 //: finish_chunk = @with.finish_after($1, $2)
 
 // The results just before a part and at its end. They come from one fixed tree of additions, in which
-// what follows counts as zero, so they keep order and each `after` is the next part's `before`.
+// what follows counts as zero, so they keep order and each `after` is the next part's `before`. Other
+// reducers have no order to keep, and save half of the merges: their `after` stays the part's own total.
 //: bracket
 typedef struct { $R before, after; } $self;
 
 //: first_bracket
 INLINE @with.bracket $self($R total) { const @with.bracket b = {@with.start(), total}; return b; }
 
-//: bracket_end = $0.after
-
-//: preceded
+//: sum_preceded floating
 INLINE @with.bracket $self($R earlier, @with.bracket b) {
   b.before = @with.merge(earlier, b.before);
   b.after = @with.merge(earlier, b.after);
   return b;
 }
+
+//: preceded
+INLINE @with.bracket $self($R earlier, @with.bracket b) { b.before = @with.merge(earlier, b.before); return b; }
+
+//: sum_bracket_end floating = $0.after
+//: bracket_end = @with.merge($0.before, $0.after)
 
 // The result where a part has reached `running` of its `total`. It does not overshoot the part's
 // last result, and it is that result once only zeros are left.
