@@ -68,18 +68,9 @@ macro_rules! destination_methods {
 }
 
 /// Stops the build unless operands of these two ranks may meet.
-///
-/// A trait bound could say the same, but every generic function of two operands would have to repeat it.
 macro_rules! ranks_meet {
     ($left:ty, $right:ty) => {
-        const {
-            let ranks =
-                (<$left as $crate::expr::Joins>::AXES, <$right as $crate::expr::Joins>::AXES);
-            assert!(
-                ranks.0 == ranks.1 || matches!(ranks, (0, _) | (_, 0) | (1, 2) | (2, 1)),
-                "ranks differ: add axes, as in `v.to_shape([1, 1, n])` or `m.insert_axis(Axis(0))`"
-            )
-        }
+        let () = $crate::expr::Ranks::<$left, $right>::MEET;
     };
 }
 

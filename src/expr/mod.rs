@@ -28,10 +28,10 @@ pub use element::{
 };
 pub use operand::IntoExpr;
 pub use random::ClRng;
-pub(crate) use rank::Joins;
 #[cfg(feature = "ndarray")]
 pub use rank::NdarrayDim;
 pub use rank::{AtLeastMatrix, Axes, Dims, HigherRank, Joined, Multiplies, Rank};
+pub(crate) use rank::{Joins, Ranks};
 pub use rank::{Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6};
 pub use tuple::{Destination, Destinations, ExprTuple};
 

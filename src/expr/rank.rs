@@ -51,6 +51,18 @@ pub trait NdarrayDim: ndarray::Dimension {
 /// The rank of an elementwise result, of operands whose ranks meet.
 pub type Joined<A, B> = <A as Joins>::With<B>;
 
+/// Two ranks. Naming `MEET` stops the build unless operands of those may meet.
+///
+/// A trait bound could say the same, but every generic function of two operands would have to repeat it.
+pub(crate) struct Ranks<A, B>(A, B);
+
+impl<A: Rank, B: Rank> Ranks<A, B> {
+    pub const MEET: () = assert!(
+        A::AXES == B::AXES || matches!((A::AXES, B::AXES), (0, _) | (_, 0) | (1, 2) | (2, 1)),
+        "ranks differ: add axes, as in `v.to_shape([1, 1, n])` or `m.insert_axis(Axis(0))`"
+    );
+}
+
 /// [`Rank2`] to [`Rank6`].
 #[diagnostic::on_unimplemented(message = "this needs two or more axes, and `{Self}` has fewer")]
 pub trait AtLeastMatrix: Rank {}
@@ -146,7 +158,7 @@ axis_arrays!(1: D; 2: Without<1, D>; 3: Without<2, D>; 4: Without<3, D>; 5: With
 
 /// The pairs of ranks that have a matrix product.
 #[diagnostic::on_unimplemented(
-    message = "`matmul` of `{Self}` by `{Right}`: give batches equal ranks with `insert_axis`; for two vectors use `dot`",
+    message = "no `matmul` of `{Self}` by `{Right}`: even out batches with `insert_axis`, or use `dot`",
     label = "one side must be a matrix or a batch of them, and neither a scalar"
 )]
 pub trait Multiplies<Right: Rank>: Rank {

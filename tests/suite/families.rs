@@ -191,3 +191,53 @@ fn products() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn stacks_of_planes() -> Outcome {
+    let (dims, x) = ([9, 70, 72], whole(9 * 70 * 72));
+    let u = ClArray3::from_slice(dims, &x)?;
+    let part = |i: usize, j: usize| u.slice(s![i..i + 7, j..j + 69, 1..]);
+    let sum = part(0, 0) + part(2, 0) + part(1, 1) - part(1, 0);
+    let at = |row: usize, k: usize, [i, j]: [usize; 2]| {
+        x[((row / 69 + i) * 70 + row % 69 + j) * 72 + k + 1]
+    };
+    let want = grid(7 * 69, 71, |n, k| {
+        at(n, k, [0, 0]) + at(n, k, [2, 0]) + at(n, k, [1, 1]) - at(n, k, [1, 0])
+    });
+    assert_equal("stencil", &ran_either(["map Stacked", "map Rows"], || sum.to_vec())?, &want);
+    Ok(())
+}
+
+/// Each batch is long enough to be split, and so has scratch memory of its own.
+#[test]
+fn batches() -> Outcome {
+    let (len, x) = (17_000, whole(2 * 17_000 * 3));
+    let u = ClArray3::from_slice([2, len, 3], &x)?;
+    let mut running = x.clone();
+    (3..x.len()).filter(|n| n / 3 != len).for_each(|n| running[n] += running[n - 3]);
+    assert_equal("scan", &ran("scan Along", || u.cumsum_axis(Axis(1)).to_vec())?, &running);
+    let totals = grid(2, 3, |image, channel| running[3 * (image * len + len - 1) + channel]);
+    assert_equal("sums", &ran("reduce Along", || u.sum_axis(Axis(1)).to_vec())?, &totals);
+    let middle = u.to_shape([3, 2, len]).sum_axis([Axis(0), Axis(2)]);
+    let want = grid(1, 2, |_, j| x.chunks(len).skip(j).step_by(2).flatten().sum());
+    assert_equal("rows that lie apart", &ran("reduce Along", || middle.to_vec())?, &want);
+    Ok(())
+}
+
+#[test]
+fn batches_of_products() -> Outcome {
+    for ([count, rows, inner, cols], name) in
+        [([470, 3, 2, 3], "matmul Tiny"), ([2, 17, 5, 18], "matmul Tiled")]
+    {
+        let (x, y) = (whole(count * rows * inner), whole(count * inner * cols));
+        let (a, b) = (
+            ClArray3::from_slice([count, rows, inner], &x)?,
+            ClArray3::from_slice([count, inner, cols], &y)?,
+        );
+        let term =
+            |i: usize, j: usize, k: usize| x[i * inner + k] * y[(i / rows * inner + k) * cols + j];
+        let want = grid(count * rows, cols, |i, j| (0..inner).map(|k| term(i, j, k)).sum());
+        assert_equal(name, &ran(name, || a.matmul(&b).to_vec())?, &want);
+    }
+    Ok(())
+}

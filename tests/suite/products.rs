@@ -52,6 +52,38 @@ fn every_tile_and_split() -> Outcome {
     multiplies::<Complex32>([Placement::DENSE, Placement::TRANSPOSED], [130, 260, 131])
 }
 
+/// Many rows by one small matrix, and many small products, have a loop with their sizes compiled in.
+#[test]
+fn tiny_matrices_of_every_type() -> Outcome {
+    fn batch<T: Sample>([count, rows, inner, cols]: [usize; 4]) -> Outcome {
+        let (x, y) = (noise::<T>(count * rows * inner, 1), noise::<T>(count * inner * cols, 2));
+        let (a, b) = (
+            ClArray3::from_slice([count, rows, inner], &x)?,
+            ClArray3::from_slice([count, inner, cols], &y)?,
+        );
+        let sum = |n: usize| {
+            let (mut sum, row) = (Exact::default(), n / cols);
+            let right = |k: usize| y[(row / rows * inner + k) * cols + n % cols].widen();
+            (0..inner).for_each(|k| sum.add_product(x[row * inner + k].widen(), right(k)));
+            sum
+        };
+        let sums: Vec<_> = (0..count * rows * cols).map(sum).collect();
+        let want: Vec<_> = sums.iter().map(Exact::value).collect();
+        assert_near("batch", &a.matmul(&b).to_vec()?, &want, |n| sums[n].bound::<T>(inner) / 8.0);
+        Ok(())
+    }
+    multiplies::<f32>([Placement::AWKWARD, Placement::TRANSPOSED], [1500, 3, 5])?;
+    multiplies::<Complex32>([Placement::DENSE; 2], [1031, 50, 21])?;
+    batch::<Complex32>([601, 2, 4, 3])?;
+    batch::<f32>([23, 11, 40, 35])?;
+    with_f64(batch::<Complex64>([70, 12, 5, 9]))?;
+    let bytes = ramp(3 * 2000, 0_u8, 7).to_shape([2000, 1, 3]);
+    let want: Vec<_> =
+        bytes.to_vec()?.chunks(3).flat_map(|x| [x[2], x[0]].map(|x| 255 * u64::from(x))).collect();
+    assert_equal("bytes", &bytes.matmul(matrix(3, 2, &[0_u8, 255, 0, 0, 255, 0])).to_vec()?, &want);
+    Ok(())
+}
+
 /// Equal terms round the same way at each addition, which is the worst for a long chain of them.
 #[test]
 fn long_products_are_as_accurate_as_sums() -> Outcome {
