@@ -1,5 +1,7 @@
 //! The 3-D wave equation in a box with fixed walls. Writes wave.png, a slice through the middle.
 
+#![allow(clippy::reversed_empty_ranges, reason = "in `s!`, a negative end counts from the back")]
+
 mod common;
 
 use clfuse::prelude::*;

@@ -92,6 +92,7 @@ macro_rules! views {
         paste::paste!(method!([array_mut view_mut] $how { #[doc = "To assign to."] $(#[$doc])* $ranks [<$name _mut>] $($rest)* }););
     };
 }
+#[cfg(feature = "ndarray")]
 pub(super) use views;
 
 views! {

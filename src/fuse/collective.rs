@@ -9,7 +9,7 @@ use super::lowering::Lowering;
 use super::stage::{Anchor, Request, Site, StageBody};
 use super::step::Temporary;
 use crate::device::Form;
-use crate::ir::{Affine, Keep, Operation, Reducer};
+use crate::ir::{Affine, Keep, Operation, OwnLoop, Reducer};
 use crate::kernel::{Definition, Slot, ValueId, ValueIds, cost};
 use crate::loops::rows::Rows;
 use crate::loops::shared::sizes::{SMALL, gpu_group};
@@ -138,13 +138,13 @@ impl Lowering<'_> {
         reduction: Option<Reduction>,
         request: &Request,
     ) {
-        match reduction {
-            Some(reduction) => self.anchor_reduction(reduction, request),
-            None => self.anchor_job(id, operation, request),
+        match (operation, reduction) {
+            (&Operation::Own(own), _) => self.anchor_job(id, own, request),
+            (_, reduction) => self.anchor_reduction(reduction.expect("the others reduce"), request),
         }
     }
 
-    fn anchor_job(&mut self, id: u32, operation: &Operation, request: &Request) {
+    fn anchor_job(&mut self, id: u32, operation: OwnLoop, request: &Request) {
         let (vertex, stage) = (self.vertex(id), request.site.stage);
         let operand_dims: Vec<_> =
             vertex.operands().iter().map(|&operand| self.dims(operand)).collect();

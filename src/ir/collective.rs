@@ -1,14 +1,14 @@
 //! Building reductions and scans.
 
 use super::build::{apply, cast, constant, deferred, filled, fit, meet, node, wrapped};
-use super::{DType, Function, Kind, Node, NodeRef, Operands, Operation, Reducer};
+use super::{DType, Function, Kind, Node, NodeRef, Operands, Operation, OwnLoop, Reducer};
 use crate::error::Error;
 use crate::shape::{AxisSet, Dims, Shape};
 use parking_lot::Mutex;
 use smallvec::smallvec;
 
 /// A reduction, scan or product, in the cell that will remember its result.
-pub(super) fn kept(
+pub(crate) fn kept(
     name: &'static str,
     operation: Operation,
     dtype: DType,
@@ -176,7 +176,7 @@ pub(crate) fn dot(chosen: Option<AxisSet>, dtype: DType, sides: [NodeRef; 2]) ->
 }
 
 pub(crate) fn scan(reducer: Reducer, axis: usize, operand: NodeRef) -> NodeRef {
-    let operation = Operation::Scan { reducer, axis: axis as u8 };
+    let operation = Operation::Own(OwnLoop::Scan { reducer, axis: axis as u8 });
     widened(reducer, [axis].into_iter().collect(), operand, |operand| {
         kept("scan", operation, operand.dtype, operand.shape, smallvec![operand])
     })

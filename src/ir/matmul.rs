@@ -4,7 +4,7 @@ use super::build::{
     broadcast_dims, cast, common_device, deferred, filled, fit, reindexed, reshape,
 };
 use super::collective::{accumulator, kept, reduce};
-use super::{Affine, DType, NodeRef, Operation, Reducer};
+use super::{Affine, DType, NodeRef, Operation, OwnLoop, Reducer};
 use crate::error::{Error, Result};
 use crate::shape::{Dims, PerAxis, Shape};
 use smallvec::smallvec;
@@ -101,7 +101,7 @@ impl Sizes {
                 _ => fit(NAME, right, self.shape([inner, cols])?)?,
             };
             let left = self.broadcast(left, [rows, inner], [0, 1])?;
-            kept(NAME, Operation::Matmul, dtype, shape, smallvec![left, right])
+            kept(NAME, Operation::Own(OwnLoop::Matmul), dtype, shape, smallvec![left, right])
         })
     }
 }

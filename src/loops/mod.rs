@@ -11,17 +11,16 @@ pub(crate) mod rows;
 mod scan;
 pub(crate) mod shared;
 
-use crate::ir::{DType, Operation};
+use crate::ir::{DType, OwnLoop};
 use crate::shape::Dims;
 use shared::Job;
 
-/// The job for an operation that needs a loop to itself. `operands` has the lengths of each one's axes.
-pub(crate) fn job(operation: &Operation, dtype: DType, operands: &[Dims]) -> Box<dyn Job> {
-    match *operation {
-        Operation::Scan { reducer, axis } => {
+/// `dtype` is the result's, and `operands` has the lengths of each one's axes.
+pub(crate) fn job(operation: OwnLoop, dtype: DType, operands: &[Dims]) -> Box<dyn Job> {
+    match operation {
+        OwnLoop::Scan { reducer, axis } => {
             Box::new(scan::Scan { reducer, dtype, axis: axis.into(), dims: operands[0] })
         }
-        Operation::Matmul => Box::new(matmul::Matmul::new(dtype, operands)),
-        _ => unreachable!("{operation:?} has no loop to itself"),
+        OwnLoop::Matmul => Box::new(matmul::Matmul::new(dtype, operands)),
     }
 }

@@ -109,7 +109,6 @@ fn a_queue_and_a_buffer_are_adopted() -> Outcome {
     Ok(())
 }
 
-#[cfg(feature = "ndarray")]
 #[test]
 fn ndarray_converts_both_ways_in_any_order() -> Outcome {
     use ndarray::{Array1, Array2, s};
