@@ -20,7 +20,7 @@ from statistics import geometric_mean
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benches" / "results"
-SHARED = ["first-call", "workloads", "transfers", "products", "programs"]
+SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs"]
 COMPILED = ["torch.compile", "jax"]
 PEERS = ["torch", *COMPILED]
 
@@ -32,7 +32,7 @@ def measure(device, binary):
     partial.unlink(missing_ok=True)
     command = [binary] if binary else ["cargo", "bench", "--"]
     settings = os.environ | {"CLFUSE_DEVICE": device}
-    subprocess.run([*command, *SHARED, "functions", "sweep", "--csv", partial], cwd=ROOT, env=settings, check=True)
+    subprocess.run([*command, *SHARED, "functions", "sweep", "axes-sweep", "--csv", partial], cwd=ROOT, env=settings, check=True)
     if device == "gpu":
         with partial.open("a") as file:
             subprocess.run([sys.executable, ROOT / "benches" / "peers.py", *SHARED], stdout=file, check=True)
@@ -138,6 +138,8 @@ def gpu_blocks(gpu):
         "gpu-products": products(gpu, "torch"),
         "gpu-programs": times(programs, ["clfuse", *PEERS], [ratio("best peer / clfuse", PEERS)], unit=1e3, sized=True)
         + f"\n\nGeometric means: {gain(programs, ['torch'])} eager PyTorch, {gain(programs, COMPILED)} the best compiled peer.",
+        "gpu-axes": times(gpu.rows("axes"), ["clfuse", "floor", *PEERS], [FLOOR, ratio("best peer / clfuse", PEERS)], sized=True),
+        "gpu-axes-sweep": sweep(gpu, "axes-sweep", 8),
         "gpu-sweep": sweep(gpu, "sweep"),
         "gpu-functions": sweep(gpu, "functions", 6),
     }
@@ -154,6 +156,9 @@ def cpu_blocks(cpu):
         + f"{gain(middle, ['ndarray'])}, and at 1,024 it is {gain(small, ['ndarray'])}. A first call takes "
         + f"{typical('clfuse')} ms, and {typical('cached')} ms in a second process.",
         "cpu-products": products(cpu, "ndarray"),
+        "cpu-axes": times(cpu.rows("axes"), ["clfuse", "floor", "ndarray"], [ratio("ndarray / clfuse", ["ndarray"])], sized=True)
+        + f"\n\nGeometric mean: {gain(cpu.rows('axes'), ['ndarray'])} ndarray with rayon.",
+        "cpu-axes-sweep": sweep(cpu, "axes-sweep", 8),
         "cpu-sweep": sweep(cpu, "sweep"),
         "cpu-functions": sweep(cpu, "functions", 6),
     }

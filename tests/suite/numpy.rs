@@ -1,7 +1,5 @@
 //! Each row of the table in docs/numpy.md, run on real data.
 
-#![cfg(feature = "ndarray")]
-
 use crate::common::*;
 use clfuse::prelude::*;
 use ndarray::Array2;
@@ -23,6 +21,7 @@ macro_rules! check {
 fn every_row_of_the_table() -> Outcome {
     let (n, mut rng, p) = (4, ClRng::new(1), matrix(2, 2, &[5.0_f32, 6.0, 7.0, 8.0]));
     let (i, mask) = (vector(&[1_u64, 0]), vector(&[true, false, false, true]));
+    let x = ClArray3::from_slice([2, 2, 2], &[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])?;
     let z = vector(&[Complex32::new(3.0, 4.0), Complex32::new(0.0, -2.0)]);
     // Written by `np.save(path, np.array([[1.0, 2], [3, 4]]))`.
     let file = tempfile::NamedTempFile::new()?;
@@ -38,7 +37,7 @@ fn every_row_of_the_table() -> Outcome {
         "np.arange(5, 5 + 2 * n, 2)": { ramp(n, 5_u64, 2) } r => [5, 7, 9, 11];
         "np.linspace(0, 6, n)": { linspace(0.0_f32, 6.0, n) } r => [0, 2, 4, 6];
         "np.stack((a, b), axis=1)": { a.concat(&b).reshape(2, n).t() } r => [2, 1, -9, 3, 4, 2, 1, 4];
-        "np.vstack((m, p))": { m.flatten().concat(p.flatten()).reshape(4, 2) } r => [1, 2, 3, 4, 5, 6, 7, 8];
+        "np.vstack((m, p))": { m.concat_axis(Axis(0), &p) } r => [1, 2, 3, 4, 5, 6, 7, 8];
         "a[:, None] - b": { a.as_col() - b.as_row() } r.block(..2, ..) => [1, -1, 0, -2, -10, -12, -11, -13];
         "np.add(*np.meshgrid(a, b))": { a.as_row() + b.as_col() } r.block(..2, ..) => [3, -8, 5, 2, 5, -6, 7, 4];
         "rng.random(n)": { rng.uniform::<f32>(n) } r.ge(0.0) & r.lt(1.0) => [1; 4];
@@ -118,6 +117,22 @@ fn every_row_of_the_table() -> Outcome {
         "m @ a[:2]": { m.matmul(a.select(..2)) } r => [-16, -30];
         "m @ p": { m.matmul(&p) } r => [19, 22, 43, 50];
         "np.outer(a, b)": { a.as_col() * b.as_row() } r.block(..2, ..) => [2, 6, 4, 8, -9, -27, -18, -36];
+        "x.shape": { x.dims() } vector(&r.map(|len| len as u32)) => [2, 2, 2];
+        "a.reshape(2, 1, 2)": { a.to_shape([2, 1, 2]) } r.sum_axis(Axis(0)) => [6, -8];
+        "x[1:, ::-1, 0]": { x.slice(s![1.., ..;-1, 0]) } r => [7, 5];
+        "x[..., 1]": { x.index_axis(Axis(2), 1) } r => [2, 4, 6, 8];
+        "x.transpose(2, 0, 1)": { x.permute([2, 0, 1]) } r => [1, 3, 5, 7, 2, 4, 6, 8];
+        "x.mT": { x.swap_axes(Axis(1), Axis(2)) } r => [1, 3, 2, 4, 5, 7, 6, 8];
+        "np.flip(x, 1)": { x.rev_axis(Axis(1)) } r => [3, 4, 1, 2, 7, 8, 5, 6];
+        "x - m": { &x - m.insert_axis(Axis(0)) } r => [0, 0, 0, 0, 4, 4, 4, 4];
+        "np.broadcast_to(m, (2, 2, 2))": { m.broadcast([2, 2, 2]) } r => [1, 2, 3, 4, 1, 2, 3, 4];
+        "np.stack((m, p), axis=2)": { m.insert_axis(Axis(2)).concat_axis(Axis(2), p.insert_axis(Axis(2))) } r => [1, 5, 2, 6, 3, 7, 4, 8];
+        "x.take(i, axis=2)": { x.gather_axis(Axis(2), &i) } r => [2, 1, 4, 3, 6, 5, 8, 7];
+        "x.mean(axis=(0, 2))": { x.mean_axis([Axis(0), Axis(2)]) } r => [3.5, 5.5];
+        "x.max(axis=1, keepdims=True)": { x.max_axis(Axis(1)).insert_axis(Axis(1)) } r.index_axis(Axis(1), 0) => [3, 4, 7, 8];
+        "x @ p": { x.matmul(&p) } r => [19, 22, 43, 50, 67, 78, 91, 106];
+        "i << 3": { &i << 3 } r => [8, 0];
+        "(a / 3).astype(np.float16)": { (&a / 3.0).cast::<f16>() } r => A.map(|a| f16::from_f32(a / 3.0).to_f32());
     };
     assert_lists_rows(include_str!("../../docs/numpy.md"), &tested);
     Ok(())
