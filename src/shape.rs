@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 /// The most elements in an array or expression. Index arithmetic cannot overflow below it.
 const MAX_ELEMENTS: u64 = 1 << 48;
@@ -10,7 +11,7 @@ const NO_AXIS: u8 = u8::MAX;
 
 /// The lengths of the axes of an array, view or expression, as errors report them.
 // Every node has one, so it is kept small: within the limit, only one length can need more than 32 bits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
     /// The low 32 bits of each length, and 1 past the rank.
     low: [u32; MAX_RANK],
@@ -25,16 +26,36 @@ impl Shape {
         Self { low: [1; MAX_RANK], high: 0, long_axis: NO_AXIS, rank: 0 };
 
     /// The limit holds for the axes that are not empty too, so that any part or reduction is a shape.
+    #[inline]
     pub(crate) fn new(dims: &[usize]) -> Result<Self> {
         let count = dims.iter().fold(1_u64, |count, &len| count.saturating_mul(len.max(1) as u64));
         if count > MAX_ELEMENTS || count >= usize::MAX as u64 || dims.len() > MAX_RANK {
-            return Err(Error::TooLarge { dims: dims.to_vec() });
+            return Err(too_large(dims));
         }
-        let shape = Self { rank: dims.len() as u8, ..Self::SCALAR };
-        Ok(dims.iter().enumerate().fold(shape, |shape, (axis, &len)| shape.shortened(axis, len)))
+        Ok(Self::from_fn(dims.len(), |axis| dims[axis]))
+    }
+
+    /// The lengths must be within the limit.
+    ///
+    /// Here and in layouts, loops run over all six axes. They then unroll and stay in registers, where
+    /// filling an array piece by piece and copying it stalls a core for longer than the work takes.
+    #[inline(always)]
+    pub(crate) fn from_fn(rank: usize, len: impl Fn(usize) -> usize) -> Self {
+        let lens: [usize; MAX_RANK] =
+            std::array::from_fn(|axis| if axis < rank { len(axis) } else { 1 });
+        let shape = Self { low: lens.map(|len| len as u32), rank: rank as u8, ..Self::SCALAR };
+        match lens.iter().position(|&len| len as u64 >> 32 > 0) {
+            None => shape,
+            Some(axis) => Self {
+                high: ((lens[axis] as u64 >> 32) - 1) as u16,
+                long_axis: axis as u8,
+                ..shape
+            },
+        }
     }
 
     /// For lengths that are part of a shape, or those of something in memory.
+    #[inline]
     pub(crate) fn known(dims: &[usize]) -> Self {
         Self::new(dims).expect("these lengths are within the limit")
     }
@@ -46,14 +67,14 @@ impl Shape {
 
     /// With another length for one axis, which must not take it past the limit.
     #[inline]
-    pub(crate) fn shortened(mut self, axis: usize, len: usize) -> Self {
-        self.low[axis] = len as u32;
-        match len as u64 >> 32 {
-            0 if usize::from(self.long_axis) != axis => {}
-            0 => (self.high, self.long_axis) = (0, NO_AXIS),
-            high => (self.high, self.long_axis) = ((high - 1) as u16, axis as u8),
+    pub(crate) fn with_len(self, axis: usize, len: usize) -> Self {
+        if let (NO_AXIS, Ok(len)) = (self.long_axis, u32::try_from(len)) {
+            return Self {
+                low: std::array::from_fn(|own| if own == axis { len } else { self.low[own] }),
+                ..self
+            };
         }
-        self
+        Self::from_fn(self.rank(), |own| if own == axis { len } else { self.axis_len(own) })
     }
 
     /// Another shape for as many elements.
@@ -100,6 +121,19 @@ impl Shape {
 
     pub(crate) fn all_axes(&self) -> AxisSet {
         AxisSet::default().others(self.rank())
+    }
+}
+
+#[cold]
+fn too_large(dims: &[usize]) -> Error {
+    Error::TooLarge { dims: dims.to_vec() }
+}
+
+impl Hash for Shape {
+    /// One word, since shapes are hashed on the path of every launch.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state
+            .write_u64(self.low.iter().fold(0, |word, &len| word.rotate_left(21) ^ u64::from(len)));
     }
 }
 
@@ -159,7 +193,7 @@ impl AxisSet {
 
     /// The axes of a shape of this rank that are not in the set.
     pub fn others(self, rank: usize) -> Self {
-        (0..rank).filter(|&axis| !self.contains(axis)).collect()
+        Self(!self.0 & ((1 << rank) - 1))
     }
 }
 

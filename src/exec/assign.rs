@@ -18,6 +18,7 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
+    #[inline]
     pub(crate) fn whole(array: &'a mut NodeRef) -> Self {
         Self { layout: Layout::dense(array.shape), array }
     }
@@ -91,6 +92,11 @@ pub(super) fn unflattened(value: &NodeRef, is_alone: bool) -> Option<&NodeRef> {
 /// Gives a value the type and shape of its target, or the target the shape of the value.
 fn fit(name: &'static str, target: &mut Target, value: NodeRef, is_alone: bool) -> Result<NodeRef> {
     let (mut value, shape) = (value, target.layout.shape);
+    if (value.shape, value.dtype) == (shape, target.array.dtype)
+        && unflattened(&value, is_alone).is_none()
+    {
+        return Ok(value);
+    }
     let is_matrix_into_vector =
         (value.shape.rank(), shape.rank()) == (2, 1) && value.shape.len() == shape.len();
     let is_vector_into_matrix =
@@ -102,9 +108,6 @@ fn fit(name: &'static str, target: &mut Target, value: NodeRef, is_alone: bool) 
         {
             (target.layout, value) = (layout, original.clone());
         }
-    }
-    if (value.shape, value.dtype) == (target.layout.shape, target.array.dtype) {
-        return Ok(value);
     }
     build::fit(name, build::cast(value, target.array.dtype), target.layout.shape)
 }

@@ -159,27 +159,41 @@ fn mismatch(operation: &'static str, left: Shape, right: Shape) -> Error {
     Error::ShapeMismatch { operation, left, right, hint }
 }
 
-/// The lengths that two lists of axes are broadcast to, if each pair is equal or has a 1.
-pub(crate) fn broadcast_dims(left: &[usize], right: &[usize]) -> Option<Dims> {
-    let axis =
-        |(&a, &b): (&usize, &usize)| (a == b || b == 1).then_some(a).or((a == 1).then_some(b));
-    left.iter().zip(right).map(axis).collect::<Option<_>>().filter(|_| left.len() == right.len())
+/// The shape that two of one rank are broadcast to, if each pair of lengths is equal or has a 1.
+#[inline]
+pub(crate) fn broadcast_shape(left: Shape, right: Shape) -> Option<Result<Shape>> {
+    let lens = |axis| [left.axis_len(axis), right.axis_len(axis)];
+    let covers = |ours: usize| {
+        (0..left.rank()).all(|axis| lens(axis)[1 - ours] == 1 || lens(axis)[0] == lens(axis)[1])
+    };
+    match left.rank() == right.rank() {
+        false => None,
+        true if covers(0) => Some(Ok(left)),
+        true if covers(1) => Some(Ok(right)),
+        true => {
+            let len =
+                |[a, b]: [usize; 2]| (a == b || b == 1).then_some(a).or((a == 1).then_some(b));
+            Some(Shape::new(&(0..left.rank()).map(lens).map(len).collect::<Option<Dims>>()?))
+        }
+    }
 }
 
 /// The shape of an elementwise operation on these two.
 pub(crate) fn meet(name: &'static str, left: Shape, right: Shape) -> Result<Shape> {
-    match (&left.lens()[..], &right.lens()[..]) {
-        ([], _) => Ok(right),
-        (_, []) => Ok(left),
-        // NumPy would make a table of these, and MtxVec would pair them off.
-        (&[rows, 1], &[len]) | (&[len], &[rows, 1]) if rows == len && len > 1 => {
+    // NumPy would make a table of these, and MtxVec would pair them off.
+    let is_ambiguous =
+        |column: Shape| column.rank() == 2 && column.axis_len(1) == 1 && column.len() > 1;
+    match (left.rank(), right.rank()) {
+        (0, _) => Ok(right),
+        (_, 0) => Ok(left),
+        // A vector is not broadcast.
+        (1, 1 | 2) | (2, 1) if left.len() != right.len() => Err(mismatch(name, left, right)),
+        (1, 2) | (2, 1) if is_ambiguous(left) || is_ambiguous(right) => {
             Err(Error::ShapeMismatch { operation: name, left, right, hint: COLUMN_HINT })
         }
-        // A vector is not broadcast.
-        ([_] | [_, _], [_]) if left.len() == right.len() => Ok(left),
-        ([_], [_, _]) if left.len() == right.len() => Ok(right),
-        ([_], [_]) => Err(mismatch(name, left, right)),
-        (a, b) => Shape::new(&broadcast_dims(a, b).ok_or_else(|| mismatch(name, left, right))?),
+        (1, 2) => Ok(right),
+        (1 | 2, 1) => Ok(left),
+        _ => broadcast_shape(left, right).unwrap_or_else(|| Err(mismatch(name, left, right))),
     }
 }
 
@@ -191,14 +205,15 @@ pub(crate) fn fit(name: &'static str, operand: NodeRef, shape: Shape) -> Result<
     match (from.rank(), shape.rank()) {
         _ if from == shape => Ok(operand),
         (1, 2) | (2, 1) if from.len() == shape.len() => Ok(reshape(operand, shape)),
-        (0, _) => view(operand, &broadcast),
+        (0, _) => Ok(reindexed(operand, shape, &[])),
         (ours, theirs) if ours == theirs && ours > 1 => view(operand, &broadcast),
         _ => Err(mismatch(name, shape, from)),
     }
 }
 
 /// Takes a view from `slicing`. An operand that holds an error is passed on, and a faulty view is returned.
-pub(crate) fn view(operand: NodeRef, slice: &dyn Fn(Layout) -> Result<Layout>) -> Result<NodeRef> {
+#[inline]
+pub(crate) fn view(operand: NodeRef, slice: &impl Fn(Layout) -> Result<Layout>) -> Result<NodeRef> {
     if operand.valid().is_err() {
         return Ok(operand);
     }

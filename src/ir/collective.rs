@@ -3,7 +3,7 @@
 use super::build::{apply, cast, constant, deferred, filled, fit, meet, node, wrapped};
 use super::{DType, Function, Kind, Node, NodeRef, Operands, Operation, OwnLoop, Reducer};
 use crate::error::Error;
-use crate::shape::{AxisSet, Dims, Shape};
+use crate::shape::{AxisSet, PerAxis, Shape};
 use parking_lot::Mutex;
 use smallvec::smallvec;
 
@@ -25,8 +25,9 @@ pub(crate) fn kept(
 
 /// How many elements fold into each result, and the shape of the results.
 fn sizes(shape: Shape, folded: AxisSet) -> (usize, Shape) {
-    let lens = |axes: AxisSet| axes.iter().map(|axis| shape.axis_len(axis)).collect::<Dims>();
-    (lens(folded).iter().product(), Shape::known(&lens(folded.others(shape.rank()))))
+    let kept: PerAxis<_> = folded.others(shape.rank()).iter().collect();
+    let count = folded.iter().map(|axis| shape.axis_len(axis)).product();
+    (count, Shape::from_fn(kept.len(), |n| shape.axis_len(kept[n])))
 }
 
 /// `operands` have one shape and type.

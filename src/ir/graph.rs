@@ -39,6 +39,16 @@ impl Vertex {
     }
 }
 
+fn in_one_word(steps: &[i64]) -> i64 {
+    steps.iter().fold(0, |word, step| word.rotate_left(21) ^ step)
+}
+
+impl Hash for Output {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.vertex, self.misalignment, in_one_word(&self.steps)).hash(state);
+    }
+}
+
 impl Hash for Vertex {
     /// Hashing is on the path of every launch, and most vertices are told apart by one word.
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -49,6 +59,13 @@ impl Hash for Vertex {
                 state.write_u64(
                     function as u64 | (self.dtype as u64) << 8 | first << 16 | second << 40,
                 );
+            }
+            VertexKind::Leaf { ref steps, .. } => (self.shape, in_one_word(steps)).hash(state),
+            VertexKind::Compute(Operation::View(ref source), _) => {
+                self.shape.hash(state);
+                source
+                    .iter()
+                    .for_each(|index| (index.offset, in_one_word(&index.steps)).hash(state));
             }
             _ => (self.dtype, self.shape, &self.kind).hash(state),
         }
@@ -76,7 +93,7 @@ pub(crate) enum Keep {
 }
 
 /// One destination. It has its vertex's element type.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Output {
     pub vertex: u32,
     pub shape: Shape,

@@ -9,6 +9,16 @@ pub(crate) type Steps = [i64; MAX_RANK];
 /// The steps of a shape's own axes, for nodes and graphs, which are built and hashed on every call.
 pub(crate) type InlineSteps = SmallVec<[i64; 2]>;
 
+/// Spares the usual ranks a call of `memcpy`.
+#[inline]
+pub(crate) fn inline_steps(steps: &[i64]) -> InlineSteps {
+    match *steps {
+        [only] => InlineSteps::from_buf_and_len([only, 0], 1),
+        [first, second] => InlineSteps::from_buf([first, second]),
+        _ => InlineSteps::from_slice(steps),
+    }
+}
+
 #[inline]
 pub(crate) fn padded(steps: &[i64]) -> Steps {
     std::array::from_fn(|axis| steps.get(axis).copied().unwrap_or(0))
@@ -33,18 +43,18 @@ impl Affine {
     }
 
     /// The index along one axis.
+    #[inline]
     pub fn axis(axis: usize) -> Self {
-        let mut unit = Self::ZERO;
-        unit.steps[axis] = 1;
-        unit
+        Self { offset: 0, steps: std::array::from_fn(|own| (own == axis).into()) }
     }
 
     /// The row-major position in a grid. An outer axis of length 1 gets no step.
-    #[inline]
+    #[inline(always)]
     pub fn dense(dims: &[usize]) -> Self {
         let (mut dense, mut step) = (Self::ZERO, 1);
-        for (axis, &len) in dims.iter().enumerate().rev() {
-            dense.steps[axis] = if len == 1 && axis + 1 < dims.len() { 0 } else { step };
+        for axis in (0..MAX_RANK).rev() {
+            let len = dims.get(axis).copied().unwrap_or(1);
+            dense.steps[axis] = if len == 1 && axis + 1 != dims.len() { 0 } else { step };
             step *= len as i64;
         }
         dense
@@ -91,19 +101,15 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    #[inline]
+    #[inline(always)]
     pub fn dense(shape: Shape) -> Self {
         Self { shape, address: Affine::dense(&shape.lens()) }
     }
 
+    /// One for each axis.
     #[inline]
-    pub fn inline_steps(&self) -> InlineSteps {
-        match (self.shape.rank(), self.address.steps) {
-            (rank @ ..=2, [first, second, ..]) => {
-                InlineSteps::from_buf_and_len([first, second], rank)
-            }
-            (rank, steps) => InlineSteps::from_slice(&steps[..rank]),
-        }
+    pub fn steps(&self) -> &[i64] {
+        &self.address.steps[..self.shape.rank()]
     }
 
     /// The length and the step of each run of axes that lie evenly, innermost first.

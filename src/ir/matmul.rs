@@ -1,7 +1,7 @@
 //! Building matrix products: the rules for vectors and batches.
 
 use super::build::{
-    broadcast_dims, cast, common_device, deferred, filled, fit, reindexed, reshape,
+    broadcast_shape, cast, common_device, deferred, filled, fit, reindexed, reshape,
 };
 use super::collective::{accumulator, kept, reduce};
 use super::{Affine, DType, NodeRef, Operation, OwnLoop, Reducer};
@@ -31,7 +31,9 @@ struct Sizes {
 
 /// The axes before those of a matrix.
 fn batch_of(side: Shape) -> Dims {
-    side.lens().into_iter().take(side.rank().saturating_sub(2)).collect()
+    let mut lens = side.lens();
+    lens.set_len(side.rank().saturating_sub(2));
+    lens
 }
 
 impl Sizes {
@@ -44,9 +46,9 @@ impl Sizes {
         }
         let batch = match (batch_of(left), batch_of(right)) {
             (batch, none) | (none, batch) if none.is_empty() => batch,
-            (ours, theirs) => broadcast_dims(&ours, &theirs).ok_or_else(|| {
-                mismatch("; each pair of leading axes must be equal, or have a 1")
-            })?,
+            (ours, theirs) => broadcast_shape(Shape::known(&ours), Shape::known(&theirs))
+                .ok_or_else(|| mismatch("; each pair of leading axes must be equal, or have a 1"))??
+                .lens(),
         };
         Ok(Self { batch, rows, inner, cols: from_end(right, 1).filter(|_| right.rank() > 1) })
     }

@@ -122,7 +122,7 @@ impl Node {
         let leaf = Leaf {
             storage,
             offset: layout.address.offset,
-            steps: layout.inline_steps(),
+            steps: super::inline_steps(layout.steps()),
             moved: OnceLock::new(),
             is_array,
         };

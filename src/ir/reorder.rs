@@ -98,7 +98,7 @@ pub(crate) fn concat(name: &'static str, axis: usize, [first, second]: [NodeRef;
     deferred(first.dtype, || {
         let (left, right) = (first.valid()?.shape, second.valid()?.shape);
         let (split, rest) = (axis_len(name, left, axis)?, axis_len(name, right, axis)?);
-        if left.shortened(axis, 0) != right.shortened(axis, 0) {
+        if left.with_len(axis, 0) != right.with_len(axis, 0) {
             let hint = "; all the other axes must be equal";
             return Err(Error::ShapeMismatch { operation: name, left, right, hint });
         }
@@ -146,6 +146,6 @@ pub(crate) fn gather(
         }
         // No index can pass, but each is reported by value, and meanwhile something must be there to read.
         Take::along(name, axis)
-            .of(filled(name, source.dtype, shape.shortened(axis, 1), 0.0, &[source]), indices)
+            .of(filled(name, source.dtype, shape.with_len(axis, 1), 0.0, &[source]), indices)
     })
 }

@@ -61,26 +61,27 @@ fn bounds(
 
 impl Layout {
     /// `len` indices along an axis, from `first` on and `step` apart.
-    #[inline]
-    fn narrowed(mut self, axis: usize, first: usize, step: i64, len: usize) -> Self {
-        let own = &mut self.address.steps[axis];
-        self.address.offset = self.address.offset.wrapping_add(own.wrapping_mul(first as i64));
-        *own = own.wrapping_mul(step);
-        self.shape = self.shape.shortened(axis, len);
-        self
+    #[inline(always)]
+    fn narrowed(self, axis: usize, first: usize, step: i64, len: usize) -> Self {
+        let Affine { offset, steps } = self.address;
+        let offset = offset.wrapping_add(steps[axis].wrapping_mul(first as i64));
+        let steps =
+            std::array::from_fn(|own| steps[own].wrapping_mul(if own == axis { step } else { 1 }));
+        Self { shape: self.shape.with_len(axis, len), address: Affine { offset, steps } }
     }
 
-    /// The same offset with other axes, each of which is a length and a step.
-    fn with_axes(&self, axes: impl Iterator<Item = (usize, i64)>) -> Result<Self> {
-        let (mut dims, mut address) =
-            (Dims::new(), Affine { offset: self.address.offset, ..Affine::ZERO });
-        for (len, step) in axes {
-            address.steps[dims.len()] = step;
-            dims.push(len);
+    /// The same offset with `rank` other axes, each of which is a length and a step. They must have no
+    /// more elements than the present ones.
+    #[inline(always)]
+    fn with_axes(&self, rank: usize, axis: impl Fn(usize) -> (usize, i64)) -> Self {
+        let steps = std::array::from_fn(|n| if n < rank { axis(n).1 } else { 0 });
+        Self {
+            shape: Shape::from_fn(rank, |n| axis(n).0),
+            address: Affine { offset: self.address.offset, steps },
         }
-        Ok(Self { shape: Shape::new(&dims)?, address })
     }
 
+    #[inline]
     fn axis(&self, axis: usize) -> (usize, i64) {
         (self.shape.axis_len(axis), self.address.steps[axis])
     }
@@ -111,20 +112,23 @@ impl Layout {
         Ok(self.narrowed(axis, len.saturating_sub(1), -1, len))
     }
 
+    #[inline]
     pub fn index_axis(self, operation: &'static str, axis: usize, index: usize) -> Result<Self> {
         let len = axis_len(operation, self.shape, axis)?;
         if index >= len {
             return Err(Error::OutOfBounds { operation, what: format!("index {index}"), len });
         }
-        let others = (0..self.shape.rank()).filter(|&other| other != axis);
-        self.narrowed(axis, index, 1, 1).with_axes(others.map(|other| self.axis(other)))
+        let other = |n: usize| self.axis(n + usize::from(n >= axis));
+        Ok(self.narrowed(axis, index, 1, 1).with_axes(self.shape.rank() - 1, other))
     }
 
     /// One element.
+    #[inline]
     pub fn at(self, indices: &[usize]) -> Result<Self> {
         indices.iter().try_fold(self, |rest, &index| rest.index_axis("at", 0, index))
     }
 
+    #[inline]
     pub fn insert_axis(self, operation: &'static str, axis: usize) -> Result<Self> {
         let (rank, shape) = (self.shape.rank(), self.shape);
         if rank == MAX_RANK {
@@ -137,14 +141,14 @@ impl Layout {
                 len: rank + 1,
             });
         }
-        let old = |axes: std::ops::Range<usize>| axes.map(|axis| self.axis(axis));
-        self.with_axes(old(0..axis).chain([(1, 0)]).chain(old(axis..rank)))
+        let new = |n: usize| if n == axis { (1, 0) } else { self.axis(n - usize::from(n > axis)) };
+        Ok(self.with_axes(rank + 1, new))
     }
 
     /// Axis `n` of the result is axis `order[n]`. `order` has an entry for each axis.
     pub fn permute(self, operation: &'static str, order: &[usize]) -> Result<Self> {
         axis_set(operation, self.shape, order)?;
-        self.with_axes(order.iter().map(|&axis| self.axis(axis)))
+        Ok(self.with_axes(order.len(), |n| self.axis(order[n])))
     }
 
     pub fn swap_axes(self, [a, b]: [usize; 2]) -> Result<Self> {
@@ -154,30 +158,30 @@ impl Layout {
         self.permute("swap_axes", &order)
     }
 
+    #[inline]
     pub fn reversed_axes(self) -> Result<Self> {
-        self.with_axes((0..self.shape.rank()).rev().map(|axis| self.axis(axis)))
+        let rank = self.shape.rank();
+        Ok(self.with_axes(rank, |n| self.axis(rank - 1 - n)))
     }
 
     /// Of a matrix.
     pub fn diag(self) -> Result<Self> {
         let [(rows, down), (cols, along)] = [0, 1].map(|axis| self.axis(axis));
-        self.with_axes([(rows.min(cols), down.wrapping_add(along))].into_iter())
+        Ok(self.with_axes(1, |_| (rows.min(cols), down.wrapping_add(along))))
     }
 
     /// Repeats each axis of length 1 to fill `shape`, whose extra axes come first.
+    #[inline]
     pub fn broadcast(self, shape: Shape) -> Option<Self> {
         let extra = shape.rank().checked_sub(self.shape.rank())?;
-        let mut address = Affine { offset: self.address.offset, ..Affine::ZERO };
-        for own in 0..self.shape.rank() {
-            match self.axis(own) {
-                (len, step) if len == shape.axis_len(extra + own) => {
-                    address.steps[extra + own] = step
-                }
-                (1, _) => {}
-                _ => return None,
-            }
-        }
-        Some(Self { shape, address })
+        let is_kept = |own: usize| self.shape.axis_len(own) == shape.axis_len(extra + own);
+        let step = |axis: usize| match axis.checked_sub(extra) {
+            Some(own) if axis < shape.rank() && is_kept(own) => self.address.steps[own],
+            _ => 0,
+        };
+        let address = Affine { offset: self.address.offset, steps: std::array::from_fn(step) };
+        let fits = (0..self.shape.rank()).all(|own| is_kept(own) || self.shape.axis_len(own) == 1);
+        fits.then_some(Self { shape, address })
     }
 
     /// The elements in row-major order in a shape with as many, unless one of its axes would not lie evenly.

@@ -5,8 +5,8 @@ mod exposure;
 use super::assign::Indices;
 use super::table::Table;
 use crate::ir::{
-    DType, Graph, INLINE_VERTICES, InlineSteps, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
-    STORE_ALIGNMENT, Storage, Vertex, VertexKind,
+    DType, Graph, INLINE_VERTICES, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
+    STORE_ALIGNMENT, Storage, Vertex, VertexKind, inline_steps,
 };
 use crate::shape::Shape;
 use smallvec::SmallVec;
@@ -74,7 +74,7 @@ impl<'a> Frozen<'a> {
         let vertex = self.walk(value, held);
         let may_repeat = indices.is_some_and(|indices| !indices.are_distinct);
         let indices = indices.map(|indices| self.walk(&indices.node, held));
-        let (offset, steps) = (layout.address.offset, layout.inline_steps());
+        let (offset, steps) = (layout.address.offset, inline_steps(layout.steps()));
         let misalignment = offset.rem_euclid(STORE_ALIGNMENT as i64) as u8;
         self.graph.outputs.push(Output {
             vertex,
@@ -220,7 +220,7 @@ impl<'a> Frozen<'a> {
             if DType::index_for(storage.buffer.len()) == DType::I64 {
                 self.widen(moved.map_or(node, |copy| copy).layout().span()[1]);
             }
-            let kind = VertexKind::Leaf { buffer, steps: InlineSteps::from_slice(steps) };
+            let kind = VertexKind::Leaf { buffer, steps: inline_steps(steps) };
             self.push(node, kind, [0; 4], 0, Bound::Memory(storage, *offset));
         }
         vertex
