@@ -1,6 +1,6 @@
 // The matrix product for a CPU.
 //
-// An item computes a block of `$HEIGHT` by `$WIDTH`. It packs both sides `$STEP` deep into panels of
+// An item computes a block of `$HEIGHT` by `$WIDTH`. It packs both sides `$SLAB` deep into panels of
 // eight rows or columns, and multiplies them `$ROWS` by `$COLS` at a time in registers.
 
 //: matmul_loop cpu
@@ -23,17 +23,17 @@ const idx top = tile / blocks * $HEIGHT, left = tile % blocks * $WIDTH, end = mi
 const int height = min(rows - top, (idx)$HEIGHT), width = min(cols - left, (idx)$WIDTH);
 const int left_panels = (height + $W - 1) / $W, right_panels = (width + $COLS - 1) / $COLS * ($COLS / $W);
 // Spare rows keep the panels from sharing cache sets.
-$X left_pack[$HEIGHT / $W][($STEP + 2) * $W];
-$T right_pack[$WIDTH / $W][$STEP + 2], sums[$HEIGHT][$WIDTH / $W], totals[$HEIGHT][$WIDTH / $W];
-// Each step is a chain of its own. In a long product their sums are carried over into the totals.
-const bool is_long = chunk > 16 * $STEP;
+$X left_pack[$HEIGHT / $W][($SLAB + 2) * $W];
+$T right_pack[$WIDTH / $W][$SLAB + 2], sums[$HEIGHT][$WIDTH / $W], totals[$HEIGHT][$WIDTH / $W];
+// Each slab is a chain of its own. In a long product their sums are carried over into the totals.
+const bool is_long = chunk > 16 * $SLAB;
 for (int m = 0; m < left_panels * $W; m++) {
   for (int n = 0; n < right_panels; n++) sums[m][n] = @from_real(0);
   for (int n = 0; is_long && n < right_panels; n++) totals[m][n] = @from_real(0);
 }
 
-for (idx next = split * chunk; next < end; next += $STEP) {
-  const int depth = min(end - next, (idx)$STEP);
+for (idx next = split * chunk; next < end; next += $SLAB) {
+  const int depth = min(end - next, (idx)$SLAB);
   // Each side is walked the way that it lies in memory.
   for (int p = 0; p < (left_down ? left_panels : depth); p++) {
     for (int q = 0; q < (left_down ? depth : left_panels); q++) {
@@ -77,7 +77,7 @@ for (idx next = split * chunk; next < end; next += $STEP) {
       }
     }
   }
-  for (int m = 0; is_long && next / $STEP % 16 == 15 && m < height; m++) {
+  for (int m = 0; is_long && next / $SLAB % 16 == 15 && m < height; m++) {
     for (int n = 0; n < right_panels; n++) @carry_over(&totals[m][n], &sums[m][n]);
   }
 }

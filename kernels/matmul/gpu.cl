@@ -1,16 +1,16 @@
 // The matrix product for a GPU.
 //
-// A group of `$STEP` by `$STEP` items computes a block of `$HEIGHT` by `$WIDTH`, and each item keeps
+// A group of `$SLAB` by `$SLAB` items computes a block of `$HEIGHT` by `$WIDTH`, and each item keeps
 // `$ROWS` by `$COLS` sums in registers. Both sides are indexed by the inner dimension `i` and by a
-// row or column `j` of the result. They pass through local memory `$STEP` deep; the next step's
+// row or column `j` of the result. They pass through local memory in slabs `$SLAB` deep; the next slab's
 // loads are in flight while the current one is multiplied.
 //
-//                         right_tile: $STEP x $WIDTH
+//                         right_tile: $SLAB x $WIDTH
 //                        +---------------+
 //                        +---------------+
 //   left_tile:     +--+  +---------------+
 //   $HEIGHT x      |  |  |  the block:   |   an item's sums lie in runs of
-//   $STEP, kept    |  |  |  $HEIGHT x    |   up to 4 x 4, which are dealt out
+//   $SLAB, kept    |  |  |  $HEIGHT x    |   up to 4 x 4, which are dealt out
 //   transposed     |  |  |  $WIDTH       |   over the block like cards
 //                  +--+  +---------------+
 
@@ -40,28 +40,28 @@ if (splits > 1) {
 // Uses: cols, end, left, left_count, left_depth, left_lane, left_next, next, right_count, right_depth
 // Uses: right_lane, right_next, rows, top
 {
-  const idx gap = $STEP, i = min(next + left_depth, end - 1), j = min(top + left_lane, rows - 1);
+  const idx gap = $SLAB, i = min(next + left_depth, end - 1), j = min(top + left_lane, rows - 1);
   const int count = left_count;
   $X *lanes = left_next;
   $left
 }
 {
-  const idx gap = $STEP, i = min(next + right_depth, end - 1), j = min(left + right_lane, cols - 1);
+  const idx gap = $SLAB, i = min(next + right_depth, end - 1), j = min(left + right_lane, cols - 1);
   const int count = right_count;
   $X *lanes = right_next;
   $right
 }
 
-// Nearly all steps lie entirely inside both sides. Those test nothing, and so wait for nothing.
+// Nearly all slabs lie entirely inside both sides. Those test nothing, and so wait for nothing.
 //: fetch
 // Uses: cols, end, left, left_depth, left_lane, left_next, next, nothing, right_depth, right_lane, right_next
 // Uses: rows, top, unchecked_end
-if (next + $STEP <= unchecked_end) {
+if (next + $SLAB <= unchecked_end) {
   const int left_count = $ROWS, right_count = $COLS;
   $use{fetch_sides}
 } else {
-  const int left_count = clamp((rows - top - left_lane + $STEP - 1) / $STEP, (idx)0, (idx)$ROWS);
-  const int right_count = clamp((cols - left - right_lane + $STEP - 1) / $STEP, (idx)0, (idx)$COLS);
+  const int left_count = clamp((rows - top - left_lane + $SLAB - 1) / $SLAB, (idx)0, (idx)$ROWS);
+  const int right_count = clamp((cols - left - right_lane + $SLAB - 1) / $SLAB, (idx)0, (idx)$COLS);
   $use{fetch_sides}
   // Past the end of the inner dimension, both sides are zero.
 #pragma unroll
@@ -73,9 +73,9 @@ if (next + $STEP <= unchecked_end) {
 //: fill_tiles
 // Uses: buffer, left_depth, left_lane, left_next, left_tile, right_depth, right_lane, right_next, right_tile
 #pragma unroll
-for (int m = 0; m < $ROWS; m++) left_tile[buffer][left_depth][left_lane + m * $STEP] = left_next[m];
+for (int m = 0; m < $ROWS; m++) left_tile[buffer][left_depth][left_lane + m * $SLAB] = left_next[m];
 #pragma unroll
-for (int n = 0; n < $COLS; n++) right_tile[buffer][right_depth][right_lane + n * $STEP] = right_next[n];
+for (int n = 0; n < $COLS; n++) right_tile[buffer][right_depth][right_lane + n * $SLAB] = right_next[n];
 barrier(CLK_LOCAL_MEM_FENCE);
 
 // Where an item's m-th row and n-th column of sums lie in the block. They come in short runs, so that
@@ -93,16 +93,16 @@ const int warp_top = warp / 4 * ($HEIGHT / 2) + lane / 4, warp_left = warp % 4 *
 // Each 32 neighbours form a patch of 4 by 8, whose reads share the most. So in a group of 16 by 16, bits
 // 1, 2, 3 and 5 of the item's number give its column, and bits 0, 4, 6 and 7 its row.
 const int item = get_local_id(0);
-const int own_x = $STEP == 16 ? (item >> 1 & 7) | (item >> 2 & 8) : x;
-const int own_y = $STEP == 16 ? (item & 1) | (item >> 3 & 2) | (item >> 4 & 12) : y;
-#define ROW(m) (((m) / $RUN * $STEP + own_y) * $RUN + (m) % $RUN)
-#define COLUMN(n) (((n) / $W * $STEP + own_x) * $W + (n) % $W)
+const int own_x = $SLAB == 16 ? (item >> 1 & 7) | (item >> 2 & 8) : x;
+const int own_y = $SLAB == 16 ? (item & 1) | (item >> 3 & 2) | (item >> 4 & 12) : y;
+#define ROW(m) (((m) / $RUN * $SLAB + own_y) * $RUN + (m) % $RUN)
+#define COLUMN(n) (((n) / $W * $SLAB + own_x) * $W + (n) % $W)
 #endif
 
 //: multiply_by_items
 // Uses: buffer, left_tile, right_tile, sums
 #pragma unroll
-for (int k = 0; k < $STEP; k++) {
+for (int k = 0; k < $SLAB; k++) {
   $X a[$ROWS], b[$COLS];
 #pragma unroll
   for (int m = 0; m < $ROWS; m++) a[m] = left_tile[buffer][k][ROW(m)];
@@ -118,7 +118,7 @@ for (int k = 0; k < $STEP; k++) {
 //: multiply_by_warps
 // Uses: buffer, lane, left_tile, right_tile, sums, warp_left
 #pragma unroll
-for (int k = 0; k < $STEP; k += 4) {
+for (int k = 0; k < $SLAB; k += 4) {
   double a[$ROWS], b[$COLS / 2];
 #pragma unroll
   for (int m = 0; m < $ROWS; m++) a[m] = left_tile[buffer][k + lane % 4][ROW(m)];
@@ -139,7 +139,7 @@ for (int k = 0; k < $STEP; k += 4) {
 $use{fetch}
 while (next < stop) {
   $use{fill_tiles}
-  next += $STEP;
+  next += $SLAB;
   if (next < stop) {
     $use{fetch}
   }
@@ -181,8 +181,8 @@ while (true) {
 
 //: matmul_loop gpu
 // Uses: bands, blocks, chunk, cols, inner, left_down, phase, right_down, rows
-__local $X left_tile[$BUFFERS][$STEP][$HEIGHT + 4] __attribute__((aligned(16)));
-__local $X right_tile[$BUFFERS][$STEP][$WIDTH + 4] __attribute__((aligned(16)));
+__local $X left_tile[$BUFFERS][$SLAB][$HEIGHT + 4] __attribute__((aligned(16)));
+__local $X right_tile[$BUFFERS][$SLAB][$WIDTH + 4] __attribute__((aligned(16)));
 if (rows == 0) return;
 if (phase == 1) {
   const idx gap = 1, vectors = (cols + $W - 1) / $W;
@@ -201,7 +201,7 @@ const idx top = (8 * patch + in_patch % patch_height) * $HEIGHT, left = in_patch
 const idx begin = split * chunk, end = min(inner, begin + chunk);
 
 // Neighbouring items load neighbouring elements, whichever way each side lies.
-const int x = get_local_id(0) % $STEP, y = get_local_id(0) / $STEP;
+const int x = get_local_id(0) % $SLAB, y = get_local_id(0) / $SLAB;
 const int left_depth = left_down ? x : y, left_lane = left_down ? y : x;
 const int right_depth = right_down ? x : y, right_lane = right_down ? y : x;
 const idx unchecked_end = top + $HEIGHT <= rows && left + $WIDTH <= cols ? end : 0;

@@ -82,14 +82,14 @@ for (idx chain = phase ? -1 : last; chain >= 0; chain -= splits) {
 #pragma unroll 1
   for (const int count = $LANES; k + $LANES <= min(stop, each); k += $LANES) {
     const idx j = member * $NEIGHBOURS + k * span;
-    $step
+    $accumulate
   }
 #endif
 #pragma unroll 1
   for (; k < stop; k += $LANES) {
     const idx j = member * $NEIGHBOURS + k * span;
     const int count = min(stop - k, (idx)$LANES);
-    $step
+    $accumulate
   }
   if (chain != last) {
     $folds{part$n = @with.merge(total$n, part$n);}

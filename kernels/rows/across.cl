@@ -9,7 +9,7 @@ $R total$n = @with.start();
 #pragma unroll 4
 #endif
 for (idx i = 0; i < rows; i++) {
-  $step
+  $accumulate
 }
 
 //: column_passes

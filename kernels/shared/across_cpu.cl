@@ -21,7 +21,7 @@ for (idx n = 0; n < earlier; n++) {
 $folds{parts$n[v] = @with.start();}
 
 // Takes in the vectors at column `j`, the `v`-th of the strip, from row `top` to `bottom`.
-//: step_across
+//: accumulate_across
 // Uses: bottom, earlier, inner, outer, parts, phase, split, top, v
 // Declares: before_chain, before_chunk, part
 $folds{$R part$n = parts$n[v];}
@@ -30,7 +30,7 @@ $folds{const @with.carry before_chunk = outer[earlier ? v : 0]; const $R before_
 #endif
 for (idx i = top; i < bottom; i++) {
   {
-    $step
+    $accumulate
   }
 #if $scan
   if (phase == 0 && split > 0) continue;
@@ -73,12 +73,12 @@ for (idx left = block * width; left < last; left += strip) {
     idx v = 0, j = left;
 #if $cheap
     for (const int count = $W; j <= right - $W; v++, j += $W) {
-      $use{step_across}
+      $use{accumulate_across}
     }
 #endif
     for (; j < right; v++, j += $W) {
       const int count = min(right - j, (idx)$W);
-      $use{step_across}
+      $use{accumulate_across}
     }
   }
   for (idx v = 0; v < vectors; v++) {

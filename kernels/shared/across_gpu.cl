@@ -53,7 +53,7 @@ for (idx j = left + item; j < right; j += gap * $W) {
 #pragma unroll 4
   for (idx i = 0; i < rows; i++) {
     {
-      $step
+      $accumulate
     }
 #if $scan
     $folds{const $T collected = @with.finish(part0, 1);}

@@ -50,13 +50,13 @@ if (stream) __builtin_ia32_sfence();
 #if $cheap
 for (const int count = $W; j <= right - $W; j += $W) {
   $prefetch
-  $step
+  $accumulate
 }
 #endif
 while (j < right) {
   const int count = min(right - j, (idx)$W);
   $prefetch
-  $step
+  $accumulate
   j += count;
 }
 

@@ -48,7 +48,8 @@ impl Expander<'_> {
             held.iter().map(|&&n| self.expand(text, &scope(n)) + "\n").collect()
         };
         let [declare, hold, release] =
-            ["$T held$n;", "held$n = v$n;", "const $T v$n = held$n;"].map(&mut for_each_held);
+            ["$T delayed$n;", "delayed$n = v$n;", "const $T v$n = delayed$n;"]
+                .map(&mut for_each_held);
         let (compute, release) =
             (self.statements(main, |n| !is_store(n)), release + &self.statements(main, is_store));
         scope

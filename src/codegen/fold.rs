@@ -68,9 +68,9 @@ impl Expander<'_> {
             .with_argument(Argument::Reducer(reducer))
     }
 
-    /// Adds `$step`, which folds the feed's values into the states `part0`, `part1`, …, and what
+    /// Adds `$accumulate`, which folds the feed's values into the states `part0`, `part1`, …, and what
     /// goes with it: the feed's `$LANES` and its `$prefetch`.
-    pub fn with_fold_step(&mut self, scope: Scope) -> Scope {
+    pub fn with_accumulation(&mut self, scope: Scope) -> Scope {
         let feed = &self.kernel.feeds[0];
         let scope = scope
             .with("LANES", feed.width)
@@ -81,6 +81,6 @@ impl Expander<'_> {
             let own = operands.split_off(..count).expect("a feed has each fold's operands");
             step += &self.accumulate(feed, reducer, own, &format!("part{n}"));
         }
-        scope.with("step", step)
+        scope.with("accumulate", step)
     }
 }

@@ -63,15 +63,18 @@ impl Library {
     pub fn parse(files: &[(&'static str, &'static str)]) -> Self {
         let mut sections = FxHashMap::<_, Vec<_>>::default();
         for &(path, file) in files {
-            let mut line = 1;
-            for (number, part) in file.split("\n//: ").enumerate() {
-                if number > 0 {
-                    let (names, section) = Section::parse(part, path, line);
+            let (mut line, mut rest) = (1, file);
+            // Each part ends just before the next header, and the first may have none.
+            while !rest.is_empty() {
+                let (part, after) =
+                    rest.split_at(rest.find("\n//: ").map_or(rest.len(), |end| end + 1));
+                if let Some(section) = part.strip_prefix("//: ") {
+                    let (names, section) = Section::parse(section, path, line);
                     for name in names.split(',') {
                         sections.entry(name).or_default().push(section.clone());
                     }
                 }
-                line += part.matches('\n').count() + 1;
+                (line, rest) = (line + part.matches('\n').count(), after);
             }
         }
         Self { sections }

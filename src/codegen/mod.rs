@@ -13,6 +13,8 @@ mod locals;
 mod program;
 mod scope;
 mod template;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod types;
 

@@ -87,6 +87,16 @@ impl<'a> Expander<'a> {
         }
     }
 
+    fn fail_to_find(&self, name: &str, scope: &Scope) -> ! {
+        match self.style.library.named(name).iter().chain(library::COMMON.named(name)).next() {
+            Some(Section { path, line, .. }) => self.fail(&format!(
+                "no section `{name}` has tags that hold for {:?} of width {}; see kernels/{path}:{line}",
+                scope.dtype, scope.width
+            )),
+            None => self.fail(&format!("the family's and the common files have no section `{name}`")),
+        }
+    }
+
     /// As [`Style::folds_lanes`].
     pub fn folds_lanes(&self) -> bool {
         self.style.folds_lanes(self.kernel)
@@ -166,7 +176,7 @@ impl<'a> Expander<'a> {
         };
         let Some(section) = find(&qualified).or_else(|| find(name)) else {
             if !library::BUILTINS.contains(&name) {
-                self.fail(&format!("no section `{name}` fits {:?}", scope.dtype));
+                self.fail_to_find(name, scope);
             }
             return name.to_owned();
         };
@@ -215,7 +225,7 @@ impl<'a> Expander<'a> {
     pub fn fragment(&mut self, name: &str, scope: &Scope) -> String {
         match self.find(name, scope) {
             Some(section) => self.expand_section(section, scope),
-            None => self.fail(&format!("no section `{name}` fits")),
+            None => self.fail_to_find(name, scope),
         }
     }
 

@@ -71,14 +71,15 @@ fn for_readers(target: &Target, is_whole: bool, private: &Table<*const Node>) ->
 
 /// Whether the plan could read an element of this output after writing it.
 fn has_hazard(frozen: &Frozen, plan: &Plan, output: usize, target: &Target) -> bool {
-    let steps = &plan.steps[plan.first_final..];
-    let writes =
-        (0..).zip(steps).flat_map(|(n, step)| step.writes.iter().map(move |write| (n, write)));
+    let kernels = &plan.kernels[plan.first_final..];
+    let writes = (0..)
+        .zip(kernels)
+        .flat_map(|(n, planned)| planned.writes.iter().map(move |write| (n, write)));
     writes.filter(|(_, write)| write.output == output).any(|(writer, write)| {
         let written = write.footprint.shifted(target.layout.address.offset);
         let reads = (0..)
-            .zip(&steps[writer..])
-            .flat_map(|(n, step)| step.reads.iter().map(move |read| (n, read)));
+            .zip(&kernels[writer..])
+            .flat_map(|(n, planned)| planned.reads.iter().map(move |read| (n, read)));
         reads.into_iter().any(|(later, read)| {
             let Bound::Memory(storage, offset) = frozen.bound[read.leaf as usize] else {
                 return false;

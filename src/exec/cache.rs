@@ -5,7 +5,7 @@
 use crate::codegen;
 use crate::device::{Device, Profile, Program};
 use crate::error::{Error, Result};
-use crate::fuse::{self, Plan, Step};
+use crate::fuse::{self, Plan, Planned};
 use crate::ir::Graph;
 use crate::kernel::Kernel;
 use lru::LruCache;
@@ -29,7 +29,7 @@ fn bounded<K: Hash + Eq, V>(entries: usize) -> Mutex<LruCache<K, V, FxBuildHashe
     ))
 }
 
-/// A plan with a program for each step.
+/// A plan with a program for each kernel.
 pub(super) struct Prepared {
     pub plan: Plan,
     pub programs: Vec<Arc<Program>>,
@@ -54,8 +54,8 @@ fn plan_and_build(graph: &Graph, device: &Device) -> Result<Prepared> {
     'planning: loop {
         let (plan, mut programs) = (fuse::plan(graph, &profile), Vec::new());
         check_precision(&plan, &profile, device)?;
-        for step @ Step { kernel, .. } in &plan.steps {
-            let program = program(step, device)?;
+        for planned @ Planned { kernel, .. } in &plan.kernels {
+            let program = program(planned, device)?;
             let limit = program.group_limit;
             if kernel.group > limit {
                 log::debug!(
@@ -72,19 +72,19 @@ fn plan_and_build(graph: &Graph, device: &Device) -> Result<Prepared> {
 }
 
 fn check_precision(plan: &Plan, profile: &Profile, device: &impl ToString) -> Result<()> {
-    if !profile.has_f64 && plan.steps.iter().any(|step| step.kernel.uses_f64()) {
+    if !profile.has_f64 && plan.kernels.iter().any(|planned| planned.kernel.uses_f64()) {
         return Err(Error::NoDoublePrecision { device: device.to_string() });
     }
     Ok(())
 }
 
-fn program(step: &Step, device: &Device) -> Result<Arc<Program>> {
+fn program(planned: &Planned, device: &Device) -> Result<Arc<Program>> {
     type Slot = OnceLock<Result<Arc<Program>>>;
     static PROGRAMS: Cache<(usize, String, Kernel), Slot> = LazyLock::new(|| bounded(MAX_PROGRAMS));
-    let key = (device.number(), step.name(), step.kernel.clone());
+    let key = (device.number(), planned.name(), planned.kernel.clone());
     let slot = PROGRAMS.lock().get_or_insert_ref(&key, Arc::default).clone();
     // Threads that want the same kernel wait here for one compile.
-    let built = slot.get_or_init(|| build(step, device).map(Arc::new));
+    let built = slot.get_or_init(|| build(planned, device).map(Arc::new));
     if built.is_err() {
         // The cause may pass, as a lack of memory does.
         PROGRAMS.lock().pop(&key);
@@ -92,11 +92,11 @@ fn program(step: &Step, device: &Device) -> Result<Arc<Program>> {
     built.clone()
 }
 
-fn build(step: &Step, device: &Device) -> Result<Program> {
-    let Step { kernel, config, .. } = step;
+fn build(planned: &Planned, device: &Device) -> Result<Program> {
+    let Planned { kernel, config, .. } = planned;
     let build =
         |source: String| Program::build(device, &source, kernel.parameter_sizes(), kernel.group);
-    match build(step.source()) {
+    match build(planned.source()) {
         // Line directives would clutter every kernel, so they are only added for a log that is needed.
         Err(Error::Build { .. }) => build(codegen::source_with_lines(kernel, &**config)),
         built => built,

@@ -36,28 +36,29 @@ pub(crate) fn explain(values: &[NodeRef], device: &Device) -> Result<String> {
     check_values("explain", values, device)?;
     let (graph, largest) = graph_and_checks(values);
     let plan = fuse::plan(&graph, device.profile());
-    let checks = plan_for(&largest, device.profile()).steps;
-    let steps = || checks.iter().chain(&plan.steps);
+    let checks = plan_for(&largest, device.profile()).kernels;
+    let all = || checks.iter().chain(&plan.kernels);
 
-    let launches: usize = steps().map(|step| step.launches.len()).sum();
-    let (kernels, waits) = (steps().count(), largest.len());
+    let launches: usize = all().map(|planned| planned.launches.len()).sum();
+    let (kernels, waits) = (all().count(), largest.len());
     let mut text =
         format!("// {device}: {kernels} kernel(s), {launches} launch(es), {waits} wait(s)\n");
-    for (number, step) in (1..).zip(steps()) {
-        let groups: Vec<_> = step.launches.iter().map(|launch| launch.groups.to_string()).collect();
-        let (name, groups, items) = (step.name(), groups.join(", then "), step.kernel.group);
+    for (number, planned) in (1..).zip(all()) {
+        let groups: Vec<_> =
+            planned.launches.iter().map(|launch| launch.groups.to_string()).collect();
+        let (name, groups, items) = (planned.name(), groups.join(", then "), planned.kernel.group);
         let _ = writeln!(
             text,
             "\n// Kernel {number}: {name}, in {groups} group(s) of {items} item(s)."
         );
-        match step.reason {
+        match planned.reason {
             Some(reason) => _ = writeln!(text, "// Its result goes to a temporary: {reason}."),
             None if number <= checks.len() => {
                 text += "// It checks indices, and the host waits for the outcome.\n"
             }
             None => {}
         }
-        text += &step.source();
+        text += &planned.source();
     }
     Ok(text)
 }

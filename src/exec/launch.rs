@@ -4,7 +4,7 @@ use super::cache::Prepared;
 use super::freeze::{Bound, Frozen};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::Result;
-use crate::fuse::{Step, Temporary, Touch};
+use crate::fuse::{Planned, Temporary, Touch};
 use crate::ir::{Kind, Layout, Node, NodeRef};
 use crate::kernel::{Binding, Slot};
 use smallvec::SmallVec;
@@ -33,14 +33,14 @@ pub(super) fn run(
     }
     let mut memory = Memory { frozen, outputs, temporaries: SmallVec::new() };
     memory.temporaries.resize_with(plan.temporaries.len(), || None);
-    for (number, (step, program)) in plan.steps.iter().zip(programs).enumerate() {
+    for (number, (planned, program)) in plan.kernels.iter().zip(programs).enumerate() {
         // Nothing is left to allocate once the first output is written.
         let upcoming = if number == plan.first_final {
-            &plan.steps[number..]
+            &plan.kernels[number..]
         } else {
-            std::slice::from_ref(step)
+            std::slice::from_ref(planned)
         };
-        for temporary in upcoming.iter().flat_map(Step::temporaries) {
+        for temporary in upcoming.iter().flat_map(Planned::temporaries) {
             if memory.temporaries[temporary].is_none() {
                 let Temporary { bytes, is_board, .. } = plan.temporaries[temporary];
                 memory.temporaries[temporary] = Some(match is_board {
@@ -49,21 +49,22 @@ pub(super) fn run(
                 });
             }
         }
-        if let Some(reason) = step.reason {
+        if let Some(reason) = planned.reason {
             log::debug!(
                 "kernel {} of {} writes a temporary: {reason}",
                 number + 1,
-                plan.steps.len()
+                plan.kernels.len()
             );
         }
-        log::trace!("launching {}", step.name());
-        step.touches.iter().for_each(|touch| memory.assert_within(touch));
-        for launch in &step.launches {
+        log::trace!("launching {}", planned.name());
+        planned.touches.iter().for_each(|touch| memory.assert_within(touch));
+        for launch in &planned.launches {
             let sizes = launch.sizes.iter().map(|size| Argument::Value(size.1 as u128));
-            let arguments = step.bindings.iter().map(|binding| memory.argument(*binding, step));
+            let arguments =
+                planned.bindings.iter().map(|binding| memory.argument(*binding, planned));
             launcher.launch(program, arguments.chain(sizes), launch.groups)?;
         }
-        for temporary in step.temporaries().filter(|&n| plan.temporaries[n].last_use == number) {
+        for temporary in planned.temporaries().filter(|&n| plan.temporaries[n].last_use == number) {
             memory.temporaries[temporary] = None;
         }
     }
@@ -91,7 +92,7 @@ impl Memory<'_, '_> {
     }
 
     #[inline(always)]
-    fn argument(&self, binding: Binding, step: &Step) -> Argument<'_> {
+    fn argument(&self, binding: Binding, planned: &Planned) -> Argument<'_> {
         match binding {
             Binding::Memory(slot) => Argument::Buffer(self.locate(slot).0),
             Binding::Epoch(slot) => Argument::Value(self.locate(slot).0.epoch().into()),
@@ -105,7 +106,7 @@ impl Memory<'_, '_> {
                 Argument::Value((self.locate(slot).1 + offset) as u128)
             }
             Binding::Stream(large) => {
-                Argument::Value((large && !self.updates_in_place(step)).into())
+                Argument::Value((large && !self.updates_in_place(planned)).into())
             }
         }
     }
@@ -120,11 +121,12 @@ impl Memory<'_, '_> {
     }
 
     /// Lines that the kernel has just read are already cached, so going round the cache gains nothing.
-    fn updates_in_place(&self, step: &Step) -> bool {
+    fn updates_in_place(&self, planned: &Planned) -> bool {
         let written = |buffer| {
             self.outputs.iter().any(|(array, _)| std::ptr::eq(&array.storage().buffer, buffer))
         };
-        step.reads
+        planned
+            .reads
             .iter()
             .any(|read| written(self.locate(Slot::Leaf { vertex: read.leaf, buffer: read.leaf }).0))
     }

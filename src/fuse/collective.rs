@@ -6,10 +6,10 @@
 use super::grain::{Grain, long_axes};
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
+use super::planned::Temporary;
 use super::stage::{Anchor, Request, Site, StageBody};
-use super::step::Temporary;
 use crate::device::Form;
-use crate::ir::{Affine, Keep, Operation, OwnLoop, Reducer};
+use crate::ir::{Affine, JobKind, Keep, Operation, Reducer};
 use crate::kernel::{Definition, Slot, ValueId, ValueIds, cost};
 use crate::loops::rows::Rows;
 use crate::loops::shared::sizes::{SMALL, gpu_group};
@@ -99,7 +99,8 @@ impl Lowering<'_> {
 
     /// Independent reductions over one shape and the same axes share a pass.
     fn own_stage(&mut self, id: u32, reduction: Option<Reduction>) -> usize {
-        let reason = Some("a reduction, scan or product must be complete before it is read there");
+        let reason =
+            Some("it is made from many elements, and must be complete before it is read there");
         let Some(Reduction { dims, folded, .. }) = reduction else {
             return self.new_stage(self.dims(id), reason);
         };
@@ -139,12 +140,12 @@ impl Lowering<'_> {
         request: &Request,
     ) {
         match (operation, reduction) {
-            (&Operation::Own(own), _) => self.anchor_job(id, own, request),
+            (&Operation::Job(kind), _) => self.anchor_job(id, kind, request),
             (_, reduction) => self.anchor_reduction(reduction.expect("the others reduce"), request),
         }
     }
 
-    fn anchor_job(&mut self, id: u32, operation: OwnLoop, request: &Request) {
+    fn anchor_job(&mut self, id: u32, operation: JobKind, request: &Request) {
         let (vertex, stage) = (self.vertex(id), request.site.stage);
         let operand_dims: Vec<_> =
             vertex.operands().iter().map(|&operand| self.dims(operand)).collect();

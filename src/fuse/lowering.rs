@@ -6,8 +6,8 @@
 use super::cut::{self, Cuts};
 use super::grain::{Grain, long_axes};
 use super::lookup::{Linear, Lookup};
+use super::planned::Temporary;
 use super::stage::{Request, Site, Stage};
-use super::step::Temporary;
 use crate::device::Profile;
 use crate::ir::{Affine, DType, Function, Graph, Layout, Vertex, VertexKind, reciprocal};
 use crate::kernel::{Definition, Draft, POINTER_BYTES, Slot, ValueId, ValueIds, cost};

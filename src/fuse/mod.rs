@@ -2,7 +2,7 @@
 //!
 //! `plan` goes through the graph once, from the outputs down. `outputs`, `elementwise` and
 //! `collective` turn each vertex into values of the stages that request it, with the state in
-//! `lowering`, and `cut` says where a kernel must end. `step` then has a family schedule each stage.
+//! `lowering`, and `cut` says where a kernel must end. `planned` then has a family schedule each stage.
 
 mod collective;
 mod cut;
@@ -12,8 +12,8 @@ mod lookup;
 mod lowering;
 mod outputs;
 mod plan;
+mod planned;
 mod stage;
-mod step;
 
 pub(crate) use plan::{Plan, plan};
-pub(crate) use step::{Step, Temporary, Touch};
+pub(crate) use planned::{Planned, Temporary, Touch};

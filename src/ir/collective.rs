@@ -1,7 +1,7 @@
 //! Building reductions and scans.
 
 use super::build::{apply, cast, constant, deferred, filled, fit, meet, node, wrapped};
-use super::{DType, Function, Kind, Node, NodeRef, Operands, Operation, OwnLoop, Reducer};
+use super::{DType, Function, JobKind, Kind, Node, NodeRef, Operands, Operation, Reducer};
 use crate::error::Error;
 use crate::shape::{AxisSet, PerAxis, Shape};
 use parking_lot::Mutex;
@@ -177,7 +177,7 @@ pub(crate) fn dot(chosen: Option<AxisSet>, dtype: DType, sides: [NodeRef; 2]) ->
 }
 
 pub(crate) fn scan(reducer: Reducer, axis: usize, operand: NodeRef) -> NodeRef {
-    let operation = Operation::Own(OwnLoop::Scan { reducer, axis: axis as u8 });
+    let operation = Operation::Job(JobKind::Scan { reducer, axis: axis as u8 });
     widened(reducer, [axis].into_iter().collect(), operand, |operand| {
         kept("scan", operation, operand.dtype, operand.shape, smallvec![operand])
     })

@@ -4,7 +4,7 @@ use super::build::{
     broadcast_shape, cast, common_device, deferred, filled, fit, reindexed, reshape,
 };
 use super::collective::{accumulator, kept, reduce};
-use super::{Affine, DType, NodeRef, Operation, OwnLoop, Reducer};
+use super::{Affine, DType, JobKind, NodeRef, Operation, Reducer};
 use crate::error::{Error, Result};
 use crate::shape::{Dims, PerAxis, Shape};
 use smallvec::smallvec;
@@ -103,7 +103,7 @@ impl Sizes {
                 _ => fit(NAME, right, self.shape([inner, cols])?)?,
             };
             let left = self.broadcast(left, [rows, inner], [0, 1])?;
-            kept(NAME, Operation::Own(OwnLoop::Matmul), dtype, shape, smallvec![left, right])
+            kept(NAME, Operation::Job(JobKind::Matmul), dtype, shape, smallvec![left, right])
         })
     }
 }

@@ -22,7 +22,7 @@ pub(crate) use dtype::{Class, element_table};
 pub(crate) use functions::{Custom, Function, function_table, reciprocal};
 pub(crate) use graph::{Graph, INLINE_VERTICES, Keep, Output, STORE_ALIGNMENT, Vertex, VertexKind};
 pub(crate) use layout::{Affine, InlineSteps, Layout, Steps, inline_steps, padded};
-pub(crate) use node::{Kind, Leaf, Node, NodeRef, Operands, Operation, OwnLoop};
+pub(crate) use node::{JobKind, Kind, Leaf, Node, NodeRef, Operands, Operation};
 pub(crate) use overlap::may_overlap;
 pub(crate) use reducer::Reducer;
 pub(crate) use storage::Storage;

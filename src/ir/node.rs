@@ -81,12 +81,12 @@ pub(crate) enum Operation {
         folded: AxisSet,
         divisor: usize,
     },
-    Own(OwnLoop),
+    Job(JobKind),
 }
 
 /// The operations that need a loop to themselves. Each has a job in `loops/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum OwnLoop {
+pub(crate) enum JobKind {
     Scan {
         reducer: Reducer,
         axis: u8,
@@ -98,7 +98,7 @@ pub(crate) enum OwnLoop {
 impl Operation {
     /// Whether one element of the result needs many of an operand.
     pub fn is_collective(&self) -> bool {
-        matches!(self, Self::Reduce { .. } | Self::Own(_))
+        matches!(self, Self::Reduce { .. } | Self::Job(_))
     }
 }
 

@@ -118,7 +118,7 @@ pub(crate) struct Body {
     pub values: Vec<Value>,
     /// What a feed hands to its loop, and then the stores.
     pub results: Vec<u32>,
-    /// Whether the loop lines its lanes up with the first store; see `Loop::skew`.
+    /// Whether the loop lines its lanes up with the first store; see `Grid::skew`.
     pub aligns: bool,
 }
 

@@ -17,7 +17,7 @@ pub(crate) type Axes = PerAxis<usize>;
 const SHORT_RUN: usize = 4;
 
 /// The values that one body computes, and the grid that it computes them over.
-pub(crate) struct Loop {
+pub(crate) struct Grid {
     /// The length of each axis.
     pub dims: Dims,
     /// Each batch has work-groups of its own, which see only its rows and columns.
@@ -78,7 +78,7 @@ fn runs_down([down, along]: [i64; 2]) -> bool {
     down != 0 && down.unsigned_abs() < along.unsigned_abs()
 }
 
-impl Loop {
+impl Grid {
     /// All axes start out as columns.
     pub fn new(draft: &Draft, dims: Dims, roots: Vec<ValueId>) -> Self {
         let values = draft.in_order(&roots);

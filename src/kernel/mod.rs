@@ -15,5 +15,5 @@ pub(crate) use description::{
     Parameter, Scratch, ScratchElement, Stride, Value,
 };
 pub(crate) use draft::{Definition, Draft, Position, Slot, ValueId, ValueIds};
-pub(crate) use grid::{Access, Axes, Loop};
+pub(crate) use grid::{Access, Axes, Grid};
 pub(crate) use signature::{Binding, POINTER_BYTES, Signature};

@@ -5,7 +5,7 @@
 
 use super::description::{Address, Body, Coordinate, Index, Instruction, Parameter, Stride, Value};
 use super::draft::{Definition, Draft, DraftValue, Slot, ValueId};
-use super::grid::Loop;
+use super::grid::Grid;
 use crate::ir::{Affine, DType, reciprocal};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -48,7 +48,7 @@ pub(crate) struct Signature {
 
 /// The grid that a value is computed over, and which of its operands differ from lane to lane.
 struct Place<'a> {
-    grid: &'a Loop,
+    grid: &'a Grid,
     varies: &'a [bool],
 }
 
@@ -70,7 +70,7 @@ impl Signature {
         self.instruction(value, None, None);
     }
 
-    pub fn body(&mut self, draft: &Draft, grid: &Loop) -> Body {
+    pub fn body(&mut self, draft: &Draft, grid: &Grid) -> Body {
         let is_plain_load = |id: &ValueId| {
             let value = draft.value(*id);
             matches!(value.definition, Definition::Load { .. }) && value.operands.is_empty()

@@ -11,16 +11,16 @@ pub(crate) mod rows;
 mod scan;
 pub(crate) mod shared;
 
-use crate::ir::{DType, OwnLoop};
+use crate::ir::{DType, JobKind};
 use crate::shape::Dims;
 use shared::Job;
 
 /// `dtype` is the result's, and `operands` has the lengths of each one's axes.
-pub(crate) fn job(operation: OwnLoop, dtype: DType, operands: &[Dims]) -> Box<dyn Job> {
+pub(crate) fn job(operation: JobKind, dtype: DType, operands: &[Dims]) -> Box<dyn Job> {
     match operation {
-        OwnLoop::Scan { reducer, axis } => {
+        JobKind::Scan { reducer, axis } => {
             Box::new(scan::Scan { reducer, dtype, axis: axis.into(), dims: operands[0] })
         }
-        OwnLoop::Matmul => Box::new(matmul::Matmul::new(dtype, operands)),
+        JobKind::Matmul => Box::new(matmul::Matmul::new(dtype, operands)),
     }
 }

@@ -21,7 +21,7 @@ const FUSE: &[&str] = &[
     "grain",
     "stage",
     "cut",
-    "step",
+    "planned",
     "lowering",
     "elementwise",
     "collective",

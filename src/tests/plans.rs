@@ -37,12 +37,12 @@ fn graph(values: &[NodeRef]) -> Graph {
 #[track_caller]
 fn assert_plans<D>(value: Expr<f32, D>, want: [&str; 3]) {
     let summary = |profile: Profile| {
-        let steps = fuse::plan(&graph(std::slice::from_ref(&value.node)), &profile).steps;
-        let step = |step: &fuse::Step| {
-            let groups: Vec<_> = step.launches.iter().map(|launch| launch.groups).collect();
-            format!("{} {groups:?}", step.name().split(" {").next().unwrap_or_default())
+        let kernels = fuse::plan(&graph(std::slice::from_ref(&value.node)), &profile).kernels;
+        let planned = |planned: &fuse::Planned| {
+            let groups: Vec<_> = planned.launches.iter().map(|launch| launch.groups).collect();
+            format!("{} {groups:?}", planned.name().split(" {").next().unwrap_or_default())
         };
-        steps.iter().map(step).collect::<Vec<_>>().join(", ")
+        kernels.iter().map(planned).collect::<Vec<_>>().join(", ")
     };
     assert_eq!([Profile::cpu(), Profile::gpu(), Profile::hopper()].map(summary), want);
 }

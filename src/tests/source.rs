@@ -10,7 +10,11 @@ fn ramp(dtype: DType, len: usize) -> NodeRef {
 }
 
 fn sources(value: NodeRef, form: Form) -> Vec<String> {
-    plan_for(&[value], &Profile::minimal(form)).steps.iter().map(|step| step.source()).collect()
+    plan_for(&[value], &Profile::minimal(form))
+        .kernels
+        .iter()
+        .map(|planned| planned.source())
+        .collect()
 }
 
 /// A device without `f64` rejects the type, and may reject an unmarked literal too.
@@ -89,8 +93,8 @@ fn kernels_stay_within_local_memory_and_argument_limits() {
         views.iter().chain(&views).cloned().reduce(add).unwrap(),
     ];
     let mut most_states = 0;
-    for step in values.into_iter().flat_map(|value| plan_for(&[value], &profile).steps) {
-        let (text, group) = (step.source(), step.kernel.group);
+    for planned in values.into_iter().flat_map(|value| plan_for(&[value], &profile).kernels) {
+        let (text, group) = (planned.source(), planned.kernel.group);
         // Each state has seven `double`s, and is declared as `__local std_state_f64x1 shared0[256];`.
         let declarations = text.lines().filter(|line| line.trim().starts_with("__local"));
         let states = declarations
@@ -103,7 +107,7 @@ fn kernels_stay_within_local_memory_and_argument_limits() {
             .count();
         assert!(states * 56 * group <= profile.local_bytes, "{states} states for {group} items");
         most_states = most_states.max(states);
-        let sizes = step.kernel.parameter_sizes().map(|size| size.unwrap_or(8));
+        let sizes = planned.kernel.parameter_sizes().map(|size| size.unwrap_or(8));
         assert!(
             sizes.fold(0, |end: usize, size| end.next_multiple_of(size) + size)
                 <= profile.argument_bytes

@@ -2,7 +2,7 @@
 
 use super::{Frozen, Visit};
 use crate::exec::table::Table;
-use crate::ir::{Graph, Keep, Kind, Node, NodeRef, Operation, OwnLoop, VertexKind};
+use crate::ir::{Graph, JobKind, Keep, Kind, Node, NodeRef, Operation, VertexKind};
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
@@ -74,7 +74,7 @@ fn decide_keep(graph: &mut Graph, vertex: u32, is_held: bool, used_before: bool)
     if let VertexKind::Compute(operation, keep) = &mut graph.vertices[vertex as usize].kind {
         let worthwhile = match operation {
             Operation::Reduce { .. } => true,
-            Operation::Own(OwnLoop::Matmul) => used_before || is_held && inner >= LONG_PRODUCT,
+            Operation::Job(JobKind::Matmul) => used_before || is_held && inner >= LONG_PRODUCT,
             _ => used_before,
         };
         *keep = match (worthwhile, is_held) {

@@ -2,14 +2,14 @@
 
 use super::{LOW, Map, arrange, is_transposed, tile_sizes, transposed_loads};
 use crate::device::LARGE_STACK;
-use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Loop};
+use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Grid};
 use crate::loops::shared::sizes::{CPU_BATCH, SMALL, THIN, cpu_tasks};
 use crate::loops::shared::{Launch, Schedule};
 
 /// The columns of transposed rows that stay in the cache from one row to the next.
 const STRIP: usize = 1024;
 
-pub(super) fn schedule(draft: &Draft, body: &mut Loop, order: Axes, is_serial: bool) -> Schedule {
+pub(super) fn schedule(draft: &Draft, body: &mut Grid, order: Axes, is_serial: bool) -> Schedule {
     lay_out(body, order);
     let tasks = if is_serial { 1 } else { cpu_tasks(draft.profile, body.len(), body.batches()) };
     let inner_rows = body.runs(&body.rows).last().map_or(1, |run| body.len_of(run));
@@ -28,7 +28,7 @@ pub(super) fn schedule(draft: &Draft, body: &mut Loop, order: Axes, is_serial: b
     }
 }
 
-fn lay_out(body: &mut Loop, order: Axes) {
+fn lay_out(body: &mut Grid, order: Axes) {
     let mut row_runs = arrange(body, order);
     let Some(inner) = row_runs.pop() else { return };
     let (cols, outer) = (body.cols, row_runs.into_iter().flatten().collect::<Axes>());
@@ -54,7 +54,7 @@ fn lay_out(body: &mut Loop, order: Axes) {
 
 /// Two registers per value give a core two chains of work to overlap. Wider types have that already,
 /// and strided lanes would only run out of address registers.
-fn width(draft: &Draft, body: &Loop) -> usize {
+fn width(draft: &Draft, body: &Grid) -> usize {
     let is_tiled = |access: Access| body.tiles.iter().any(|tile| tile.0 == access.id);
     let is_strided =
         |access: Access| access.is_even && access.steps[1].abs() > 1 && !is_tiled(access);
@@ -67,7 +67,7 @@ fn width(draft: &Draft, body: &Loop) -> usize {
 }
 
 /// Sends as many transposed loads through tiles as the stack allows, if there are any.
-fn tiled(draft: &Draft, body: &mut Loop, tasks: usize) -> Option<(Map, Launch)> {
+fn tiled(draft: &Draft, body: &mut Grid, tasks: usize) -> Option<(Map, Launch)> {
     let ((loads, widest), stack) = (transposed_loads(body)?, draft.profile.stack_bytes);
     let [height, width] = match stack < LARGE_STACK {
         true => [32, 32],
@@ -81,7 +81,7 @@ fn tiled(draft: &Draft, body: &mut Loop, tasks: usize) -> Option<(Map, Launch)> 
     (!body.tiles.is_empty()).then_some((Map::Tiled { height, width, len }, launch))
 }
 
-fn rows(body: &Loop, tasks: usize) -> Launch {
+fn rows(body: &Grid, tasks: usize) -> Launch {
     let [rows, cols] = body.extents();
     // Rows that share cache lines stay in one task, which takes them a strip at a time.
     let shares_lines = is_transposed(body) && body.runs(&body.rows).len() == 1;

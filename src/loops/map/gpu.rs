@@ -1,7 +1,7 @@
 //! Which elementwise loop a GPU runs, and in how many groups.
 
 use super::{LOW, Map, arrange, is_transposed, tile_sizes, transposed_loads};
-use crate::kernel::{Axes, Draft, Loop};
+use crate::kernel::{Axes, Draft, Grid};
 use crate::loops::shared::sizes::{
     SMALL, THIN, gpu_group, gpu_width, local_bytes, log2, try_wordwise,
 };
@@ -16,7 +16,7 @@ const STENCIL_LOADS: usize = 4;
 /// The planes that a group takes in turn. More would push each other out of the cache.
 const STACK_DEPTH: usize = 4;
 
-pub(super) fn schedule(draft: &Draft, body: &mut Loop, order: Axes) -> Schedule {
+pub(super) fn schedule(draft: &Draft, body: &mut Grid, order: Axes) -> Schedule {
     let (group, is_large) = (gpu_group(draft.profile), body.len() >= SMALL);
     let row_runs = arrange(body, order);
     let loads = body.accesses().filter(|access| !access.is_store).count();
@@ -44,7 +44,7 @@ pub(super) fn schedule(draft: &Draft, body: &mut Loop, order: Axes) -> Schedule 
 }
 
 /// Sends as many transposed loads through tiles as memory allows, if there are any.
-fn tiled(draft: &Draft, body: &mut Loop) -> Option<(Map, Launch)> {
+fn tiled(draft: &Draft, body: &mut Grid) -> Option<(Map, Launch)> {
     let (loads, widest) = transposed_loads(body).filter(|_| gpu_group(draft.profile) >= 32)?;
     // A tile is kept by columns, with one more row to spread them over the banks.
     let (height, len) = (32, |lanes: usize| 33 * 32 * lanes);
@@ -60,7 +60,7 @@ fn tiled(draft: &Draft, body: &mut Loop) -> Option<(Map, Launch)> {
         .then(|| (Map::Tiled { height, width, len }, Launch::new(tiles, &sizes)))
 }
 
-fn untiled(draft: &Draft, body: &mut Loop) -> (Map, Launch) {
+fn untiled(draft: &Draft, body: &mut Grid) -> (Map, Launch) {
     let wordwise = try_wordwise(draft, body);
     let [rows, cols] = body.extents();
     if body.rows.is_empty() {
@@ -77,7 +77,7 @@ fn untiled(draft: &Draft, body: &mut Loop) -> (Map, Launch) {
 
 /// The groups for `rows` of the body's rows, and the bands that they form. The rows of a band share the
 /// cache lines of stencils and of strided operands.
-fn in_bands(draft: &Draft, body: &Loop, rows: usize) -> (Launch, usize) {
+fn in_bands(draft: &Draft, body: &Grid, rows: usize) -> (Launch, usize) {
     let (group, [all_rows, cols]) = (gpu_group(draft.profile), body.extents());
     let warp = group.min(32);
     let height = rows.next_power_of_two().min(group / warp);
@@ -90,7 +90,7 @@ fn in_bands(draft: &Draft, body: &Loop, rows: usize) -> (Launch, usize) {
 }
 
 /// For rows that form planes of `plane` each.
-fn stacked(draft: &Draft, body: &Loop, plane: usize) -> Launch {
+fn stacked(draft: &Draft, body: &Grid, plane: usize) -> Launch {
     let ((mut launch, bands), planes) = (in_bands(draft, body, plane), body.extents()[0] / plane);
     // A small grid needs all the groups that it can get.
     let depth =

@@ -10,7 +10,7 @@ use super::shared::{Launch, Schedule};
 use crate::codegen::{Ahead, Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::Form;
 use crate::ir::DType;
-use crate::kernel::{Axes, Definition, Draft, Loop, Scratch, ScratchElement, Slot};
+use crate::kernel::{Axes, Definition, Draft, Grid, Scratch, ScratchElement, Slot};
 use std::sync::LazyLock;
 
 static TEMPLATES: LazyLock<Library> = templates!["map/gpu.cl", "map/cpu.cl"];
@@ -40,7 +40,7 @@ enum Map {
     },
 }
 
-pub(crate) fn schedule(draft: &Draft, body: &mut Loop) -> Schedule {
+pub(crate) fn schedule(draft: &Draft, body: &mut Grid) -> Schedule {
     let profile = draft.profile;
     let (order, contested) = match draft.value(body.roots[0]).definition {
         Definition::Scatter(Slot::Output(output), _) => {
@@ -68,7 +68,7 @@ pub(crate) fn schedule(draft: &Draft, body: &mut Loop) -> Schedule {
 
 /// Makes the innermost run of `order` the columns, and the others the rows. If an operand is packed
 /// along one of those instead, that run goes innermost among the rows. Returns the rows' runs.
-fn arrange(body: &mut Loop, order: Axes) -> Vec<Axes> {
+fn arrange(body: &mut Grid, order: Axes) -> Vec<Axes> {
     let mut runs = body.runs(&order).to_vec();
     let mut cols = runs.pop().expect("there is a run");
     let last_long = |run: &Axes| body.long_axes(run).last().copied();
@@ -89,18 +89,18 @@ fn arrange(body: &mut Loop, order: Axes) -> Vec<Axes> {
     runs
 }
 
-fn is_transposed(body: &Loop) -> bool {
+fn is_transposed(body: &Grid) -> bool {
     body.accesses().any(|access| access.runs_down())
 }
 
 /// The loads that a tile would help, and the size of their widest elements.
-fn transposed_loads(body: &Loop) -> Option<(Vec<u32>, usize)> {
+fn transposed_loads(body: &Grid) -> Option<(Vec<u32>, usize)> {
     let loads = || body.accesses().filter(|access| !access.is_store && access.runs_down());
     Some((loads().map(|load| load.id).collect(), loads().map(|load| load.dtype.size()).max()?))
 }
 
 /// The sizes of a tiled loop, and its number of tiles.
-fn tile_sizes(body: &Loop, [height, width]: [usize; 2]) -> ([(&'static str, usize); 3], usize) {
+fn tile_sizes(body: &Grid, [height, width]: [usize; 2]) -> ([(&'static str, usize); 3], usize) {
     let [rows, cols] = body.extents();
     let blocks = cols.div_ceil(width);
     ([("rows", rows), ("cols", cols), ("blocks", blocks)], rows.div_ceil(height) * blocks)

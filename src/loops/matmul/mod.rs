@@ -9,7 +9,7 @@ use super::shared::{Feed, Job, Schedule};
 use crate::codegen::{Expander, Library, Scope, templates};
 use crate::device::Profile;
 use crate::ir::DType;
-use crate::kernel::{Draft, Loop};
+use crate::kernel::{Draft, Grid};
 use crate::shape::Dims;
 use std::sync::LazyLock;
 use tiny::Tiny;
@@ -51,7 +51,7 @@ impl Job for Matmul {
         if Tiny::of(profile, self).is_some() { Tiny::feeds(self) } else { tiled::feeds(self) }
     }
 
-    fn schedule(&self, draft: &Draft, main: &mut Loop, feeds: &mut [Loop]) -> Schedule {
+    fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule {
         match Tiny::of(draft.profile, self) {
             Some(tiny) => tiny.schedule(draft.profile, self, main, feeds),
             None => tiled::schedule(draft.profile, self, main, feeds),

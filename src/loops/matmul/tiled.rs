@@ -7,7 +7,7 @@ use super::{Matmul, TEMPLATES, with_sides};
 use crate::codegen::{Config, Expander, Lanes, Style};
 use crate::device::{Form, LARGE_STACK, Profile};
 use crate::ir::DType;
-use crate::kernel::{CPU_WIDTH, Loop, Scratch, ScratchElement, cost};
+use crate::kernel::{CPU_WIDTH, Grid, Scratch, ScratchElement, cost};
 use crate::loops::shared::sizes::{gpu_group, local_bytes, log2};
 use crate::loops::shared::{Feed, Launch, Schedule};
 
@@ -53,11 +53,11 @@ pub(super) fn feeds(job: &Matmul) -> Vec<Feed> {
 pub(super) fn schedule(
     profile: &Profile,
     job: &Matmul,
-    main: &mut Loop,
-    feeds: &mut [Loop],
+    main: &mut Grid,
+    feeds: &mut [Grid],
 ) -> Schedule {
     let (&Matmul { dtype, rows, inner, cols, .. }, first) = (job, job.batch.len());
-    let arrange = |body: &mut Loop, first_column: usize| {
+    let arrange = |body: &mut Grid, first_column: usize| {
         let rank = body.dims.len();
         body.arrange(
             (0..first).collect(),
@@ -193,7 +193,7 @@ impl Config for Tiled {
         let scope = scope
             .with("HEIGHT", block[0])
             .with("WIDTH", block[1])
-            .with("STEP", block[2])
+            .with("SLAB", block[2])
             .with("ROWS", registers[0])
             .with("COLS", registers[1])
             .with("RUN", registers[0].min(4))

@@ -3,7 +3,7 @@
 use super::{Matmul, TEMPLATES, with_sides};
 use crate::codegen::{Ahead, Config, Expander, Lanes, Style};
 use crate::device::{Form, Profile};
-use crate::kernel::{CPU_WIDTH, Loop};
+use crate::kernel::{CPU_WIDTH, Grid};
 use crate::loops::shared::sizes::{SMALL, cpu_tasks, gpu_group};
 use crate::loops::shared::{Feed, Launch, Schedule};
 
@@ -93,8 +93,8 @@ impl Tiny {
         self,
         profile: &Profile,
         job: &Matmul,
-        main: &mut Loop,
-        feeds: &mut [Loop],
+        main: &mut Grid,
+        feeds: &mut [Grid],
     ) -> Schedule {
         let matrices = if self.shares_right { job.rows } else { job.batches() };
         let (group, share) = match profile.form {

@@ -2,7 +2,7 @@
 
 use super::Reduce;
 use crate::device::Profile;
-use crate::kernel::{Access, Draft, Loop};
+use crate::kernel::{Access, Draft, Grid};
 use crate::loops::shared::Schedule;
 use crate::loops::shared::folds::Folds;
 use crate::loops::shared::sizes::{SMALL, gpu_group, gpu_width, log2, power_within, try_wordwise};
@@ -11,7 +11,7 @@ use crate::loops::shared::teams::{Teams, Tree};
 /// The elements that an item adds in one chain, and the most chains that it merges.
 const CHAIN: usize = 32;
 
-pub(super) fn along(draft: &Draft, folds: &Folds, joins_rows: bool, feed: &mut Loop) -> Schedule {
+pub(super) fn along(draft: &Draft, folds: &Folds, joins_rows: bool, feed: &mut Grid) -> Schedule {
     let (profile, &Folds { rows, cols, .. }) = (draft.profile, folds);
     feed.width = lanes(draft, feed);
     let wordwise = !folds.down && try_wordwise(draft, feed);
@@ -57,7 +57,7 @@ fn is_heavy(folds: &Folds) -> bool {
 }
 
 /// Enough to have 128 bytes in flight over all loads.
-fn lanes(draft: &Draft, feed: &Loop) -> usize {
+fn lanes(draft: &Draft, feed: &Grid) -> usize {
     // A row that is broadcast comes from the cache. Compilers keep fewer loads in flight beside it.
     let is_broadcast =
         |load: Access| feed.extents()[0] > 1 && load.steps[0] == 0 && load.steps[1] != 0;

@@ -12,7 +12,7 @@ use super::shared::splits::{self, Results};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::{Form, Profile};
 use crate::ir::{DType, Reducer};
-use crate::kernel::{Axes, CPU_WIDTH, Draft, Loop};
+use crate::kernel::{Axes, CPU_WIDTH, Draft, Grid};
 use crate::shape::AxisSet;
 use std::sync::LazyLock;
 
@@ -44,8 +44,8 @@ pub(crate) fn schedule(
     draft: &Draft,
     folded: AxisSet,
     reducers: Vec<(Reducer, DType)>,
-    main: &mut Loop,
-    feed: &mut Loop,
+    main: &mut Grid,
+    feed: &mut Grid,
 ) -> Schedule {
     let profile = draft.profile;
     let joins_rows = try_joining_rows(profile, feed, folded);
@@ -81,7 +81,7 @@ pub(crate) fn schedule(
 
 /// Where the folded axes are several runs, makes those the rows and columns of a batch for each result,
 /// unless that would be too little work for a batch or would walk memory badly.
-fn try_joining_rows(profile: &Profile, feed: &mut Loop, folded: AxisSet) -> bool {
+fn try_joining_rows(profile: &Profile, feed: &mut Grid, folded: AxisSet) -> bool {
     let (order, kept) = (folds::in_memory_order(feed, folded), folded.others(feed.dims.len()));
     let (mut runs, kept) = (feed.runs(&order), kept.iter().collect::<Axes>());
     feed.arrange(Axes::new(), kept, order);
@@ -92,7 +92,7 @@ fn try_joining_rows(profile: &Profile, feed: &mut Loop, folded: AxisSet) -> bool
         return false;
     }
     let innermost = runs.len() - 1;
-    let arrange = |feed: &mut Loop, runs: &[Axes]| {
+    let arrange = |feed: &mut Grid, runs: &[Axes]| {
         feed.arrange(kept, runs[..innermost].iter().flatten().copied().collect(), runs[innermost]);
     };
     arrange(feed, &runs);
@@ -114,7 +114,7 @@ fn try_joining_rows(profile: &Profile, feed: &mut Loop, folded: AxisSet) -> bool
 }
 
 /// Gives `main` the feed's batches, and a column for each of a batch's results.
-fn arrange_results(main: &mut Loop, feed: &Loop, folded: AxisSet, joins_rows: bool) {
+fn arrange_results(main: &mut Grid, feed: &Grid, folded: AxisSet, joins_rows: bool) {
     let kept = feed.long_axes(&folded.others(feed.dims.len()).iter().collect::<Axes>());
     let own = main.long_axes(&main.axes());
     let matching = |axes: &[usize]| -> Axes {
@@ -125,7 +125,7 @@ fn arrange_results(main: &mut Loop, feed: &Loop, folded: AxisSet, joins_rows: bo
     main.arrange(matching(&feed.batch), Axes::new(), cols);
 }
 
-fn cpu(profile: &Profile, folds: &Folds, joins_rows: bool, feed: &mut Loop) -> Schedule {
+fn cpu(profile: &Profile, folds: &Folds, joins_rows: bool, feed: &mut Grid) -> Schedule {
     if !joins_rows && folds.suit_cpu_lanes() {
         feed.transpose();
         let (splits, held) = splits::across(profile, folds, Results::OneForEachRow);
@@ -168,7 +168,7 @@ impl Config for Reduce {
                     .with_flag("single_row", single_row)
                     .with("NEIGHBOURS", if wordwise { kernel.feeds[0].width } else { 1 });
                 let scope = expander.with_main(scope);
-                let scope = expander.with_fold_step(scope);
+                let scope = expander.with_accumulation(scope);
                 expander.fragment("reduce_loop", &scope)
             }
         }

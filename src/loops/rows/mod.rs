@@ -10,7 +10,7 @@ use super::shared::sizes::{CPU_TASK, SMALL, THIN, cpu_tasks, gpu_group, log2, po
 use super::shared::{Launch, Schedule};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::{Form, Profile};
-use crate::kernel::{CPU_WIDTH, Draft, Loop};
+use crate::kernel::{CPU_WIDTH, Draft, Grid};
 use crate::shape::{AxisSet, Dims};
 use std::sync::LazyLock;
 
@@ -56,7 +56,7 @@ impl Rows {
         (group <= profile.max_group.min(1024)).then_some(Self { folded, group, lanes })
     }
 
-    pub fn schedule(&self, draft: &Draft, body: &mut Loop) -> Schedule {
+    pub fn schedule(&self, draft: &Draft, body: &mut Grid) -> Schedule {
         folds::arrange(draft.profile, body, self.folded.iter().collect());
         body.width = self.lanes;
         match draft.profile.form {
@@ -65,7 +65,7 @@ impl Rows {
         }
     }
 
-    fn gpu(&self, draft: &Draft, body: &mut Loop) -> Schedule {
+    fn gpu(&self, draft: &Draft, body: &mut Grid) -> Schedule {
         if let Some(tiles) = Tiles::of(draft, &[body]) {
             let launch = tiles.launch(draft, &mut [body], true);
             return Schedule::new(
@@ -100,7 +100,7 @@ fn gpu_group_and_lanes(profile: &Profile, rows: usize, cols: usize) -> (usize, u
     }
 }
 
-fn cpu(profile: &Profile, body: &mut Loop) -> Schedule {
+fn cpu(profile: &Profile, body: &mut Grid) -> Schedule {
     let [rows, cols] = body.extents();
     let height = rows.div_ceil(cpu_tasks(profile, body.len(), body.batches()));
     let thin = if body.prefers_columns() { SHORT + 1 } else { THIN };

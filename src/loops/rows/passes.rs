@@ -91,7 +91,7 @@ pub(super) fn in_loops(
         let own = value_scope(body, fold.number).with("result", result);
         let statement = expander.expand("const $T v$n = $result;", &own);
         expander.replaced.insert(fold.number, statement);
-        let state = state.with("step", step + &fold.accumulate(expander));
+        let state = state.with("accumulate", step + &fold.accumulate(expander));
         passes.push((cost, state.with_flag("cheap", cost <= 2 * cost::CHEAP_BODY)));
     }
 

@@ -3,7 +3,7 @@
 use super::Walk;
 use crate::device::Profile;
 use crate::ir::DType;
-use crate::kernel::{Draft, Loop};
+use crate::kernel::{Draft, Grid};
 use crate::loops::shared::Schedule;
 use crate::loops::shared::folds::Folds;
 use crate::loops::shared::sizes::{SMALL, gpu_group, gpu_width, local_bytes, log2};
@@ -13,8 +13,8 @@ pub(super) fn along(
     draft: &Draft,
     folds: &Folds,
     dtype: DType,
-    feed: &mut Loop,
-    main: &mut Loop,
+    feed: &mut Grid,
+    main: &mut Grid,
 ) -> Schedule {
     let (profile, share) = (draft.profile, share(draft.profile, folds, dtype.size()));
     let width = gpu_width(draft, feed, 64).min(gpu_width(draft, main, 64)).min(share);

@@ -14,7 +14,7 @@ use crate::codegen::{
 };
 use crate::device::{Form, Profile};
 use crate::ir::{DType, Reducer};
-use crate::kernel::{CPU_WIDTH, Draft, Loop};
+use crate::kernel::{CPU_WIDTH, Draft, Grid};
 use crate::shape::Dims;
 use std::sync::LazyLock;
 
@@ -41,7 +41,7 @@ impl Job for Scan {
         vec![Feed { is_folded_in_step: true, ..Feed::over(self.dims) }]
     }
 
-    fn schedule(&self, draft: &Draft, main: &mut Loop, feeds: &mut [Loop]) -> Schedule {
+    fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule {
         let (profile, feed, reducers) =
             (draft.profile, &mut feeds[0], vec![(self.reducer, self.dtype)]);
         folds::arrange(profile, feed, [self.axis].into_iter().collect());
@@ -65,7 +65,7 @@ impl Job for Scan {
     }
 }
 
-fn cpu(profile: &Profile, folds: &Folds, feed: &mut Loop, main: &mut Loop) -> Schedule {
+fn cpu(profile: &Profile, folds: &Folds, feed: &mut Grid, main: &mut Grid) -> Schedule {
     (feed.width, main.width) = (CPU_WIDTH, CPU_WIDTH);
     if folds.suit_cpu_lanes() {
         feed.transpose();

@@ -7,7 +7,7 @@ use super::schedule::Launch;
 use super::sizes::{gpu_group, gpu_width, local_bytes};
 use crate::codegen::{Expander, Scope};
 use crate::ir::DType;
-use crate::kernel::{Access, Draft, Loop, ValueId};
+use crate::kernel::{Access, Draft, Grid, ValueId};
 
 /// As [`SHORT`], where the folded elements are neighbours in memory, which other loops read less well.
 const SHORT_AND_PACKED: usize = 64;
@@ -24,7 +24,7 @@ pub(crate) fn statements(expander: &mut Expander, held: usize, scans: bool) -> S
     let kernel = expander.kernel;
     let scope = expander.with_main(Scope::new(kernel.index, kernel.main.width));
     let scope = expander.with_tiles(scope, held).with("STRIP", held).with_flag("scan", scans);
-    let scope = expander.with_fold_step(scope);
+    let scope = expander.with_accumulation(scope);
     expander.fragment("fold_across_loop", &scope)
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Tiles {
 
 impl Tiles {
     /// `None` unless the bodies' rows, which are what is folded, are many and short.
-    pub fn of(draft: &Draft, bodies: &[&Loop]) -> Option<Self> {
+    pub fn of(draft: &Draft, bodies: &[&Grid]) -> Option<Self> {
         let [folds, len] = bodies[0].extents();
         // The cache serves loads that are this close together as well as a tile would.
         let is_close = |access: &Access| !access.is_store && len * access.dtype.size() <= 16;
@@ -69,7 +69,7 @@ impl Tiles {
     }
 
     /// Transposes the bodies. With `rereads`, the loop goes down each column several times.
-    pub fn launch(&self, draft: &Draft, bodies: &mut [&mut Loop], rereads: bool) -> Launch {
+    pub fn launch(&self, draft: &Draft, bodies: &mut [&mut Grid], rereads: bool) -> Launch {
         let (group, [cols, rows]) = (gpu_group(draft.profile), bodies[0].extents());
         let (lanes, width) = if self.accesses.is_empty() {
             // Columns that are read again must still be in the cache.

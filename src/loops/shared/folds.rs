@@ -3,7 +3,7 @@
 use super::sizes::{CPU_BATCH, SMALL, THIN};
 use crate::device::{Form, Profile};
 use crate::ir::{DType, Reducer};
-use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Loop, ValueId};
+use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Grid, ValueId};
 use crate::shape::AxisSet;
 
 /// The longest fold that one lane makes alone.
@@ -27,7 +27,7 @@ pub(crate) struct Folds {
 
 impl Folds {
     /// The first body is the feed.
-    pub fn of(draft: &Draft, bodies: &[&Loop], reducers: &[(Reducer, DType)]) -> Self {
+    pub fn of(draft: &Draft, bodies: &[&Grid], reducers: &[(Reducer, DType)]) -> Self {
         let ([rows, cols], batches) = (bodies[0].extents(), bodies[0].batches());
         let state = |&(reducer, dtype): &(Reducer, DType)| reducer.state_bytes(dtype, draft.index);
         let (down, states) = (bodies[0].prefers_columns(), reducers.iter().map(state).collect());
@@ -51,7 +51,7 @@ impl Folds {
 }
 
 /// Whether some arrays run down the columns and others along the rows.
-pub(crate) fn is_mixed(bodies: &[&Loop]) -> bool {
+pub(crate) fn is_mixed(bodies: &[&Grid]) -> bool {
     let all = || bodies.iter().flat_map(|body| body.accesses());
     !bodies[0].extents().contains(&1)
         && all().any(Access::runs_down)
@@ -65,7 +65,7 @@ pub(crate) fn are_many(folds: usize, len: usize) -> bool {
 
 /// `axes` in the order of the body's largest array, which is the one that moves along the most axes.
 /// Two axes stay as they are, since the families weigh both ways of walking those.
-pub(crate) fn in_memory_order(body: &Loop, axes: AxisSet) -> Axes {
+pub(crate) fn in_memory_order(body: &Grid, axes: AxisSet) -> Axes {
     let (axes, long) = (axes.iter().collect(), body.long_axes(&body.axes()));
     let still = |&id: &ValueId| long.iter().filter(|&&axis| body.steps_of(id)[axis] == 0).count();
     match body.accesses().map(|access| access.id).min_by_key(still) {
@@ -75,7 +75,7 @@ pub(crate) fn in_memory_order(body: &Loop, axes: AxisSet) -> Axes {
 }
 
 /// Makes `folded` the columns, and the other axes the rows or, where that is faster, batches of rows.
-pub(crate) fn arrange(profile: &Profile, body: &mut Loop, folded: Axes) {
+pub(crate) fn arrange(profile: &Profile, body: &mut Grid, folded: Axes) {
     let kept =
         in_memory_order(body, folded.iter().copied().collect::<AxisSet>().others(body.dims.len()));
     body.arrange(Axes::new(), kept, folded);

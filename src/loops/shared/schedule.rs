@@ -3,7 +3,7 @@
 use crate::codegen::Config;
 use crate::device::Profile;
 use crate::ir::{Affine, DType, Reducer};
-use crate::kernel::{Draft, Loop, Scratch};
+use crate::kernel::{Draft, Grid, Scratch};
 use crate::shape::{Dims, PerAxis};
 
 /// An operation that decides its kernel's loop. The work before it is fused into the *feeds*, and the
@@ -13,7 +13,7 @@ pub(crate) trait Job {
     fn feeds(&self, profile: &Profile) -> Vec<Feed>;
 
     /// Lays out the grids, and sets their widths.
-    fn schedule(&self, draft: &Draft, main: &mut Loop, feeds: &mut [Loop]) -> Schedule;
+    fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule;
 }
 
 /// A body that computes an operand.

@@ -2,7 +2,7 @@
 
 use super::schedule::Schedule;
 use crate::device::Profile;
-use crate::kernel::{Access, CPU_WIDTH, Definition, Draft, Loop, PILE_DEPTH};
+use crate::kernel::{Access, CPU_WIDTH, Definition, Draft, Grid, PILE_DEPTH};
 
 /// Below this many elements, a launch costs more than any choice of loop.
 pub(crate) const SMALL: usize = 1 << 15;
@@ -48,7 +48,7 @@ pub(crate) fn power_within(limit: usize) -> usize {
 }
 
 /// The lanes that keep `bytes` of the widest array in flight for each item. A long body gets fewer.
-pub(crate) fn gpu_width(draft: &Draft, body: &Loop, bytes: usize) -> usize {
+pub(crate) fn gpu_width(draft: &Draft, body: &Grid, bytes: usize) -> usize {
     let (mut widest, mut cost) = (1, 1);
     for &id in &body.values {
         match draft.value(id).definition {
@@ -62,7 +62,7 @@ pub(crate) fn gpu_width(draft: &Draft, body: &Loop, bytes: usize) -> usize {
 }
 
 /// Gives a GPU's item eight or sixteen neighbours, if all that the loop touches are rows of one or two bytes each.
-pub(crate) fn try_wordwise(draft: &Draft, body: &mut Loop) -> bool {
+pub(crate) fn try_wordwise(draft: &Draft, body: &mut Grid) -> bool {
     let is_narrow_row = |access: Access| access.steps[1] == 1 && access.dtype.size() <= 2;
     let is_one_for_a_row = |access: Access| access.steps[1] == 0 && !access.is_store;
     let fits =
@@ -87,7 +87,7 @@ pub(crate) fn try_wordwise(draft: &Draft, body: &mut Loop) -> bool {
 
 /// Whether a CPU's stores should go round the cache: they would only push everything else out, and
 /// they fill whole lines. A line that is written both ways is very slow.
-pub(crate) fn streams(profile: &Profile, schedule: &Schedule, body: &Loop) -> bool {
+pub(crate) fn streams(profile: &Profile, schedule: &Schedule, body: &Grid) -> bool {
     let stores = || body.accesses().filter(|access| access.is_store);
     let bytes = body.len() * stores().map(|store| store.dtype.size()).sum::<usize>();
     let cols = body.extents()[1];

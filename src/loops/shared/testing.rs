@@ -3,7 +3,7 @@
 use super::schedule::Schedule;
 use crate::device::Profile;
 use crate::ir::{Affine, DType, Function};
-use crate::kernel::{Definition, Draft, Loop, Position, Slot, ValueIds};
+use crate::kernel::{Definition, Draft, Grid, Position, Slot, ValueIds};
 use smallvec::smallvec;
 
 pub(crate) fn draft(profile: &Profile) -> Draft<'_> {
@@ -16,7 +16,7 @@ pub(crate) fn body(
     dims: &[usize],
     loads: &[&[i64]],
     store: Option<&[i64]>,
-) -> Loop {
+) -> Grid {
     let address = |steps: &[i64]| {
         let mut address = Affine::ZERO;
         address.steps[..steps.len()].copy_from_slice(steps);
@@ -36,11 +36,11 @@ pub(crate) fn body(
             smallvec![value],
         );
     }
-    Loop::new(draft, dims.iter().copied().collect(), vec![value])
+    Grid::new(draft, dims.iter().copied().collect(), vec![value])
 }
 
 /// The configuration, the batches, rows and columns, and the number of launches.
-pub(crate) fn summary(schedule: &Schedule, body: &Loop) -> String {
+pub(crate) fn summary(schedule: &Schedule, body: &Grid) -> String {
     let ([rows, cols], launches) = (body.extents(), schedule.launches.len());
     format!("{:?}; {} x {rows} x {cols}; {launches} launch(es)", schedule.config, body.batches())
 }

@@ -1,24 +1,24 @@
-//! From a stage to a step: its kernel, its launches, and the memory that it touches.
+//! From a stage to a planned kernel: its kernel, its launches, and the memory that it touches.
 
 use super::stage::{Anchor, Stage, StageBody};
 use crate::codegen::{self, Config};
 use crate::device::Form;
 use crate::ir::{Affine, Layout};
 use crate::kernel::{
-    Binding, Definition, Dialect, Draft, Kernel, Loop, POINTER_BYTES, Parameter, Scratch,
+    Binding, Definition, Dialect, Draft, Grid, Kernel, POINTER_BYTES, Parameter, Scratch,
     ScratchElement, Signature, Slot,
 };
 use crate::loops::shared::{Launch, sizes};
 use crate::loops::{map, reduce};
 use crate::shape::Shape;
 
-pub(crate) struct Step {
+pub(crate) struct Planned {
     pub kernel: Kernel,
     pub config: Box<dyn Config>,
     /// One for each of the kernel's parameters, in their declared order.
     pub bindings: Vec<Binding>,
     pub launches: Vec<Launch>,
-    /// Why this step's result goes to a temporary, if it does.
+    /// Why its result goes to a temporary, if it does.
     pub reason: Option<&'static str>,
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
@@ -29,7 +29,7 @@ pub(crate) struct Step {
 pub(crate) struct Temporary {
     pub bytes: u64,
     pub is_board: bool,
-    /// The last step that touches it.
+    /// The last kernel that touches it.
     pub last_use: usize,
 }
 
@@ -64,10 +64,10 @@ impl Temporary {
     }
 }
 
-impl Step {
+impl Planned {
     pub(super) fn new(draft: &Draft, stage: Stage, temporaries: &mut Vec<Temporary>) -> Self {
         let grid = |body: &StageBody| {
-            Loop::new(draft, body.dims, body.operands.iter().chain(&body.stores).copied().collect())
+            Grid::new(draft, body.dims, body.operands.iter().chain(&body.stores).copied().collect())
         };
         let (mut main, mut feeds) =
             (grid(&stage.main), stage.feeds.iter().map(grid).collect::<Vec<_>>());
@@ -110,16 +110,17 @@ impl Step {
             kernel.declared().map(|number| signature.bindings[number as usize]).collect();
         let (config, launches, reason) = (schedule.config, schedule.launches, stage.reason);
         let (reads, writes, touches) = Default::default();
-        let mut step = Self { kernel, config, bindings, launches, reason, reads, writes, touches };
-        step.add_footprints(draft, &main, 0);
+        let mut planned =
+            Self { kernel, config, bindings, launches, reason, reads, writes, touches };
+        planned.add_footprints(draft, &main, 0);
         for (feed, body) in feeds.iter().zip(&stage.feeds) {
-            step.add_footprints(draft, feed, u8::from(!body.is_folded_in_step));
+            planned.add_footprints(draft, feed, u8::from(!body.is_folded_in_step));
         }
-        step
+        planned
     }
 
-    /// Adds those of the loop with this number. Only a step that writes outputs can overlap them.
-    fn add_footprints(&mut self, draft: &Draft, body: &Loop, number: u8) {
+    /// Adds those of the loop with this number. Only a kernel that writes outputs can overlap them.
+    fn add_footprints(&mut self, draft: &Draft, body: &Grid, number: u8) {
         let in_step = |address| (Layout { shape: Shape::known(&body.dims), address }, Some(number));
         for &id in &body.values {
             let (slot, (footprint, in_step)) = match draft.value(id).definition {
