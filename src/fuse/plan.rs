@@ -5,6 +5,7 @@ use super::planned::{Planned, Temporary};
 use crate::device::Profile;
 use crate::ir::{Graph, VertexKind};
 use crate::kernel::{Binding, POINTER_BYTES, Parameter, Slot};
+use rustc_hash::FxHashSet;
 
 /// OpenCL allows 255 arguments. Each pointer comes with an offset, so this keeps a kernel within that.
 const MAX_ARGUMENT_BYTES: usize = 255 * (POINTER_BYTES + 4);
@@ -53,8 +54,7 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
             VertexKind::Leaf { .. } | VertexKind::Constant => {}
         }
     }
-    let Lowering { draft, stages, mut temporaries, kept, .. } = lowering;
-    let first_final = stages.iter().filter(|stage| stage.reason.is_some()).count();
+    let Lowering { draft, stages, mut temporaries, mut kept, .. } = lowering;
     let stages = stages.into_iter().flat_map(|stage| stage.settled(draft.index));
     let kernels = stages.map(|stage| Planned::new(&draft, stage, &mut temporaries)).collect();
     let kernels = in_dependency_order(kernels, temporaries.len());
@@ -62,6 +62,10 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
     for (number, planned) in kernels.iter().enumerate() {
         planned.temporaries().for_each(|temporary| temporaries[temporary].last_use = number);
     }
+    // A stage that nothing reads in the end is gone, such as that of indices into a broadcast axis.
+    let first_final = kernels.iter().filter(|planned| planned.reason.is_some()).count();
+    let written: FxHashSet<_> = kernels.iter().flat_map(Planned::temporaries).collect();
+    kept.retain(|(_, slot)| !matches!(slot, Slot::Temporary(n) if !written.contains(n)));
     for (_, slot) in &kept {
         if let Slot::Temporary(temporary) = slot {
             temporaries[*temporary].last_use = usize::MAX;

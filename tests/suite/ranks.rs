@@ -4,7 +4,7 @@ use crate::common::*;
 use clfuse::prelude::*;
 use ndarray::prelude::*;
 
-fn counted<S: clfuse::Dims>(dims: S) -> Expr<f32, S::Rank> {
+fn counted<S: Dims>(dims: S) -> Expr<f32, S::Rank> {
     ramp(dims.as_ref().iter().product(), 0.0_f32, 1.0).to_shape(dims)
 }
 
@@ -29,7 +29,10 @@ fn slices_mean_what_they_do_in_ndarray() -> Outcome {
     host.slice_mut(s![1.., -1, ..]).assign(&doubled);
     assert_eq!(x.to_ndarray()?, host);
     assert_error(x.try_slice(s![-5, .., ..]), &["slice", "index -5", "length 4"]);
-    assert_error(x.try_slice_mut(s![.., ..6, ..]), &["slice", "range 0..6", "length 5"]);
+    assert_error(
+        x.try_slice_mut(s![.., ..6, ..]),
+        &["slice", "range ..6 along axis 1 of array[4x5x6]", "length 5"],
+    );
     Ok(())
 }
 
@@ -129,6 +132,7 @@ fn errors_name_the_operation_and_the_shapes() -> Outcome {
     assert_error(x.try_insert_axis(Axis(4)), &["insert_axis", "new axis 4"]);
     assert_error(x.to_shape([1, 1, 1, 4, 5, 6]).try_insert_axis(Axis(0)), &["the most axes"]);
     assert_error(x.try_index_axis(Axis(1), 5), &["index_axis", "index 5", "length 5"]);
+    assert_error(x.try_at(1, 5, 0), &["at", "index 5 along axis 1 of array[4x5x6]"]);
     assert_error(x.try_step_by_axis(Axis(1), 0), &["step_by_axis", "must not be 0"]);
     assert_error(
         x.gather_axis(Axis(2), vector(&[6_u32])).eval(),
@@ -189,5 +193,24 @@ fn many_differently_strided_operands_stay_within_the_argument_limit() -> Outcome
         want += &x.to_ndarray()?.slice(s![.., .., .., .., .., ..2]).t();
     }
     assert_eq!(sum.to_ndarray()?, want);
+    Ok(())
+}
+
+/// Such indices are never read, so the kernel that would compute and remember them does not run.
+#[test]
+fn computed_indices_into_an_axis_that_is_the_same_throughout() -> Outcome {
+    let (mut row, indices) = (matrix(1, 3, &counting(3)), vector(&[0_u32, 0]).cumsum());
+    let (repeated, ones) = (row.gather_rows(&indices), full(3, 1.0_f32).gather(&indices));
+    for _ in 0..3 {
+        assert_eq!(
+            (repeated.to_vec()?, ones.sum().get()?),
+            (vec![0.0, 1.0, 2.0, 0.0, 1.0, 2.0], 2.0)
+        );
+    }
+    assert_eq!(indices.to_vec()?, [0, 0]);
+    // The kernel that is left overlaps its destination.
+    let first = vector(&[7_u32]).argmin().to_shape([1]);
+    row.assign(row.gather_rows(&first).rev_axis(Axis(1)))?;
+    assert_eq!(row.to_vec()?, [2.0, 1.0, 0.0]);
     Ok(())
 }
