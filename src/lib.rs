@@ -40,12 +40,7 @@ pub use device::Memory;
 pub use error::{Error, Result};
 #[cfg(feature = "ndarray")]
 pub use expr::NdarrayDim;
-pub use expr::{
-    Arguments, AtLeastMatrix, Axes, Destination, Destinations, Dims, HigherRank, Integer,
-    Multiplies,
-};
-#[cfg(feature = "ndarray")]
-pub use ndarray;
+pub use expr::{Arguments, Destination, Destinations, Multiplies};
 pub use prelude::*;
 pub use shape::Shape;
 pub use {half, num_complex, ocl};
@@ -66,6 +61,7 @@ pub mod prelude {
     pub use crate::expr::{
         Accepts, Bits, CastsTo, Element, Float, IndexElement, Mix, Mixed, Number, Ordered, Real,
     };
+    pub use crate::expr::{AtLeastMatrix, Axes, Dims, HigherRank, Integer};
     pub use crate::expr::{Axis, Joined, Rank, Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6};
     pub use crate::expr::{ClFunction, ClRng, ExprTuple, IntoExpr};
     pub use crate::expr::{Expr, MatrixExpr, ScalarExpr, VectorExpr};

@@ -79,7 +79,8 @@ impl Shape {
 
     /// Another shape for as many elements.
     pub(crate) fn with_same_len(self, operation: &'static str, dims: &[usize]) -> Result<Self> {
-        let shape = Self::new(dims)?;
+        let shape = Self::new(dims)
+            .map_err(|error| Error::argument(operation, format!("for {self}, {error}")))?;
         if shape.len() == self.len() {
             Ok(shape)
         } else {

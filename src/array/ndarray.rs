@@ -7,6 +7,7 @@ use crate::error::{Error, Result, or_panic};
 use crate::exec;
 use crate::expr::{Element, Expr, NdarrayDim, Rank};
 use crate::ir::Layout;
+use crate::ir::slicing::out_of_bounds;
 use crate::shape::{Dims, Shape};
 use ndarray::{ArrayBase, Data, Dimension, SliceArg, SliceInfoElem};
 
@@ -95,39 +96,41 @@ views! {
 fn slice(mut layout: Layout, parts: &[SliceInfoElem]) -> Result<Layout> {
     const NAME: &str = "slice";
     // New axes come last, so that there are never more axes than at either end.
-    let mut axis = 0;
-    for &part in parts.iter().filter(|part| !part.is_new_axis()) {
-        let len = layout.shape.axis_len(axis);
-        let from_start = |index: isize| match index {
-            0.. => Ok(index.unsigned_abs()),
-            _ => len.checked_add_signed(index).ok_or_else(|| Error::OutOfBounds {
-                operation: NAME,
-                what: format!("index {index}"),
-                len,
-            }),
+    let (shape, mut kept) = (layout.shape, 0);
+    for (axis, &part) in parts.iter().filter(|part| !part.is_new_axis()).enumerate() {
+        let len = shape.axis_len(axis);
+        // It must lie below `limit`.
+        let from_start = |index: isize, limit: usize| {
+            let place =
+                if index < 0 { len.checked_add_signed(index) } else { Some(index.unsigned_abs()) };
+            let kind = if part.is_index() { "index" } else { "range" };
+            place
+                .filter(|&place| place < limit)
+                .ok_or_else(|| out_of_bounds(NAME, format!("{kind} {part}"), shape, axis))
         };
         match part {
             SliceInfoElem::Index(index) => {
-                layout = layout.index_axis(NAME, axis, from_start(index)?)?
+                layout = layout.index_axis(NAME, kept, from_start(index, len)?)?
             }
             SliceInfoElem::Slice { start, end, step } => {
-                let (start, end) = (from_start(start)?, end.map_or(Ok(len), from_start)?);
-                layout = layout.slice_axis(NAME, axis, &(start..end.max(start)))?;
-                layout = if step < 0 { layout.rev_axis(NAME, axis)? } else { layout };
-                layout = if step == 1 {
-                    layout
-                } else {
-                    layout.step_by_axis(NAME, axis, step.unsigned_abs())?
-                };
-                axis += 1;
+                let (start, end) = (
+                    from_start(start, len + 1)?,
+                    end.map_or(Ok(len), |end| from_start(end, len + 1))?,
+                );
+                layout = layout.slice_axis(NAME, kept, &(start..end.max(start)))?;
+                if step < 0 {
+                    layout = layout.rev_axis(NAME, kept)?;
+                }
+                if step != 1 {
+                    layout = layout.step_by_axis(NAME, kept, step.unsigned_abs())?;
+                }
+                kept += 1;
             }
             SliceInfoElem::NewAxis => {}
         }
     }
-    let mut new_axes = parts
-        .iter()
-        .filter(|part| !part.is_index())
-        .enumerate()
-        .filter(|part| part.1.is_new_axis());
-    new_axes.try_fold(layout, |layout, (axis, _)| layout.insert_axis(NAME, axis))
+    let results = parts.iter().filter(|part| !part.is_index()).enumerate();
+    results
+        .filter(|(_, part)| part.is_new_axis())
+        .try_fold(layout, |layout, (axis, _)| layout.insert_axis(NAME, axis))
 }

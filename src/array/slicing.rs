@@ -181,15 +181,31 @@ macro_rules! at {
             [] at_mut[]($($index: usize),*): $rank => Rank0 = |x| x.at(&[$($index),*])
         });
 
+        method!([array_mut view_mut] returns {
+            /// One element, to assign to.
+            ///
+            /// # Errors
+            /// If an index is out of bounds.
+            [] try_at_mut[]($($index: usize),*): $rank => Rank0 = |x| x.at(&[$($index),*])
+        });
+
         methods! {
             [] $rank;
+            /// One element, which stays on the device.
+            ///
+            /// # Errors
+            /// If an index is out of bounds.
+            pub fn try_at(&self $(, $index: usize)*) -> Result<ScalarExpr<T>> {
+                Ok(self.view().through(|x| x.at(&[$($index),*]))?.expr())
+            }
+
             /// One element, which stays on the device.
             ///
             /// # Panics
             /// If an index is out of bounds.
             #[track_caller]
             pub fn at(&self $(, $index: usize)*) -> ScalarExpr<T> {
-                or_panic(self.view().through(|x| x.at(&[$($index),*]))).expr()
+                or_panic(self.try_at($($index),*))
             }
         }
     )*};

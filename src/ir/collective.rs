@@ -158,7 +158,8 @@ pub(crate) fn all(folded: AxisSet, mask: NodeRef) -> NodeRef {
 pub(crate) fn dot(chosen: Option<AxisSet>, dtype: DType, sides: [NodeRef; 2]) -> NodeRef {
     deferred(dtype.total(), || {
         let (left, right) = (sides[0].valid()?.shape, sides[1].valid()?.shape);
-        let shape = meet("dot", left, right)?;
+        let name = if chosen.is_some() { "dot_axis" } else { "dot" };
+        let shape = meet(name, left, right)?;
         let folded = chosen.unwrap_or(shape.all_axes());
         let is_broadcast = |side: Shape| match side.rank() {
             0 => shape.rank() > 0,
@@ -168,10 +169,10 @@ pub(crate) fn dot(chosen: Option<AxisSet>, dtype: DType, sides: [NodeRef; 2]) ->
         };
         if is_broadcast(left) || is_broadcast(right) {
             let hint = "; `dot` never broadcasts what it sums: use `matmul` for a matrix product, or `(a * b).sum()`";
-            return Err(Error::ShapeMismatch { operation: "dot", left, right, hint });
+            return Err(Error::ShapeMismatch { operation: name, left, right, hint });
         }
         let working = accumulator(dtype, sizes(shape, folded).0, 2);
-        let [left, right] = sides.map(|side| fit("dot", cast(side, working), shape));
+        let [left, right] = sides.map(|side| fit(name, cast(side, working), shape));
         Ok(cast(reduce(Reducer::Dot, folded, 1, smallvec![left?, right?]), dtype.total()))
     })
 }

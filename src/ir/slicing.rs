@@ -34,12 +34,35 @@ pub(crate) fn axis_len(operation: &'static str, shape: Shape, axis: usize) -> Re
     Ok(shape.axis_len(axis))
 }
 
-/// The start and the length of a range.
+/// Says where `what` was sought, unless there is only one axis.
+#[cold]
+pub(crate) fn out_of_bounds(
+    operation: &'static str,
+    what: String,
+    shape: Shape,
+    axis: usize,
+) -> Error {
+    let what = if shape.rank() > 1 { format!("{what} along axis {axis} of {shape}") } else { what };
+    Error::OutOfBounds { operation, what, len: shape.axis_len(axis) }
+}
+
+#[inline]
+fn check_index(operation: &'static str, shape: Shape, axis: usize, index: usize) -> Result<()> {
+    match index < axis_len(operation, shape, axis)? {
+        true => Ok(()),
+        false => Err(out_of_bounds(operation, format!("index {index}"), shape, axis)),
+    }
+}
+
+/// The start and the length of a range along an axis.
+#[inline]
 fn bounds(
     operation: &'static str,
+    shape: Shape,
+    axis: usize,
     range: &impl RangeBounds<usize>,
-    len: usize,
 ) -> Result<[usize; 2]> {
+    let len = axis_len(operation, shape, axis)?;
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
         Bound::Excluded(&before) => before.saturating_add(1),
@@ -56,7 +79,7 @@ fn bounds(
     }
     let dots = if inclusive { "..=" } else { ".." };
     let end = end.map_or_else(String::new, |end| end.to_string());
-    Err(Error::OutOfBounds { operation, what: format!("range {start}{dots}{end}"), len })
+    Err(out_of_bounds(operation, format!("range {start}{dots}{end}"), shape, axis))
 }
 
 impl Layout {
@@ -93,7 +116,7 @@ impl Layout {
         axis: usize,
         range: &impl RangeBounds<usize>,
     ) -> Result<Self> {
-        let [start, len] = bounds(operation, range, axis_len(operation, self.shape, axis)?)?;
+        let [start, len] = bounds(operation, self.shape, axis, range)?;
         Ok(self.narrowed(axis, start, 1, len))
     }
 
@@ -114,10 +137,7 @@ impl Layout {
 
     #[inline]
     pub fn index_axis(self, operation: &'static str, axis: usize, index: usize) -> Result<Self> {
-        let len = axis_len(operation, self.shape, axis)?;
-        if index >= len {
-            return Err(Error::OutOfBounds { operation, what: format!("index {index}"), len });
-        }
+        check_index(operation, self.shape, axis, index)?;
         let other = |n: usize| self.axis(n + usize::from(n >= axis));
         Ok(self.narrowed(axis, index, 1, 1).with_axes(self.shape.rank() - 1, other))
     }
@@ -125,7 +145,12 @@ impl Layout {
     /// One element.
     #[inline]
     pub fn at(self, indices: &[usize]) -> Result<Self> {
-        indices.iter().try_fold(self, |rest, &index| rest.index_axis("at", 0, index))
+        let mut offset = self.address.offset;
+        for (axis, &index) in indices.iter().enumerate() {
+            check_index("at", self.shape, axis, index)?;
+            offset = offset.wrapping_add(self.address.steps[axis].wrapping_mul(index as i64));
+        }
+        Ok(Self { shape: Shape::SCALAR, address: Affine { offset, ..Affine::ZERO } })
     }
 
     #[inline]

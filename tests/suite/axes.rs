@@ -3,7 +3,7 @@
 
 use crate::common::*;
 use clfuse::prelude::*;
-use clfuse::{Array, Axes, Multiplies, ViewMut};
+use clfuse::{Array, Multiplies, ViewMut};
 use fastrand::Rng;
 use ndarray::{ArrayD, ArrayViewD, ArrayViewMutD, Dimension, IxDyn, Slice};
 use proptest::test_runner::{Config, TestRunner};

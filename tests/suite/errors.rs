@@ -70,10 +70,10 @@ fn a_column_beside_a_vector_shows_both_spellings() -> Outcome {
 }
 
 #[test]
-fn dot_never_stretches() -> Outcome {
+fn dot_never_broadcasts() -> Outcome {
     let (a, m) = (vector(&[1.0_f32, 2.0, 3.0]), matrix(2, 3, &counting(6)));
-    for stretched in [a.as_row().dot(a.as_col()), m.dot(a.as_row()), a.dot(2.0), a.at(0).dot(&m)] {
-        assert_error(stretched.get(), &["`dot` never stretches"]);
+    for broadcast in [a.as_row().dot(a.as_col()), m.dot(a.as_row()), a.dot(2.0), a.at(0).dot(&m)] {
+        assert_error(broadcast.get(), &["`dot` never broadcasts"]);
     }
     assert_error(m.dot_axis(a.as_row(), Axis(0)).eval(), &["matrix[2x3]", "matrix[1x3]", "never"]);
     assert_eq!((a.as_row().dot(&a).get()?, m.dot(m.flatten()).get()?), (14.0, 55.0));
@@ -131,8 +131,8 @@ fn overruns_name_the_range_and_the_length() {
     assert_error(m.try_select(7..), &["7..", "length 6"]);
     assert_error(m.try_block_mut(.., 1..4), &["block", "1..4", "length 3"]);
     assert_error(a.try_reshape(2, 3), &["reshape", "vector[5]", "matrix[2x3]"]);
-    assert_error(m.try_reshape(usize::MAX, 2), &["reshape", "vector[6]"]);
-    assert_error((&m + 1.0).try_reshape(2, 2), &["vector[6]", "matrix[2x2]"]);
+    assert_error(m.try_reshape(usize::MAX, 2), &["reshape", "matrix[2x3]", "too large"]);
+    assert_error((&m + 1.0).try_reshape(2, 2), &["matrix[2x3]", "matrix[2x2]"]);
     assert_eq!(m.t().try_reshape(1, 6).and_then(|flat| flat.shape()), Ok((1, 6)));
     assert_panics(|| a.select(6..), &["6..", "length 5"]);
     assert_panics(|| a.at(5), &["index 5", "length 5"]);

@@ -205,7 +205,7 @@ fn a_long_sum_of_scans_needs_few_temporaries() -> Outcome {
 }
 
 #[test]
-fn a_dear_stretched_subtree_is_computed_once() -> Outcome {
+fn an_expensive_broadcast_subtree_is_computed_once() -> Outcome {
     let (row, m) = (vector(&counting(4000)), ClMatrix::<f32>::zeros(4000, 4000)?);
     assert!((&m + row.gamma().as_row()).explain()?.contains("computing it again"));
     assert!((&m + (&row * 2.0).as_row()).explain()?.contains("1 kernel(s)"));

@@ -337,7 +337,7 @@ fn the_log_tells_of_compiles_and_copies_and_a_compile_stalls_no_launch() -> Outc
         "using ",
         "compiled a kernel",
         "copying a vector[2] view",
-        "writes a temporary: a reduction",
+        "writes a temporary: it is made from many elements",
         "overlaps a partial",
         "launched meanwhile: Ok([2.0])",
     ];

@@ -4,11 +4,7 @@ use super::{Sweep, inputs};
 use crate::Outcome;
 use clfuse::prelude::*;
 
-fn random<S: clfuse::Dims>(
-    sweep: &mut Sweep,
-    dims: S,
-    seed: u64,
-) -> Outcome<clfuse::Array<f32, S::Rank>> {
+fn random<S: Dims>(sweep: &mut Sweep, dims: S, seed: u64) -> Outcome<clfuse::Array<f32, S::Rank>> {
     let (lens, len) = (dims.as_ref().iter().map(usize::to_string), dims.as_ref().iter().product());
     sweep.set::<f32>(Vec::from_iter(lens).join("x"), len);
     Ok(inputs::<f32>(len, seed)?.to_shape(dims).eval()?)
