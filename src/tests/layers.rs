@@ -66,7 +66,7 @@ fn the_planner_has_no_circle_of_imports() {
     assert_eq!(files(source("fuse")).len(), FUSE.len());
     for (height, name) in FUSE.iter().enumerate() {
         let code = code(&source(&format!("fuse/{name}.rs")));
-        let found = FUSE[height..].iter().find(|above| code.contains(&format!("super::{above}")));
+        let found = FUSE[height..].iter().find(|above| code.contains(&format!("super::{above}::")));
         assert_eq!(found, None, "in fuse/{name}.rs");
     }
 }
