@@ -5,6 +5,7 @@
 
 mod address;
 mod body;
+mod conditions;
 mod custom;
 mod fold;
 mod library;
