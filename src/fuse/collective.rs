@@ -149,10 +149,8 @@ impl Lowering<'_> {
         let (vertex, stage) = (self.vertex(id), request.site.stage);
         let operand_dims: Vec<_> =
             vertex.operands().iter().map(|&operand| self.dims(operand)).collect();
-        let job = loops::job(operation, vertex.dtype, &operand_dims);
-        for (n, (feed, &operand)) in
-            (0..).zip(job.feeds(self.draft.profile).into_iter().zip(vertex.operands()))
-        {
+        let job = loops::job(self.draft.profile, operation, vertex.dtype, &operand_dims);
+        for (n, (feed, &operand)) in (0..).zip(job.feeds().into_iter().zip(vertex.operands())) {
             let is_folded_in_step = feed.is_folded_in_step;
             self.stages[stage]
                 .feeds

@@ -11,16 +11,22 @@ pub(crate) mod rows;
 mod scan;
 pub(crate) mod shared;
 
+use crate::device::Profile;
 use crate::ir::{DType, JobKind};
 use crate::shape::Dims;
 use shared::Job;
 
 /// `dtype` is the result's, and `operands` has the lengths of each one's axes.
-pub(crate) fn job(operation: JobKind, dtype: DType, operands: &[Dims]) -> Box<dyn Job> {
+pub(crate) fn job(
+    profile: &Profile,
+    operation: JobKind,
+    dtype: DType,
+    operands: &[Dims],
+) -> Box<dyn Job> {
     match operation {
         JobKind::Scan { reducer, axis } => {
             Box::new(scan::Scan { reducer, dtype, axis: axis.into(), dims: operands[0] })
         }
-        JobKind::Matmul => Box::new(matmul::Matmul::new(dtype, operands)),
+        JobKind::Matmul => Box::new(matmul::Matmul::new(profile, dtype, operands)),
     }
 }

@@ -27,10 +27,12 @@ pub(super) struct Matmul {
     rows: usize,
     inner: usize,
     cols: usize,
+    /// The configuration for tiny matrices, if they are. It decides the feeds too.
+    tiny: Option<Tiny>,
 }
 
 impl Matmul {
-    pub fn new(dtype: DType, sides: &[Dims]) -> Self {
+    pub fn new(profile: &Profile, dtype: DType, sides: &[Dims]) -> Self {
         let ([outer @ .., _], &[ref batch @ .., inner, cols]) = (&sides[0][..], &sides[1][..])
         else {
             unreachable!("both sides are matrices")
@@ -38,7 +40,16 @@ impl Matmul {
         let (batch, row_dims) = outer.split_at(batch.len());
         let [batch, row_dims] =
             [batch, row_dims].map(|dims| dims.iter().copied().collect::<Dims>());
-        Self { dtype, batch, row_dims, rows: row_dims.iter().product(), inner, cols }
+        let job = Self {
+            dtype,
+            batch,
+            row_dims,
+            rows: row_dims.iter().product(),
+            inner,
+            cols,
+            tiny: None,
+        };
+        Self { tiny: Tiny::of(profile, &job), ..job }
     }
 
     fn batches(&self) -> usize {
@@ -47,12 +58,12 @@ impl Matmul {
 }
 
 impl Job for Matmul {
-    fn feeds(&self, profile: &Profile) -> Vec<Feed> {
-        if Tiny::of(profile, self).is_some() { Tiny::feeds(self) } else { tiled::feeds(self) }
+    fn feeds(&self) -> Vec<Feed> {
+        if self.tiny.is_some() { Tiny::feeds(self) } else { tiled::feeds(self) }
     }
 
     fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule {
-        match Tiny::of(draft.profile, self) {
+        match self.tiny {
             Some(tiny) => tiny.schedule(draft.profile, self, main, feeds),
             None => tiled::schedule(draft.profile, self, main, feeds),
         }

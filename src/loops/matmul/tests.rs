@@ -6,10 +6,14 @@ use crate::loops::shared::Job;
 use crate::loops::shared::testing::{body, draft, summary};
 
 fn chosen(profile: &Profile, dtype: DType, left: &[usize], right: &[usize]) -> String {
-    let job = super::Matmul::new(dtype, &[left, right].map(|dims| dims.iter().copied().collect()));
+    let job = super::Matmul::new(
+        profile,
+        dtype,
+        &[left, right].map(|dims| dims.iter().copied().collect()),
+    );
     let mut draft = draft(profile);
     let mut feeds: Vec<_> =
-        job.feeds(profile).iter().map(|feed| body(&mut draft, &feed.dims, &[], None)).collect();
+        job.feeds().iter().map(|feed| body(&mut draft, &feed.dims, &[], None)).collect();
     let mut main =
         body(&mut draft, &[&left[..left.len() - 1], &right[right.len() - 1..]].concat(), &[], None);
     summary(&job.schedule(&draft, &mut main, &mut feeds), &main)

@@ -37,7 +37,7 @@ enum Walk {
 }
 
 impl Job for Scan {
-    fn feeds(&self, _: &Profile) -> Vec<Feed> {
+    fn feeds(&self) -> Vec<Feed> {
         vec![Feed { is_folded_in_step: true, ..Feed::over(self.dims) }]
     }
 

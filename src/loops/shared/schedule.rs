@@ -1,7 +1,6 @@
 //! What passes between the planner and a family.
 
 use crate::codegen::Config;
-use crate::device::Profile;
 use crate::ir::{Affine, DType, Reducer};
 use crate::kernel::{Draft, Grid, Scratch};
 use crate::shape::{Dims, PerAxis};
@@ -10,7 +9,7 @@ use crate::shape::{Dims, PerAxis};
 /// work after it into the *main* body, which runs over the result's axes and finds it in `collected`.
 pub(crate) trait Job {
     /// One for each operand.
-    fn feeds(&self, profile: &Profile) -> Vec<Feed>;
+    fn feeds(&self) -> Vec<Feed>;
 
     /// Lays out the grids, and sets their widths.
     fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule;
