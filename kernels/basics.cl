@@ -12,6 +12,9 @@
 #if defined(__SSE__) || defined(__aarch64__)
 #define NATIVE
 #endif
+// With AVX-512, compilers load constants under a mask. While the mask is empty, that does not bring their
+// page in, and each try takes a hundred times as long. So every group reads one constant first.
+__constant int any_constant = 1;
 #endif
 typedef $S idx;
 
@@ -24,6 +27,9 @@ typedef struct {
 __kernel __attribute__((reqd_work_group_size($GROUP, 1, 1))) void fused(
     $pointers, const arguments args) {
   $unpacking
+#if $cpu
+  (void)*(volatile __constant int *)&any_constant;
+#endif
   $statements
 }
 

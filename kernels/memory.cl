@@ -155,7 +155,9 @@ INLINE $T $self(__global const $E *p, $I at, int count) {
     union { int$N own; int16 all; } picks = {__builtin_convertvector(at - low, int$N)};
     const ulong live = (2ul << reach) - 1;
     const int16 first = __builtin_ia32_loaddqusi512_mask((const __private int *)(size_t)(p + low), (int16)(0), live);
-    const int16 second = __builtin_ia32_loaddqusi512_mask((const __private int *)((size_t)(p + low) + 64), (int16)(0), live >> 16);
+    // Even an empty mask is slow on a page that is not there, so that load stays on the first one's.
+    const size_t next = (size_t)(p + low) + (reach < 16 ? 0 : 64);
+    const int16 second = __builtin_ia32_loaddqusi512_mask((const __private int *)next, (int16)(0), live >> 16);
     picks.all = __builtin_ia32_vpermi2vard512(first, picks.all, second);
     return as_$V(picks.own);
   }
