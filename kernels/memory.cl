@@ -16,7 +16,8 @@ INLINE $V $self($V x) {
 }
 
 // AVX-512 moves just the first `count` lanes of a vector, which makes the ends of short rows cheap. It
-// takes them in parts of 64 bytes, with a bit of the mask for each.
+// takes them in parts of 64 bytes, with a bit of the mask for each. A count that is known, such as a
+// reduction's one result, does better with single elements.
 //: parts
 typedef char $self_part __attribute__((vector_size(64)));
 typedef union { $V whole; $self_part each[(sizeof($V) + 63) / 64]; } $self;
@@ -54,7 +55,7 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
   if (__builtin_expect(count < $W, 0)) {
 #if $plain
 #ifdef __AVX512BW__
-    if (step == 1) return @load_first((size_t)p, ($V)(*p), count);
+    if (step == 1 && !__builtin_constant_p(count)) return @load_first((size_t)p, ($V)(*p), count);
 #endif
 #endif
     const $E elements[$W] = {$lanes{p[($l < count ? $l : count - 1) * step]}};
@@ -212,7 +213,7 @@ INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
   }
 #if $plain
 #ifdef __AVX512BW__
-  if (step == 1) {
+  if (step == 1 && !__builtin_constant_p(count)) {
     @store_first((size_t)p, x, count);
     return;
   }
