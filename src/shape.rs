@@ -66,7 +66,7 @@ impl Shape {
     }
 
     /// With another length for one axis, which must not take it past the limit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with_len(self, axis: usize, len: usize) -> Self {
         if let (NO_AXIS, Ok(len)) = (self.long_axis, u32::try_from(len)) {
             return Self {
@@ -116,8 +116,13 @@ impl Shape {
     pub(crate) fn len(&self) -> usize {
         match self.long_axis {
             NO_AXIS => self.low.iter().map(|&len| len as usize).product(),
-            _ => self.lens().iter().product(),
+            _ => self.len_when_long(),
         }
+    }
+
+    #[cold]
+    fn len_when_long(&self) -> usize {
+        self.lens().iter().product()
     }
 
     pub(crate) fn all_axes(&self) -> AxisSet {

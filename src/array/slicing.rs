@@ -122,7 +122,7 @@ views! {
     [] diag[](): Rank2 => Rank1 = Layout::diag;
     /// The elements in a range of rows and a range of columns.
     [] block[](rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>): Rank2 => Rank2
-        = |m| m.slice_axis("block", 0, &rows)?.slice_axis("block", 1, &cols),
+        = |m| m.block(&rows, &cols),
         fails "If a range is out of bounds.";
     /// The transpose: the axes in reverse order. To transpose each matrix of a batch, use `swap_axes`.
     [D: AtLeastMatrix] t[](): D => D = Layout::reversed_axes;

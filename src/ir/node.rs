@@ -117,6 +117,7 @@ impl Node {
         Self::source(dtype, Shape::SCALAR, None, Kind::Invalid(Box::new(error)))
     }
 
+    #[inline(always)]
     fn over(storage: Arc<Storage>, dtype: DType, layout: &Layout, is_array: bool) -> NodeRef {
         let device = Some(storage.buffer.device());
         let leaf = Leaf {

@@ -22,16 +22,17 @@ pub(crate) fn axis_set(operation: &'static str, shape: Shape, axes: &[usize]) ->
     Ok(axes.iter().copied().collect())
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn axis_len(operation: &'static str, shape: Shape, axis: usize) -> Result<usize> {
-    if axis >= shape.rank() {
-        return Err(Error::OutOfBounds {
-            operation,
-            what: format!("axis {axis} of {shape}"),
-            len: shape.rank(),
-        });
+    match axis < shape.rank() {
+        true => Ok(shape.axis_len(axis)),
+        false => Err(missing_axis(operation, shape, axis)),
     }
-    Ok(shape.axis_len(axis))
+}
+
+#[cold]
+fn missing_axis(operation: &'static str, shape: Shape, axis: usize) -> Error {
+    Error::OutOfBounds { operation, what: format!("axis {axis} of {shape}"), len: shape.rank() }
 }
 
 /// Says where `what` was sought, unless there is only one axis.
@@ -55,7 +56,7 @@ fn check_index(operation: &'static str, shape: Shape, axis: usize, index: usize)
 }
 
 /// The start and the length of a range along an axis.
-#[inline]
+#[inline(always)]
 fn bounds(
     operation: &'static str,
     shape: Shape,
@@ -77,9 +78,13 @@ fn bounds(
     if start <= stop && stop <= len {
         return Ok([start, stop - start]);
     }
+    Err(out_of_bounds(operation, describe_range(start, end, inclusive), shape, axis))
+}
+
+#[cold]
+fn describe_range(start: usize, end: Option<usize>, inclusive: bool) -> String {
     let dots = if inclusive { "..=" } else { ".." };
-    let end = end.map_or_else(String::new, |end| end.to_string());
-    Err(out_of_bounds(operation, format!("range {start}{dots}{end}"), shape, axis))
+    format!("range {start}{dots}{}", end.map_or_else(String::new, |end| end.to_string()))
 }
 
 impl Layout {
@@ -109,7 +114,7 @@ impl Layout {
         (self.shape.axis_len(axis), self.address.steps[axis])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn slice_axis(
         self,
         operation: &'static str,
@@ -118,6 +123,18 @@ impl Layout {
     ) -> Result<Self> {
         let [start, len] = bounds(operation, self.shape, axis, range)?;
         Ok(self.narrowed(axis, start, 1, len))
+    }
+
+    /// Of a matrix. Both ranges are checked first, so that an error names the whole shape.
+    #[inline(always)]
+    pub fn block(
+        self,
+        rows: &impl RangeBounds<usize>,
+        cols: &impl RangeBounds<usize>,
+    ) -> Result<Self> {
+        let [top, height] = bounds("block", self.shape, 0, rows)?;
+        let [left, width] = bounds("block", self.shape, 1, cols)?;
+        Ok(self.narrowed(0, top, 1, height).narrowed(1, left, 1, width))
     }
 
     pub fn step_by_axis(self, operation: &'static str, axis: usize, step: usize) -> Result<Self> {

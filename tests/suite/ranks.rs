@@ -133,6 +133,10 @@ fn errors_name_the_operation_and_the_shapes() -> Outcome {
     assert_error(x.to_shape([1, 1, 1, 4, 5, 6]).try_insert_axis(Axis(0)), &["the most axes"]);
     assert_error(x.try_index_axis(Axis(1), 5), &["index_axis", "index 5", "length 5"]);
     assert_error(x.try_at(1, 5, 0), &["at", "index 5 along axis 1 of array[4x5x6]"]);
+    assert_error(
+        x.index_axis(Axis(0), 1).try_block(1..3, 2..7),
+        &["block", "range 2..7 along axis 1 of matrix[5x6]"],
+    );
     assert_error(x.try_step_by_axis(Axis(1), 0), &["step_by_axis", "must not be 0"]);
     assert_error(
         x.gather_axis(Axis(2), vector(&[6_u32])).eval(),
