@@ -150,6 +150,20 @@ fn variance(bench: &mut Bench, dims: [usize; 4]) -> Outcome {
     bench.job(("variance", &dims, 4 * x.len()), ClVector::zeros(dims[1])?, value, on_host)
 }
 
+/// Plain loops, which become vector instructions. With iterators that depends on what is inlined.
+#[inline(always)]
+fn product_4x4(a: &[f32; 16], b: &[f32; 16]) -> [f32; 16] {
+    let mut c = [0.0; 16];
+    for row in 0..4 {
+        for k in 0..4 {
+            for col in 0..4 {
+                c[4 * row + col] += a[4 * row + k] * b[4 * k + col];
+            }
+        }
+    }
+    c
+}
+
 fn products(bench: &mut Bench, dims: [usize; 3]) -> Outcome {
     let [host_a, host_b] =
         [1, 2].map(|seed| Array3::from_shape_vec(dims, values(dims.iter().product(), seed)));
@@ -161,14 +175,9 @@ fn products(bench: &mut Bench, dims: [usize; 3]) -> Outcome {
                 Zip::from(c.outer_iter_mut()).and(host_a.outer_iter()).and(host_b.outer_iter());
             return all.par_for_each(|mut c, a, b| general_mat_mul(1.0, &a, &b, 0.0, &mut c));
         }
-        let [a, b] = [&host_a, &host_b].map(|side| side.as_slice().unwrap().as_chunks::<16>().0);
-        (c.as_slice_mut().unwrap().as_chunks_mut::<16>().0, a, b).into_par_iter().for_each(
-            |(c, a, b)| {
-                *c = std::array::from_fn(|n| {
-                    (0..4).map(|k| a[n / 4 * 4 + k] * b[4 * k + n % 4]).sum()
-                });
-            },
-        );
+        let [a, b] = [&host_a, &host_b].map(|side| side.as_slice().unwrap().as_chunks().0);
+        let all = (c.as_slice_mut().unwrap().as_chunks_mut().0, a, b).into_par_iter();
+        all.for_each(|(c, a, b)| *c = product_4x4(a, b));
     };
     bench.job(("products", &dims, 12 * a.len()), ClArray3::zeros(dims)?, || a.matmul(&b), on_host)
 }
