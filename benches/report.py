@@ -95,6 +95,8 @@ FLOOR = "over floor", lambda row: f"{over_floor(row):.2f}" if "floor" in row els
 def sweep(results, section, shown=12):
     """The worst of the cases whose floor is well above a launch."""
     rows = [row for row in results.rows(section) if row[2]["floor"] > 5 * row[2]["launch"]]
+    if not rows:
+        return "The saved results do not include this sweep."
     rows.sort(key=lambda row: -over_floor(row[2]))
     within = sum(over_floor(row) <= 1.5 for *_, row in rows)
     worst = times(rows[:shown], ["clfuse", "floor"], [FLOOR], sized=True)
