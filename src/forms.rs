@@ -1,5 +1,18 @@
 //! The macros that give one definition its free function and its methods.
 
+/// Calls a function through a pointer, which the optimiser turns back into a direct call.
+///
+/// rustc's inliner searches all that a generic function can reach, and each step costs more the more
+/// trait bounds that function has. A pointer ends the search. The hundreds of methods that have
+/// `Float`'s bounds would otherwise take up most of a release build.
+macro_rules! by_pointer {
+    (@type $argument:expr) => { _ };
+    ($function:expr, $($argument:expr),*) => {{
+        let pointer: fn($(by_pointer!(@type $argument)),*) -> _ = $function;
+        pointer($($argument),*)
+    }};
+}
+
 /// Defines a free function whose first parameter is any operand, and a method of the same name on
 /// arrays, views and expressions.
 ///
@@ -36,7 +49,7 @@ macro_rules! function {
             [$($ranks)*] $rank;
             $(#[$doc])*
             pub fn $name<$($generics)*>(&self $(, $parameter: $type)*) -> $result where $($bounds)* {
-                let $x = self.expr().node;
+                let $x = by_pointer!(Self::expr, self).node;
                 $crate::Expr::new($body)
             }
         }

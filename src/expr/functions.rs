@@ -57,8 +57,10 @@ macro_rules! in_place {
                     T: $bound + Accepts<result_type!($result T)> $(+ Accepts<$type::Elem>)*,
                 {
                     $(ranks_meet!(D, $type::Rank);)*
-                    self.update(stringify!($name), [$($operand.into_expr().node),*], |own, [$($operand),*]| {
-                        call(Function::[<$name:camel>], T::DTYPE, <result_type!($result T)>::DTYPE, [own $(, $operand)*])
+                    let others = [$($operand.into_expr().node),*];
+                    by_pointer!(Self::update, self, stringify!($name), others, |own, others| {
+                        let [$($operand),*] = others;
+                        by_pointer!(call, Function::[<$name:camel>], T::DTYPE, <result_type!($result T)>::DTYPE, [own $(, $operand)*])
                     })
                 }
             }
@@ -87,7 +89,7 @@ macro_rules! row {
             where [$($mixing)* $common: $bound] {
                 all_ranks_meet!(D $(, $type::Rank)*);
                 let function = paste::paste!(Function::[<$name:camel>]);
-                call(function, <$common>::DTYPE, <result_type!($result $common)>::DTYPE, [$x $(, $operand.into_expr().node)*])
+                by_pointer!(call, function, <$common>::DTYPE, <result_type!($result $common)>::DTYPE, [$x $(, $operand.into_expr().node)*])
             }
         }
         in_place!($result $name $bound $($operand: $type)*);

@@ -54,7 +54,7 @@ reductions! {
     /// The product, which is 1 for no elements. Integers give `i64`, or `u64` if unsigned.
     product(x, folded): Number -> T::Total = collective::total(Reducer::Product, folded, x);
     /// The mean, which is NaN for no elements.
-    mean(x, folded): Float -> T = collective::mean(folded, x);
+    mean(x, folded): Float -> T = by_pointer!(collective::mean, folded, x);
     /// The least element, or NaN if there is one. No elements is an error at evaluation.
     min(x, folded): Ordered -> T = collective::extreme(Reducer::Min, folded, x);
     /// The greatest element, or NaN if there is one. No elements is an error at evaluation.
@@ -74,15 +74,15 @@ reductions! {
     /// The sum of the magnitudes. Integers give `u64`.
     norm_l1(x, folded): Number -> T::Norm = collective::total(Reducer::Sum, folded, collective::magnitudes(x));
     /// The Euclidean norm, without overflow or underflow inside.
-    norm_l2(x, folded): Float -> T::Real = collective::norm(folded, x, false);
+    norm_l2(x, folded): Float -> T::Real = by_pointer!(collective::norm, folded, x, false);
     /// The greatest magnitude, which is 0 for no elements. Integers give `u64`.
     norm_max(x, folded): Number -> T::Norm = collective::largest_magnitude(folded, x);
     /// The root of the mean of the squared magnitudes.
-    rms(x, folded): Float -> T::Real = collective::norm(folded, x, true);
+    rms(x, folded): Float -> T::Real = by_pointer!(collective::norm, folded, x, true);
     /// The variance: the squared distances from the mean, summed and divided by `n - ddof`.
-    var(x, folded, ddof: usize): Float -> T::Real = collective::spread(Reducer::Var, folded, x, ddof);
+    var(x, folded, ddof: usize): Float -> T::Real = by_pointer!(collective::spread, Reducer::Var, folded, x, ddof);
     /// The standard deviation: the root of [`var`](crate::var()).
-    std(x, folded, ddof: usize): Float -> T::Real = collective::spread(Reducer::Std, folded, x, ddof);
+    std(x, folded, ddof: usize): Float -> T::Real = by_pointer!(collective::spread, Reducer::Std, folded, x, ddof);
 }
 
 function! {
