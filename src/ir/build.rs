@@ -3,7 +3,7 @@
 use super::{Affine, DType, Function, Kind, Layout, Node, NodeRef, Operands, Operation};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::shape::{Dims, Shape};
+use crate::shape::{Dims, MAX_RANK, Shape};
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 
@@ -200,13 +200,16 @@ pub(crate) fn meet(name: &'static str, left: Shape, right: Shape) -> Result<Shap
 /// `operand` as `shape`, which does not give way: the rule for the right side of an assignment.
 pub(crate) fn fit(name: &'static str, operand: NodeRef, shape: Shape) -> Result<NodeRef> {
     let from = operand.valid()?.shape;
-    let broadcast =
-        |layout: Layout| layout.broadcast(shape).ok_or_else(|| mismatch(name, shape, from));
+    let is_kept = |axis| from.axis_len(axis) == shape.axis_len(axis);
+    let fills = |axis| is_kept(axis) || from.axis_len(axis) == 1;
     match (from.rank(), shape.rank()) {
         _ if from == shape => Ok(operand),
         (1, 2) | (2, 1) if from.len() == shape.len() => Ok(reshape(operand, shape)),
         (0, _) => Ok(reindexed(operand, shape, &[])),
-        (ours, theirs) if ours == theirs && ours > 1 => view(operand, &broadcast),
+        (rank, theirs) if rank == theirs && rank > 1 && (0..rank).all(fills) => {
+            let index = |axis| if is_kept(axis) { Affine::axis(axis) } else { Affine::ZERO };
+            Ok(reindexed(operand, shape, &std::array::from_fn::<_, MAX_RANK, _>(index)[..rank]))
+        }
         _ => Err(mismatch(name, shape, from)),
     }
 }
