@@ -200,14 +200,18 @@ pub(crate) fn meet(name: &'static str, left: Shape, right: Shape) -> Result<Shap
 /// `operand` as `shape`, which does not give way: the rule for the right side of an assignment.
 pub(crate) fn fit(name: &'static str, operand: NodeRef, shape: Shape) -> Result<NodeRef> {
     let from = operand.valid()?.shape;
-    let is_kept = |axis| from.axis_len(axis) == shape.axis_len(axis);
-    let fills = |axis| is_kept(axis) || from.axis_len(axis) == 1;
     match (from.rank(), shape.rank()) {
         _ if from == shape => Ok(operand),
         (1, 2) | (2, 1) if from.len() == shape.len() => Ok(reshape(operand, shape)),
         (0, _) => Ok(reindexed(operand, shape, &[])),
-        (rank, theirs) if rank == theirs && rank > 1 && (0..rank).all(fills) => {
-            let index = |axis| if is_kept(axis) { Affine::axis(axis) } else { Affine::ZERO };
+        (rank, theirs) if rank == theirs && rank > 1 => {
+            // A repeated axis loses its step, so one call tells for all axes. `view` would make one for each.
+            let ones = Layout { shape: from, address: Affine::new(0, &[1; MAX_RANK][..rank]) };
+            let Some(Layout { address, .. }) = ones.broadcast(shape) else {
+                return Err(mismatch(name, shape, from));
+            };
+            let index =
+                |axis| if address.steps[axis] == 0 { Affine::ZERO } else { Affine::axis(axis) };
             Ok(reindexed(operand, shape, &std::array::from_fn::<_, MAX_RANK, _>(index)[..rank]))
         }
         _ => Err(mismatch(name, shape, from)),
