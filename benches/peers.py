@@ -3,10 +3,11 @@
 
     benches/peers.py [section...] [--cpu]
 
-The sections are workloads, first-call, transfers, axes, products and programs. It prints lines of
+The sections are workloads, first-call, transfers, axes, products, programs, kinds and fields. It prints lines of
 `section,name,size,who,value`, in microseconds, which benches/report.py reads.
 """
 
+import functools
 import math
 import os
 import sys
@@ -40,8 +41,16 @@ def values(count, seed):
     return 0.5 + ((x ^ x >> 16) >> 9).astype(np.float32) / np.float32(2**23)
 
 
+def array(dims, seed):
+    return values(math.prod(dims), seed).reshape(dims)
+
+
+def complex_array(dims, seed):
+    return array(dims, seed) - 1 + 1j * (array(dims, seed + 1) - 1)
+
+
 class Torch:
-    xp, erf = torch, staticmethod(torch.erf)
+    xp, erf, rsqrt = torch, staticmethod(torch.erf), staticmethod(torch.rsqrt)
 
     def __init__(self, name):
         self.name = name
@@ -82,9 +91,23 @@ class Torch:
     def seed(self):
         return None
 
+    def index(self, x):
+        return x.to(torch.int32)
+
+    def repeat(self, times, step, state):
+        """Too many steps to compile at once, so ten at a time."""
+
+        def ten_steps(state):
+            for _ in range(10):
+                state = step(state)
+            return state
+
+        compiled = self.compile(ten_steps)
+        return lambda: functools.reduce(lambda state, _: compiled(state), range(times // 10), state)
+
 
 class Jax:
-    name, xp, erf = "jax", jnp, staticmethod(jax.scipy.special.erf)
+    name, xp, erf, rsqrt = "jax", jnp, staticmethod(jax.scipy.special.erf), staticmethod(jax.lax.rsqrt)
     compile, put, fetch, wait = map(staticmethod, (jax.jit, jax.device_put, np.asarray, jax.block_until_ready))
 
     def reversed_halves(self, b):
@@ -109,6 +132,13 @@ class Jax:
 
     def seed(self):
         return jax.random.key(1)
+
+    def index(self, x):
+        return x.astype(jnp.int32)
+
+    def repeat(self, times, step, state):
+        compiled = jax.jit(lambda state: jax.lax.fori_loop(0, times, lambda _, state: step(state), state))
+        return lambda: compiled(state)
 
 
 PEERS = [Torch("torch"), Torch("torch.compile"), Jax()]
@@ -211,9 +241,6 @@ def axes():
     def stencil(u):
         around = u[:-2, 1:-1, 1:-1] + u[2:, 1:-1, 1:-1] + u[1:-1, :-2, 1:-1] + u[1:-1, 2:, 1:-1]
         return around + u[1:-1, 1:-1, :-2] + u[1:-1, 1:-1, 2:] - 6 * u[1:-1, 1:-1, 1:-1]
-
-    def array(dims, seed):
-        return values(math.prod(dims), seed).reshape(dims)
 
     images, batch = (64, 512, 512, 3), (64, 64, 128, 128)
     jobs = [
@@ -327,8 +354,153 @@ def programs():
                 emit("programs", name, count, f"answer {peer.name}", program())
 
 
+def time_jobs(section, jobs):
+    """Each job has a name, a size, its inputs, and a function of the peer and those."""
+    for name, dims, inputs, function in jobs:
+        for peer in PEERS:
+            arguments = [peer.seed() if x is None else peer.put(x) for x in inputs]
+            compiled = peer.compile(functools.partial(function, peer))
+            report_job(section, name, dims, peer, lambda: compiled(*arguments))
+        torch.compiler.reset()
+
+
+def report_job(section, name, dims, peer, call):
+    size, result = "x".join(map(str, dims)), call()
+    emit(section, name, size, peer.name, measure(peer, call))
+    emit(section, name, size, f"answer {peer.name}", float(abs(result[0] if isinstance(result, tuple) else result).mean()))
+
+
+def vectors(count, *seeds):
+    return [values(count, seed) for seed in seeds]
+
+
+def differences(x):
+    return x[None, :] - x[:, None]
+
+
+def kinds():
+    """As benches/speed/jobs/kinds.rs."""
+
+    def layer_norm(p, x, gain, bias):
+        spread = p.xp.sqrt(p.xp.var(x, 1, correction=0) + 1e-5)
+        return (x - x.mean(1)[:, None]) / spread[:, None] * gain + bias
+
+    def asian_option(p, state):
+        moves = 0.025 * p.normal(state, 64 * 10**6)[1].reshape(-1, 64) + 3e-4
+        return p.xp.clip(p.xp.exp(p.xp.cumsum(moves, 1)).mean(1) - 1, min=0).mean()
+
+    def blur(p, image):
+        taps, (rows, cols) = [0.02, 0.06, 0.12, 0.19, 0.22, 0.19, 0.12, 0.06, 0.02], image.shape
+        along = sum(tap * image[:, k : k + cols - 8] for k, tap in enumerate(taps))
+        return sum(tap * along[k : k + rows - 8] for k, tap in enumerate(taps))
+
+    def n_body(p, x, y, z, mass):
+        dx, dy, dz = differences(x), differences(y), differences(z)
+        inverse = p.rsqrt(dx * dx + dy * dy + dz * dz + 0.01)
+        pull = mass * inverse * inverse * inverse
+        return (dx * pull).sum(1), (dy * pull).sum(1), (dz * pull).sum(1)
+
+    def lorenz_step(point):
+        x, y, z = point
+        return x + 0.002 * (10 * (y - x)), y + 0.002 * (x * (28 - z) - y), z + 0.002 * (x * y - 2.667 * z)
+
+    def euler_steps(p, *point):
+        for _ in range(20):
+            point = lorenz_step(point)
+        return point
+
+    def interpolation(p, x, table):
+        place = (x - 0.5) * 99_999
+        below = p.xp.floor(place)
+        low, high = table[p.index(below)], table[p.index(below) + 1]
+        return low + (place - below) * (high - low)
+
+    def covariance(p, x):
+        centred = x - x.mean(0)
+        return centred.T @ centred / (len(x) - 1)
+
+    tall, points = array((50_000, 1000), 1), vectors(2**22, 1, 2, 3)
+    time_jobs("kinds", [
+        ("layer norm", tall.shape, [tall, *vectors(1000, 2, 3)], layer_norm),
+        ("asian option", (10**6, 64), [None], asian_option),
+        ("blur", (6000, 8000), [array((6000, 8000), 1)], blur),
+        ("n-body", (16_000,), vectors(16_000, 1, 2, 3, 4), n_body),
+        ("euler steps", (2**22,), points, euler_steps),
+        ("interpolation", (5 * 10**7,), [values(5 * 10**7, 1), values(100_001, 2)], interpolation),
+        ("covariance", tall.shape, [tall], covariance),
+        ("complex product", (1500,) * 3, [complex_array((1500, 1500), seed) for seed in (1, 3)], lambda p, a, b: (a @ b).real),
+    ])
+    for peer in PEERS[1:]:
+        report_job("kinds", "euler loop", (2**22, 1000), peer, peer.repeat(1000, lorenz_step, tuple(map(peer.put, points))))
+
+
+def fields():
+    """As benches/speed/jobs/fields.rs."""
+
+    def nearest_station(p, lat, lon, station_lat, station_lon):
+        xp = p.xp
+        north, east = xp.sin((lat[:, None] - station_lat) * 0.5) ** 2, xp.sin((lon[:, None] - station_lon) * 0.5) ** 2
+        return 12_742 * xp.arcsin(xp.sqrt(xp.amin(north + xp.cos(lat)[:, None] * xp.cos(station_lat) * east, 1)))
+
+    def scaled_expression(p, counts):
+        level = p.xp.log1p(counts / counts.sum(1)[:, None] * 1e4)
+        return p.xp.clip((level - level.mean(0)) / p.xp.std(level, 0, correction=1), -10, 10)
+
+    def beam_power(p, weights, signal):
+        beams = weights.conj() @ signal
+        return 10 * p.xp.log10((beams.real**2 + beams.imag**2).mean(1))
+
+    def shallow_water(_, h, p, q):
+        def step(u, east, south):
+            return 0.25 * neighbours(u) - 0.01 * (east[1:-1, 2:] - east[1:-1, :-2] + south[2:, 1:-1] - south[:-2, 1:-1])
+
+        pressure, cross = 4.9 * h * h, p * q / h
+        return step(p, p * p / h + pressure, cross), step(h, p, q), step(q, cross, q * q / h + pressure)
+
+    def corner_response(p, image):
+        rows, cols = image.shape
+        window = lambda x: sum(x[k // 3 : k // 3 + rows - 4, k % 3 : k % 3 + cols - 4] for k in range(9))
+        dx, dy = image[1:-1, 2:] - image[1:-1, :-2], image[2:, 1:-1] - image[:-2, 1:-1]
+        xx, yy, xy = window(dx * dx), window(dy * dy), window(dx * dy)
+        return xx * yy - xy * xy - 0.04 * (xx + yy) ** 2
+
+    def pair_energy(p, *place):
+        squared = sum((apart - p.xp.round(apart)) ** 2 for apart in map(differences, place))
+        sixth = (1e-3 / squared) ** 3
+        return p.xp.where((squared > 1e-3) & (squared < 0.1), sixth * sixth - sixth, 0).sum()
+
+    def annuities(p, rates, discount):
+        return (p.xp.cumprod(1 - 0.02 * rates, 1) * discount).sum(1)
+
+    def cross_entropy(p, logits, labels):
+        shifted = logits - p.xp.amax(logits, 1)[:, None]
+        return -(labels * (shifted - p.xp.log(p.xp.exp(shifted).sum(1))[:, None])).mean()
+
+    def best_match(p, spectra, reference):
+        ours, theirs = spectra - spectra.mean(1)[:, None], reference - reference.mean()
+        return (ours * theirs).sum(1) / p.xp.sqrt((ours * ours).sum(1) * (theirs * theirs).sum())
+
+    def back_projection(p, sinogram, angle, place, starts):
+        across, down = p.xp.cos(angle)[:, None, None] * place, p.xp.sin(angle)[:, None, None] * place[:, None]
+        return sinogram[p.index(across + down + 500) + starts[:, None, None]].sum(0)
+
+    rays = [values(180_000, 1), 3 * values(180, 2), np.linspace(-349.5, 349.5, 700, dtype=np.float32), np.arange(180, dtype=np.int32) * 1000]
+    time_jobs("fields", [
+        ("geodesy: nearest station", (30_000, 3000), vectors(30_000, 1, 2) + vectors(3000, 3, 4), nearest_station),
+        ("genomics: scaled expression", (20_000, 2500), [array((20_000, 2500), 1)], scaled_expression),
+        ("radar: beam power", (360, 48, 100_000), [complex_array((360, 48), 1), complex_array((48, 100_000), 3)], beam_power),
+        ("hydrology: shallow water", (4000, 5000), [array((4000, 5000), seed) for seed in (1, 2, 3)], shallow_water),
+        ("vision: corner response", (5000, 7000), [array((5000, 7000), 1)], corner_response),
+        ("chemistry: pair energy", (12_000,), vectors(12_000, 1, 2, 3), pair_energy),
+        ("insurance: annuities", (600_000, 85), [array((600_000, 85), 1), values(85, 2)], annuities),
+        ("language: cross entropy", (8000, 5003), [array((8000, 5003), seed) for seed in (1, 2)], cross_entropy),
+        ("spectroscopy: best match", (120_000, 420), [array((120_000, 420), 1), values(420, 2)], best_match),
+        ("tomography: back projection", (180, 700, 700), rays, back_projection),
+    ])
+
+
 def main():
-    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs}
+    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "fields": fields}
     wanted = [argument for argument in sys.argv[1:] if argument != "--cpu"] or ["workloads"]
     if unknown := set(wanted) - set(sections):
         sys.exit(f"there is no section {unknown.pop()}; the sections are {', '.join(sections)}")

@@ -1,14 +1,15 @@
 //! The benchmarks.
 //!
 //! `cargo bench -- [section…] [--only name] [--csv file]`. The default section is `workloads`; the
-//! others are `axes`, `products`, `transfers`, `first-call`, `programs`, `functions`, `sweep` and
-//! `axes-sweep`.
+//! others are `axes`, `products`, `transfers`, `first-call`, `long-expressions`, `programs`, `kinds`, `fields`,
+//! `functions`, `sweep` and `axes-sweep`.
 
 mod axes;
 mod baselines;
 mod data;
 mod first_call;
 mod host;
+mod jobs;
 mod products;
 mod programs;
 mod sweep;
@@ -29,7 +30,9 @@ fn main() -> Outcome {
             "--bench" => {}
             "--only" => only = arguments.next(),
             "--csv" => csv = arguments.next(),
-            "--first-call-child" => return first_call::child(),
+            "--first-call-child" => {
+                return first_call::child(&arguments.next().unwrap_or_default());
+            }
             _ => sections.push(argument),
         }
     }
@@ -48,8 +51,12 @@ fn main() -> Outcome {
             "axes" => axes::run(&device, &mut report)?,
             "axes-sweep" => sweep::axes(&device, &mut report)?,
             "transfers" => transfers::run(&device, &mut report)?,
-            "first-call" => first_call::run(&device, &environment, &mut report)?,
+            "first-call" | "long-expressions" => {
+                first_call::run(&section, &device, &environment, &mut report)?
+            }
             "programs" => programs::run(&device, &mut report)?,
+            "kinds" => jobs::kinds(&device, &mut report)?,
+            "fields" => jobs::fields(&device, &mut report)?,
             "functions" => sweep::functions(&device, &mut report)?,
             "sweep" => sweep::operations(&device, &mut report)?,
             other => return Err(format!("there is no section `{other}`").into()),
