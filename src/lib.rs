@@ -40,7 +40,7 @@ pub use device::Memory;
 pub use error::{Error, Result};
 #[cfg(feature = "ndarray")]
 pub use expr::NdarrayDim;
-pub use expr::{Arguments, Destination, Destinations, Multiplies};
+pub use expr::{Arguments, Destination, Destinations, LoopState, Multiplies, NextState};
 pub use prelude::*;
 pub use shape::Shape;
 pub use {half, num_complex, ocl};

@@ -135,6 +135,7 @@ impl Expander<'_> {
             }
             Instruction::Apply(function) => self.apply(body, value, *function, &operands),
             Instruction::Custom(custom) => self.custom(custom, &operands, width),
+            Instruction::Loop(looping) => return self.looping(body, number, *looping),
             Instruction::Collected(_) if operands.is_empty() => "collected".into(),
             Instruction::Collected(fold) => {
                 let (reducer, dtype) = self.kernel.folds[*fold];
@@ -225,7 +226,11 @@ impl Expander<'_> {
     /// Where a CPU remembers the blocks of a random vector, or null.
     fn memo(&mut self, draw: &Value, scope: Scope) -> String {
         let is_draw = |value: &&Value| matches!(value.instruction, Instruction::Apply(function) if function.is_random());
-        let mut draws = self.kernel.values().filter(is_draw).take(self.kernel.dialect.memos);
+        // A memo knows nothing of streams, which change from step to step.
+        let loops =
+            self.kernel.values().any(|value| matches!(value.instruction, Instruction::Loop(_)));
+        let memos = if loops { 0 } else { self.kernel.dialect.memos };
+        let mut draws = self.kernel.values().filter(is_draw).take(memos);
         match draws.position(|value| std::ptr::eq(value, draw)) {
             Some(n) => {
                 let declaration = self.fragment("new_memo", &scope.with("n", n));

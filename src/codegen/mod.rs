@@ -11,6 +11,7 @@ mod fold;
 mod library;
 #[cfg(test)]
 mod locals;
+mod looping;
 mod program;
 mod scope;
 mod template;

@@ -78,7 +78,7 @@ pub(crate) fn copy(array: &NodeRef) -> Result<NodeRef> {
 /// Reports the errors that `values` hold, and any that lives on another device.
 pub(super) fn check_values(name: &'static str, values: &[NodeRef], device: &Device) -> Result<()> {
     let check = |x: &NodeRef| {
-        build::common_device(name, Some(device.leaked()), x.valid()?.device).map(drop)
+        build::common_device(name, Some(device.leaked()), x.complete()?.device).map(drop)
     };
     values.iter().try_for_each(check)
 }

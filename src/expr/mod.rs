@@ -5,6 +5,7 @@ mod element;
 mod evaluate;
 mod functions;
 mod generators;
+mod iterate;
 mod operand;
 mod operators;
 mod random;
@@ -17,6 +18,7 @@ mod tuple;
 pub(crate) mod free {
     pub use super::functions::*;
     pub use super::generators::*;
+    pub use super::iterate::{iterate, iterate_while};
     pub use super::reductions::*;
     pub use super::reorder::*;
 }
@@ -26,6 +28,7 @@ pub use element::{
     Accepts, Bits, CastsTo, Element, Float, IndexElement, Integer, Mix, Mixed, Number, Ordered,
     Real,
 };
+pub use iterate::{LoopState, NextState};
 pub use operand::IntoExpr;
 pub use random::ClRng;
 #[cfg(feature = "ndarray")]

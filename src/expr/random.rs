@@ -2,7 +2,8 @@
 
 use super::{Bits, Expr, Number, Real, VectorExpr};
 use crate::error::Error;
-use crate::ir::{DType, Function, Node, NodeRef, build};
+use crate::ir::{DType, Function, Node, NodeRef, Streams, build};
+use std::fmt;
 use std::ops::{Bound, RangeBounds};
 
 /// A seeded source of lazy random vectors, from the Philox4x32-10 generator. Not for secrets.
@@ -22,16 +23,31 @@ use std::ops::{Bound, RangeBounds};
 /// assert!((4.0 * inside.get()? as f64 / n as f64 - std::f64::consts::PI).abs() < 0.01);
 /// # Ok::<(), clfuse::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct ClRng {
     seed: u64,
-    stream: u64,
+    streams: Streams,
+}
+
+impl PartialEq for ClRng {
+    fn eq(&self, other: &Self) -> bool {
+        (self.seed, self.streams.next_number()) == (other.seed, other.streams.next_number())
+    }
+}
+
+impl Eq for ClRng {}
+
+impl fmt::Debug for ClRng {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stream = self.streams.next_number();
+        f.debug_struct("ClRng").field("seed", &self.seed).field("stream", &stream).finish()
+    }
 }
 
 impl ClRng {
     /// Equal seeds give equal sequences of vectors.
     pub fn new(seed: u64) -> Self {
-        Self { seed, stream: 0 }
+        Self { seed, streams: Streams::default() }
     }
 
     /// `len` values that are uniform in `[0, 1)`: the top 24 bits of a word, or the top 53 of
@@ -81,9 +97,7 @@ impl ClRng {
 
     /// The positions, stream and seed of the next vector.
     fn next_stream(&mut self, len: usize) -> [NodeRef; 3] {
-        let [stream, seed] =
-            [self.stream, self.seed].map(|word| build::constant(DType::U64, word.into()));
-        self.stream = self.stream.wrapping_add(1);
-        [build::cast(build::positions(len), DType::U64), stream, seed]
+        let seed = build::constant(DType::U64, self.seed.into());
+        [build::cast(build::positions(len), DType::U64), self.streams.take(), seed]
     }
 }

@@ -4,7 +4,7 @@ use super::grain::long_axes;
 use super::lookup::Lookup;
 use super::stage::{Request, Stage};
 use crate::device::Form;
-use crate::ir::{Graph, Operation, Vertex, VertexKind};
+use crate::ir::{Graph, LoopPart, Operation, Varying, Vertex, VertexKind};
 use crate::kernel::POINTER_BYTES;
 use crate::kernel::cost::{self, Overheads};
 
@@ -35,6 +35,7 @@ pub(super) struct Cost {
     pub level: u32,
     /// Whether it reads no result of a collective operation but scalars.
     pub is_elementwise: bool,
+    pub varying: Varying,
 }
 
 fn own_cost(graph: &Graph, vertex: &Vertex) -> usize {
@@ -65,15 +66,27 @@ impl<'a> Cuts<'a> {
             let (own, collective) = (own_cost(graph, vertex), is_collective(vertex));
             // A sum over operands counts shared subtrees twice, so it is capped by the total.
             everything += own;
+            // Like a collective operation, a loop is never computed again.
+            let is_shared = collective || matches!(vertex.loop_part(), Some(LoopPart::Final(_)));
             let subtree =
-                if collective { own } else { own + below().map(|c| c.subtree).sum::<usize>() };
+                if is_shared { own } else { own + below().map(|c| c.subtree).sum::<usize>() };
             let level = below().map(|c| c.level).max().unwrap_or(0) + u32::from(collective);
             let is_elementwise = if collective {
                 vertex.shape.rank() == 0
             } else {
                 below().all(|c| c.is_elementwise)
             };
-            costs.push(Cost { own, subtree: subtree.min(everything), level, is_elementwise });
+            let mut varying = below().fold(Varying::default(), |all, c| all.with(c.varying));
+            if let VertexKind::Compute(operation, _) = &vertex.kind {
+                varying = varying.through(operation);
+            }
+            costs.push(Cost {
+                own,
+                subtree: subtree.min(everything),
+                level,
+                is_elementwise,
+                varying,
+            });
         }
         Self { graph, form, index_bytes, budget, costs }
     }
@@ -162,6 +175,9 @@ impl<'a> Cuts<'a> {
         let divides = requests.iter().any(|request| request.lookup.is_flat());
         let is_plain_view = matches!(operation, Operation::View(_)) && !divides;
         if is_plain_view || matches!(operation, Operation::Flatten | Operation::Position) {
+            return None;
+        }
+        if self.cost(id).varying.in_any_loop() {
             return None;
         }
         if requests.len() > MAX_REQUESTS {

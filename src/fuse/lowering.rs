@@ -27,6 +27,10 @@ pub(super) struct Lowering<'a> {
     pub kept: Vec<(u32, Slot)>,
     /// The latest stage of reductions for each level, shape and set of axes.
     pub passes: FxHashMap<(u32, Dims, AxisSet), usize>,
+    /// By the vertex of a loop's end, its results and their requests.
+    pub loop_results: FxHashMap<u32, Vec<(u32, Vec<Request>)>>,
+    /// The value of each loop's step and states, by their vertices.
+    pub loop_values: FxHashMap<u32, ValueId>,
     requests: Vec<SmallVec<[Request; 1]>>,
     /// What each computed index lies below.
     bounds: FxHashMap<ValueId, usize>,
@@ -36,7 +40,8 @@ impl<'a> Lowering<'a> {
     /// `budget` is the argument bytes that a kernel's bodies may take.
     pub fn new(graph: &'a Graph, profile: &'a Profile, budget: usize) -> Self {
         let index = if graph.wide { DType::I64 } else { DType::I32 };
-        let (stages, temporaries, kept, passes, bounds) = Default::default();
+        let (stages, temporaries, kept, passes, bounds, loop_results, loop_values) =
+            Default::default();
         Self {
             graph,
             cuts: Cuts::new(graph, profile.form, index.size(), budget),
@@ -47,6 +52,8 @@ impl<'a> Lowering<'a> {
             kept,
             passes,
             bounds,
+            loop_results,
+            loop_values,
             requests: vec![SmallVec::new(); graph.vertices.len()],
         }
     }

@@ -8,6 +8,7 @@ mod collective;
 mod cut;
 mod elementwise;
 mod grain;
+mod iterate;
 mod lookup;
 mod lowering;
 mod outputs;
@@ -15,5 +16,5 @@ mod plan;
 mod planned;
 mod stage;
 
-pub(crate) use plan::{Plan, plan};
+pub(crate) use plan::{Plan, argument_limit, plan};
 pub(crate) use planned::{Planned, Temporary, Touch};

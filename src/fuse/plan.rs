@@ -3,7 +3,7 @@
 use super::lowering::Lowering;
 use super::planned::{Planned, Temporary};
 use crate::device::Profile;
-use crate::ir::{Graph, VertexKind};
+use crate::ir::{Graph, Operation, VertexKind};
 use crate::kernel::{Binding, POINTER_BYTES, Parameter, Slot};
 use rustc_hash::FxHashSet;
 
@@ -22,9 +22,14 @@ pub(crate) struct Plan {
     pub kept: Vec<(u32, Slot)>,
 }
 
-/// Takes time and memory linear in the graph.
+/// The most bytes of arguments that a kernel may have.
+pub(crate) fn argument_limit(profile: &Profile) -> usize {
+    profile.argument_bytes.min(MAX_ARGUMENT_BYTES)
+}
+
+/// Takes time and memory linear in the graph. Only a kernel with a loop may be over the [`argument_limit`].
 pub(crate) fn plan(graph: &Graph, profile: &Profile) -> Plan {
-    let limit = profile.argument_bytes.min(MAX_ARGUMENT_BYTES);
+    let limit = argument_limit(profile);
     let mut budget = limit.saturating_sub(LOOP_BYTES);
     // Only a scheduled kernel knows what laying out many axes adds. If that is too much, cuts come sooner.
     loop {
@@ -44,6 +49,9 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
     for id in (0..graph.vertices.len() as u32).rev() {
         let requests = lowering.take_requests(id);
         match &lowering.vertex(id).kind {
+            &VertexKind::Compute(Operation::Loop { depth, part }, _) => {
+                lowering.lower_loop(id, depth, part, &requests);
+            }
             VertexKind::Compute(..) if requests.is_empty() => {}
             VertexKind::Compute(operation, keep) if operation.is_collective() => {
                 lowering.lower_collective(id, operation, *keep, &requests);

@@ -72,7 +72,7 @@ impl Planned {
         let (mut main, mut feeds) =
             (grid(&stage.main), stage.feeds.iter().map(grid).collect::<Vec<_>>());
         let mut schedule = match stage.anchor {
-            Anchor::None => map::schedule(draft, &mut main),
+            Anchor::None | Anchor::Plain => map::schedule(draft, &mut main),
             Anchor::Rows(rows) => rows.schedule(draft, &mut main),
             Anchor::Reduce { folded, reducers } => {
                 reduce::schedule(draft, folded, reducers, &mut main, &mut feeds[0])

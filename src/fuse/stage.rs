@@ -40,6 +40,8 @@ pub(super) struct StageBody {
 /// The collective operation that decides a stage's loop. The rest is computed around it.
 pub(super) enum Anchor {
     None,
+    /// None may come, since the main body needs an elementwise loop.
+    Plain,
     /// The main body reduces its own elements, and uses the results again.
     Rows(Rows),
     /// Any number of reductions of the one feed.

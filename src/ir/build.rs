@@ -1,6 +1,6 @@
 //! Building nodes: the shape rules, and the errors that wait for evaluation.
 
-use super::{Affine, DType, Function, Kind, Layout, Node, NodeRef, Operands, Operation};
+use super::{Affine, DType, Function, Kind, Layout, Node, NodeRef, Operands, Operation, Varying};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::shape::{Dims, MAX_RANK, Shape};
@@ -12,6 +12,9 @@ const VECTOR_HINT: &str = "; a vector meets a matrix only if it has as many elem
 
 const COLUMN_HINT: &str = "; a column beside a vector `v` is ambiguous: write `v.as_row()` for a \
                            table of all pairs, or `v.as_col()` to pair them off";
+
+pub(super) const ESCAPED: &str = "a value that changes within the body has no meaning outside it: \
+                                  return it as part of the state";
 
 /// Turns a failure into a node, for the calls that cannot fail until evaluation.
 pub(crate) fn deferred(dtype: DType, build: impl FnOnce() -> Result<NodeRef>) -> NodeRef {
@@ -43,23 +46,51 @@ pub(crate) fn node(
     operands: Operands,
 ) -> NodeRef {
     deferred(dtype, || {
-        let (mut device, mut depth) = (None, 0);
+        let (mut device, mut depth, mut varying) = (None, 0, Varying::default());
         for operand in &operands {
             device = common_device(name, device, operand.valid()?.device)?;
             depth = depth.max(operand.depth.saturating_add(1));
+            varying = varying.with(operand.varying);
         }
-        let kind = Kind::Compute(operation, operands);
-        Ok(Arc::new(Node { dtype, shape, device, depth, kind }))
+        if varying.in_any_loop() {
+            check_in_loop(name, &operation, &operands[0])?;
+        }
+        let (varying, kind) = (varying.through(&operation), Kind::Compute(operation, operands));
+        Ok(Arc::new(Node { dtype, shape, device, depth, varying, kind }))
     })
+}
+
+/// Each element runs its loop alone, so it cannot wait for what the others compute.
+fn check_in_loop(name: &str, operation: &Operation, first: &Node) -> Result<()> {
+    let moves =
+        matches!(operation, Operation::View(_) | Operation::Flatten | Operation::Take { .. });
+    let fault = if operation.is_collective() {
+        "combines many elements of a value that changes from step to step"
+    } else if moves && first.varying.with_state() && first.shape.rank() > 0 {
+        "moves, repeats or reshapes elements of the state"
+    } else {
+        return Ok(());
+    };
+    let reason = format!(
+        "the body must be elementwise, but a `{name}` in it {fault}; write a Rust loop of assignments instead"
+    );
+    Err(Error::argument("iterate", reason))
 }
 
 /// A node that stands for `inner`, with a cell of some kind beside it.
 pub(crate) fn wrapped(inner: NodeRef, kind: impl FnOnce(NodeRef) -> Kind) -> NodeRef {
-    let Node { dtype, shape, device, depth, .. } = *inner;
+    let Node { dtype, shape, device, depth, varying, .. } = *inner;
     if inner.valid().is_err() {
         return inner;
     }
-    Arc::new(Node { dtype, shape, device, depth: depth.saturating_add(1), kind: kind(inner) })
+    Arc::new(Node {
+        dtype,
+        shape,
+        device,
+        depth: depth.saturating_add(1),
+        varying,
+        kind: kind(inner),
+    })
 }
 
 pub(crate) fn constant(dtype: DType, bits: u128) -> NodeRef {
@@ -117,6 +148,7 @@ pub(crate) fn apply<const N: usize>(
         *shape,
         operands.iter().fold(0, |depth, operand| operand.depth.max(depth)).saturating_add(1),
     );
+    let varying = operands.iter().fold(Varying::default(), |all, x| all.with(x.varying));
     let mut list = Operands::new();
     operands.into_iter().for_each(|operand| list.push(operand));
     Arc::new(Node {
@@ -124,6 +156,7 @@ pub(crate) fn apply<const N: usize>(
         shape,
         device,
         depth,
+        varying,
         kind: Kind::Compute(Operation::Apply(function), list),
     })
 }

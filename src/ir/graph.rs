@@ -2,7 +2,7 @@
 //!
 //! Buffers, their offsets and the values of scalars are left out, and bound at each launch.
 
-use super::{DType, InlineSteps, Operation};
+use super::{DType, InlineSteps, LoopPart, Operation};
 use crate::shape::Shape;
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -36,6 +36,13 @@ pub(crate) struct Vertex {
 impl Vertex {
     pub fn operands(&self) -> &[u32] {
         &self.slots[..self.arity.into()]
+    }
+
+    pub fn loop_part(&self) -> Option<LoopPart> {
+        match self.kind {
+            VertexKind::Compute(Operation::Loop { part, .. }, _) => Some(part),
+            _ => None,
+        }
     }
 }
 

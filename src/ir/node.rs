@@ -1,6 +1,9 @@
 //! The nodes of an expression tree.
 
-use super::{Affine, Custom, DType, Function, InlineSteps, Layout, Reducer, Storage, storage};
+use super::{
+    Affine, Custom, DType, Function, InlineSteps, Layout, LoopPart, Reducer, Storage, Varying,
+    storage,
+};
 use crate::device::{Buffer, Device};
 use crate::error::{Error, Result};
 use crate::shape::{AxisSet, Shape};
@@ -21,6 +24,7 @@ pub(crate) struct Node {
     pub device: Option<&'static Device>,
     /// The longest path down from here, as far as this type counts.
     pub depth: u16,
+    pub varying: Varying,
     pub kind: Kind,
 }
 
@@ -82,6 +86,11 @@ pub(crate) enum Operation {
         divisor: usize,
     },
     Job(JobKind),
+    /// Part of a loop that lies within `depth` others.
+    Loop {
+        depth: u8,
+        part: LoopPart,
+    },
 }
 
 /// The operations that need a loop to themselves. Each has a job in `loops/`.
@@ -110,7 +119,7 @@ impl Node {
         device: Option<&'static Device>,
         kind: Kind,
     ) -> NodeRef {
-        Arc::new(Self { dtype, shape, device, depth: 0, kind })
+        Arc::new(Self { dtype, shape, device, depth: 0, varying: Varying::default(), kind })
     }
 
     pub fn invalid(dtype: DType, error: Error) -> NodeRef {
@@ -209,6 +218,15 @@ impl Node {
             Kind::Invalid(error) => Err((**error).clone()),
             _ => Ok(self),
         }
+    }
+
+    /// As [`valid`](Self::valid), for a node that is to be evaluated.
+    #[inline]
+    pub fn complete(&self) -> Result<&Self> {
+        if self.varying.in_any_loop() {
+            return Err(Error::argument("iterate", super::build::ESCAPED));
+        }
+        self.valid()
     }
 
     fn release_into(&mut self, pending: &mut Vec<NodeRef>) {

@@ -6,6 +6,9 @@ use crate::ir::{DType, Function};
 /// A user's function is unknown, and is taken to be an expensive builtin.
 pub(crate) const CUSTOM: usize = 40;
 
+/// A loop's count is not known, and is taken to make it this expensive.
+pub(crate) const LOOP: usize = 1 << 14;
+
 /// A load, a store, or anything else that is not a function.
 pub(crate) const PLAIN: usize = 1;
 

@@ -2,7 +2,7 @@
 //!
 //! It holds no length, offset, stride or scalar. Those are parameters.
 
-use super::cost;
+use super::{Looping, cost};
 use crate::device::{Form, Profile};
 use crate::ir::{Custom, DType, Function, Reducer};
 use smallvec::SmallVec;
@@ -143,6 +143,7 @@ pub(crate) enum Instruction {
     },
     Apply(Function),
     Custom(Arc<Custom>),
+    Loop(Looping),
     /// What the loop has collected: its n-th reduction, whose divisor is the operand, or without an
     /// operand the loop's variable `collected`.
     Collected(usize),
@@ -271,6 +272,7 @@ impl Body {
                 cost::function(function, self.values[last as usize].dtype)
             }
             (Instruction::Custom(_), _) => cost::CUSTOM,
+            (Instruction::Loop(Looping::Begin { .. }), _) => cost::LOOP,
             _ => cost::PLAIN,
         }
     }

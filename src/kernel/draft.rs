@@ -1,6 +1,6 @@
 //! The values of a plan's kernels, while their addresses are still numbers.
 
-use super::cost;
+use super::{Looping, cost};
 use crate::device::Profile;
 use crate::ir::{Affine, Custom, DType, Function, Layout, Output, Reducer};
 use smallvec::{SmallVec, smallvec};
@@ -70,6 +70,7 @@ pub(crate) enum Definition {
     },
     Apply(Function),
     Custom(Arc<Custom>),
+    Loop(Looping),
     Collected(usize),
     RowFold(Reducer),
     Store(Slot, Affine),
@@ -102,6 +103,7 @@ impl Draft<'_> {
                 cost::function(function, self.value(last).dtype)
             }
             (Definition::Custom(_), _) => cost::CUSTOM,
+            (Definition::Loop(Looping::Begin { .. }), _) => cost::LOOP,
             _ => cost::PLAIN,
         }
     }
@@ -119,6 +121,6 @@ impl Draft<'_> {
                 pending.extend(self.value(id).operands.iter().rev().map(|&x| (x, false)));
             }
         }
-        order
+        if order.iter().any(|&id| self.looping(id).is_some()) { self.nested(order) } else { order }
     }
 }

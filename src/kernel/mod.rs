@@ -8,6 +8,7 @@ pub(crate) mod cost;
 mod description;
 mod draft;
 mod grid;
+mod looping;
 mod signature;
 
 pub(crate) use description::{
@@ -16,4 +17,5 @@ pub(crate) use description::{
 };
 pub(crate) use draft::{Definition, Draft, Position, Slot, ValueId, ValueIds};
 pub(crate) use grid::{Access, Axes, Grid};
+pub(crate) use looping::Looping;
 pub(crate) use signature::{Binding, POINTER_BYTES, Signature};

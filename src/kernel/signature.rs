@@ -6,6 +6,7 @@
 use super::description::{Address, Body, Coordinate, Index, Instruction, Parameter, Stride, Value};
 use super::draft::{Definition, Draft, DraftValue, Slot, ValueId};
 use super::grid::Grid;
+use super::looping::Looping;
 use crate::ir::{Affine, DType, reciprocal};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -99,7 +100,8 @@ impl Signature {
                 Instruction::Index(address) | Instruction::Load { address, .. } => {
                     address.is_gathered || address.stride(Index::Column).is_some()
                 }
-                Instruction::Collected(_) | Instruction::RowFold(_) => true,
+                Instruction::Loop(Looping::Begin { .. }) => false,
+                Instruction::Loop(_) | Instruction::Collected(_) | Instruction::RowFold(_) => true,
                 _ => varies.contains(&true),
             });
             numbers.insert(id, values.len() as u32);
@@ -144,6 +146,7 @@ impl Signature {
             }
             Definition::Apply(function) => Instruction::Apply(function),
             Definition::Custom(ref custom) => Instruction::Custom(custom.clone()),
+            Definition::Loop(looping) => Instruction::Loop(looping),
             Definition::Collected(number) => Instruction::Collected(number),
             Definition::RowFold(reducer) => Instruction::RowFold(reducer),
             Definition::Store(slot, ref affine) => {

@@ -25,6 +25,7 @@ const FUSE: &[&str] = &[
     "lowering",
     "elementwise",
     "collective",
+    "iterate",
     "outputs",
     "plan",
     "mod",

@@ -11,6 +11,7 @@ mod halves;
 mod integers;
 mod interface;
 mod interop;
+mod iterate;
 mod long;
 mod loops;
 mod memory;

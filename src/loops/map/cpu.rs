@@ -3,7 +3,7 @@
 use super::{LOW, Map, arrange, is_transposed, tile_sizes, transposed_loads};
 use crate::device::LARGE_STACK;
 use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Grid};
-use crate::loops::shared::sizes::{CPU_BATCH, SMALL, THIN, cpu_tasks};
+use crate::loops::shared::sizes::{CPU_BATCH, SMALL, THIN, cpu_tasks, work};
 use crate::loops::shared::{Launch, Schedule};
 
 /// The columns of transposed rows that stay in the cache from one row to the next.
@@ -11,7 +11,8 @@ const STRIP: usize = 1024;
 
 pub(super) fn schedule(draft: &Draft, body: &mut Grid, order: Axes, is_serial: bool) -> Schedule {
     lay_out(body, order);
-    let tasks = if is_serial { 1 } else { cpu_tasks(draft.profile, body.len(), body.batches()) };
+    let tasks =
+        if is_serial { 1 } else { cpu_tasks(draft.profile, work(draft, body), body.batches()) };
     let inner_rows = body.runs(&body.rows).last().map_or(1, |run| body.len_of(run));
     let is_low = body.len() >= SMALL && inner_rows <= LOW;
     let tiled = if is_low { None } else { tiled(draft, body, tasks) };

@@ -2,7 +2,7 @@
 
 use super::schedule::Schedule;
 use crate::device::Profile;
-use crate::kernel::{Access, CPU_WIDTH, Definition, Draft, Grid, PILE_DEPTH};
+use crate::kernel::{Access, CPU_WIDTH, Definition, Draft, Grid, PILE_DEPTH, cost};
 
 /// Below this many elements, a launch costs more than any choice of loop.
 pub(crate) const SMALL: usize = 1 << 15;
@@ -18,6 +18,12 @@ pub(crate) const CPU_BATCH: usize = 1 << 10;
 
 /// The most cost in all of an item's lanes on a GPU. Each lane is another copy of the body's code.
 const GPU_UNROLLED_COST: usize = 1024;
+
+/// The cost of a body that runs at about the speed of a CPU's caches.
+const LIGHT_BODY: usize = 24;
+
+/// The lanes of an item whose random values come from one block.
+const RANDOM_LANES: usize = 4;
 
 pub(crate) fn gpu_group(profile: &Profile) -> usize {
     profile.max_group.min(256)
@@ -47,6 +53,12 @@ pub(crate) fn power_within(limit: usize) -> usize {
     1 << log2(limit.max(1))
 }
 
+/// The elements of light work that take as long as all of a body does.
+pub(crate) fn work(draft: &Draft, body: &Grid) -> usize {
+    let cost: usize = body.values.iter().map(|&id| draft.cost_of(id)).sum();
+    body.len().saturating_mul((cost / LIGHT_BODY).max(1))
+}
+
 /// The lanes that keep `bytes` of the widest array in flight for each item. A long body gets fewer.
 pub(crate) fn gpu_width(draft: &Draft, body: &Grid, bytes: usize) -> usize {
     let (mut widest, mut cost) = (1, 1);
@@ -57,6 +69,11 @@ pub(crate) fn gpu_width(draft: &Draft, body: &Grid, bytes: usize) -> usize {
             }
             _ => cost += draft.cost_of(id),
         }
+    }
+    let is_random = |&id: &u32| matches!(draft.value(id).definition, Definition::Apply(function) if function.is_random());
+    let fills_device = body.len() >= RANDOM_LANES * draft.profile.units * gpu_group(draft.profile);
+    if cost >= cost::LOOP && fills_device && body.values.iter().any(is_random) {
+        return RANDOM_LANES;
     }
     power_within((bytes / widest).min(GPU_UNROLLED_COST / cost).min(16))
 }
