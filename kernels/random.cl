@@ -143,7 +143,10 @@ INLINE $V $self(ulong$N position, ulong$N stream, ulong seed, int no_memo) {
 }
 
 //: whole_block
-RARE $S4 $self(ulong number, ulong stream, ulong seed) {
+RARE $S4 $self(ulong number, ulong stream, ulong seed) { return @with.block_values(number, stream, seed); }
+
+//: block_values
+INLINE $S4 $self(ulong number, ulong stream, ulong seed) {
   const @block x = @philox(number, stream, seed);
 #if $single
   return ($S4)(@with.of(x, 0), @with.of(x, 1), @with.of(x, 2), @with.of(x, 3));

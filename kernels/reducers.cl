@@ -161,7 +161,7 @@ INLINE ulong$N $self($R s, $V divisor) { return convert_ulong$N(s.index); }
 //: mean_add
 INLINE $R $self($R s, $T x) { s.value += x; s.large += @shrunk(x); return s; }
 
-//: mean_merge,norm_merge
+//: mean_merge,norm_merge,var_about_merge,std_about_merge
 INLINE $R $self($R a, $R b) {
   $fields{a.$f += b.$f;}
   return a;
@@ -264,22 +264,38 @@ INLINE $R $self($R a, $R b) {
   return a;
 }
 
-//: spread_of
+//: var_variance,std_variance
 INLINE $V $self($R s, $V divisor, $V *unit) {
   s = @with.add_product(s, s.excess, s.excess, s.large_excess, s.large_excess, -1.0 / s.count);
   return @with.squares(s, unit) / divisor;
 }
 
-//: var_finish
+// Where the mean is known, it is every state's centre. The excess is only what its rounding lost, and
+// counts for nothing if it overflows.
+//: var_about_add,std_about_add
+INLINE $R $self($R s, $T x, $T mean) {
+  const $V deviation = x - mean;
+  s.count += 1.0;
+  s.excess += deviation;
+  return @with.add_square(s, deviation, @large_difference(x, mean));
+}
+
+//: var_about_variance,std_about_variance
+INLINE $V $self($R s, $V divisor, $V *unit) {
+  const $V excess = @finite(s.excess) ? s.excess : @zero, large = @shrunk(excess);
+  return @with.squares(@with.add_product(s, excess, excess, large, large, -1.0 / s.count), unit) / divisor;
+}
+
+//: var_finish,var_about_finish
 INLINE $T $self($R s, $V divisor) {
   $V unit;
-  const $V scaled = @with.spread_of(s, divisor, &unit);
+  const $V scaled = @with.variance(s, divisor, &unit);
   return scaled * unit * unit;
 }
 
-//: std_finish
+//: std_finish,std_about_finish
 INLINE $T $self($R s, $V divisor) {
   $V unit;
-  const $V scaled = @with.spread_of(s, divisor, &unit);
+  const $V scaled = @with.variance(s, divisor, &unit);
   return @sqrt(scaled) * unit;
 }

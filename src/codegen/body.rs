@@ -86,7 +86,8 @@ impl Expander<'_> {
     /// The statements for the values that `wanted` picks.
     pub fn statements(&mut self, body: &Body, wanted: impl Fn(usize) -> bool) -> String {
         let numbers = (0..body.values.len()).filter(|&number| wanted(number));
-        numbers.map(|number| self.statement(body, number) + "\n").collect()
+        let statements = numbers.map(|number| self.statement(body, number));
+        statements.filter(|text| !text.is_empty()).map(|text| text + "\n").collect()
     }
 
     pub fn all_statements(&mut self, body: &Body) -> String {
@@ -142,7 +143,9 @@ impl Expander<'_> {
                 let scope = Scope::new(dtype, width).with_argument(Argument::Reducer(reducer));
                 self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
             }
-            Instruction::RowFold(_) => unreachable!("the loop that has one writes its statement"),
+            Instruction::RowFold(_) | Instruction::RowScan(_) => {
+                unreachable!("the loop that has one writes its statement")
+            }
             Instruction::Store { .. }
             | Instruction::RowStore { .. }
             | Instruction::Scatter { .. } => {

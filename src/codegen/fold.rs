@@ -77,8 +77,8 @@ impl Expander<'_> {
             .with("prefetch", self.prefetches(feed, Ahead::AlongRow));
         let (mut step, mut operands) = (self.all_statements(feed), &feed.results[..]);
         for (n, &(reducer, _)) in self.kernel.folds.iter().enumerate() {
-            let count = 1 + usize::from(reducer == Reducer::Dot || reducer.finds_position());
-            let own = operands.split_off(..count).expect("a feed has each fold's operands");
+            let own =
+                operands.split_off(..reducer.operands()).expect("a feed has each fold's operands");
             step += &self.accumulate(feed, reducer, own, &format!("part{n}"));
         }
         scope.with("accumulate", step)

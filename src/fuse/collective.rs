@@ -1,16 +1,17 @@
 //! Lowering the operations that need many elements of an operand.
 //!
 //! One that a single kernel reads, element for element, becomes that kernel's anchor, so that what
-//! follows it is fused. Any other gets a kernel of its own and a temporary.
+//! follows it is fused. One whose rows its readers hold on chip is folded there; see `rows`. Any other
+//! gets a kernel of its own and a temporary.
 
 use super::grain::{Grain, long_axes};
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
 use super::planned::Temporary;
-use super::stage::{Anchor, Request, Site, StageBody};
+use super::stage::{Anchor, Request, Site, Stage, StageBody};
 use crate::device::Form;
 use crate::ir::{Affine, JobKind, Keep, Operation, Reducer};
-use crate::kernel::{Definition, Slot, ValueId, ValueIds, cost};
+use crate::kernel::{Definition, Slot, ValueId, ValueIds};
 use crate::loops::rows::Rows;
 use crate::loops::shared::sizes::{SMALL, gpu_group};
 use crate::loops::{self, reduce};
@@ -19,6 +20,9 @@ use smallvec::smallvec;
 
 /// The reads that anchoring may add, counting a divisor, a position and a kept result.
 const ANCHOR_READS: usize = 4;
+
+/// A fold that more bodies want is stored, rather than made again in each.
+const MAX_REFOLDS: usize = 3;
 
 /// A vertex that reduces.
 #[derive(Clone, Copy)]
@@ -29,6 +33,12 @@ struct Reduction {
     divisor: usize,
     /// Those of its operands.
     dims: Dims,
+}
+
+impl Reduction {
+    fn result_dims(&self) -> Dims {
+        self.folded.others(self.dims.len()).iter().map(|axis| self.dims[axis]).collect()
+    }
 }
 
 impl Lowering<'_> {
@@ -45,24 +55,124 @@ impl Lowering<'_> {
             }
             _ => None,
         };
+        let by_rows = reduction.and_then(|reduction| self.by_rows(reduction));
+        if by_rows.is_none() && self.fold_in_rows(id, operation, reduction, keep, requests) {
+            return;
+        }
+        let (reduction, rows) =
+            by_rows.map_or((reduction, None), |[whole, rows]| (Some(whole), Some(rows)));
         if let [request] = requests
             && request.site.feed.is_none()
             && self.accepts(request.site.stage, reduction)
+            && self.can_anchor(id, reduction, request)
         {
-            if self.can_anchor(id, reduction, request) {
-                self.anchor(id, operation, reduction, request);
-                return self.keep(id, keep, request, Definition::Store);
-            }
-            if reduction.is_some_and(|reduction| self.fold_rows(reduction, request)) {
-                return self.keep(id, keep, request, Definition::RowStore);
-            }
+            self.anchor(id, operation, reduction, rows, request);
+            return self.keep(id, keep, request, Definition::Store);
         }
         let stage = self.own_stage(id, reduction);
         let (request, slot) = self.materialize(id, stage, requests);
-        self.anchor(id, operation, reduction, &request);
+        self.anchor(id, operation, reduction, rows, &request);
         if keep != Keep::No {
             self.kept.push((id, slot));
         }
+    }
+
+    /// Answers all requests from rows that their stages hold on chip, or none.
+    fn fold_in_rows(
+        &mut self,
+        id: u32,
+        operation: &Operation,
+        reduction: Option<Reduction>,
+        keep: Keep,
+        requests: &[Request],
+    ) -> bool {
+        // A main body may want the result that its own feed broadcasts.
+        let is_result = |request: &&Request| {
+            request.site.feed.is_none()
+                && reduction.is_some()
+                && self.can_anchor(id, reduction, request)
+        };
+        let (results, broadcasts): (Vec<_>, Vec<_>) = requests.iter().partition(is_result);
+        let in_stage =
+            |stage: usize| broadcasts.iter().filter(move |other| other.site.stage == stage);
+        let in_row = |request: &&Request| {
+            let stage = request.site.stage;
+            let is_free = self.accepts(stage, None) && in_stage(stage).count() == 1;
+            self.in_row(id, request).filter(|_| is_free)
+        };
+        // A scan alone has a loop of its own, which needs no whole rows.
+        let is_lone_scan =
+            reduction.is_none() && self.cuts.is_only_fold(id) && requests[0].site.feed.is_none();
+        if is_lone_scan
+            || requests.len() > MAX_REFOLDS
+            || results
+                .iter()
+                .any(|result| in_stage(result.site.stage).all(|x| x.site.feed.is_none()))
+        {
+            return false;
+        }
+        let Some(places) = broadcasts.iter().map(in_row).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        for (request, place) in broadcasts.iter().zip(places) {
+            let (definition, operands) = match (operation, reduction) {
+                (&Operation::Job(JobKind::Scan { reducer, .. }), _) => (
+                    Definition::RowScan(reducer),
+                    self.request_operands(id, request.site, &place.lookup),
+                ),
+                (_, reduction) => {
+                    let reduction = reduction.expect("the others reduce");
+                    let operands = self.fold_operands(reduction, request.site, &place.lookup);
+                    (Definition::RowFold(reduction.reducer), operands)
+                }
+            };
+            self.hold_row(request.site, &place);
+            self.define(request.value, definition, operands);
+        }
+        for result in results {
+            let broadcast = in_stage(result.site.stage).next().expect("it was found above");
+            self.define(result.value, Definition::Alias, smallvec![broadcast.value]);
+        }
+        let store = if reduction.is_some() { Definition::RowStore } else { Definition::Store };
+        self.keep(id, keep, broadcasts[0], store);
+        true
+    }
+
+    /// A reduction over rows that are folded below it too is made in two steps: of each row, while that is
+    /// on chip, and then of their results. Gives the second step and the first.
+    fn by_rows(&self, whole: Reduction) -> Option<[Reduction; 2]> {
+        let Reduction { id, dims, .. } = whole;
+        let below = self.vertex(id).operands().iter().filter_map(|&x| self.cuts.cost(x).fold_below);
+        let fold = below.rev().find(|&fold| self.operand_dims(fold) == dims)?;
+        let folded = self.vertex(fold).folded_axes()?;
+        let len: usize = folded.iter().map(|axis| dims[axis]).product();
+        let is_part = folded != whole.folded && folded.with(whole.folded) == whole.folded;
+        if !is_part
+            || dims.iter().product::<usize>() < SMALL
+            || self.rows_of(fold, &dims, folded).is_none()
+        {
+            return None;
+        }
+        let divisor = if whole.reducer == Reducer::Mean { len } else { 1 };
+        let rows = Reduction { folded, divisor, ..whole };
+        let kept = folded.others(dims.len());
+        let folded =
+            (0..).zip(kept.iter()).filter(|axis| whole.folded.contains(axis.1)).map(|axis| axis.0);
+        let (reducer, divisor) = (whole.reducer.over_parts()?, whole.divisor / divisor);
+        Some([
+            Reduction { id, reducer, folded: folded.collect(), divisor, dims: rows.result_dims() },
+            rows,
+        ])
+    }
+
+    /// Gives the first of those steps a stage, and returns its results as a value at `site`.
+    fn request_rows(&mut self, rows: Reduction, site: Site) -> ValueId {
+        let (dtype, dims) = (self.vertex(rows.id).dtype, rows.result_dims());
+        let (stage, address) = (self.own_stage(rows.id, Some(rows)), Affine::dense(&dims));
+        let (request, slot) = self.store_temporary(stage, dtype, &dims);
+        self.anchor_reduction(rows, None, &request);
+        let (position, operands) = Linear::from(address).into_parts();
+        self.push(site.stage, dtype, Definition::Load { slot, position, reach: None }, operands)
     }
 
     pub fn operand_dims(&self, id: u32) -> Dims {
@@ -79,19 +189,23 @@ impl Lowering<'_> {
         reducer.state_bytes(self.vertex(self.vertex(id).operands()[0]).dtype, self.draft.index)
     }
 
-    fn states_fit(&self, stage: usize, reduction: Reduction, group: usize) -> bool {
-        let bytes = self.stages[stage].state_bytes + self.state_bytes(reduction);
-        reduce::states_fit(self.draft.profile, bytes, group)
+    fn states_fit(&self, stage: &Stage, reduction: Reduction) -> bool {
+        let (profile, mut held) = (self.draft.profile, stage.held);
+        held.add_fold(self.state_bytes(reduction));
+        match stage.rows {
+            Some(rows) => rows.holds(profile, held),
+            None => reduce::states_fit(profile, held.states, gpu_group(profile)),
+        }
     }
 
     /// Whether a stage is within its limits with one more collective operation.
     fn accepts(&self, number: usize, reduction: Option<Reduction>) -> bool {
-        let (stage, group) = (&self.stages[number], gpu_group(self.draft.profile));
+        let stage = &self.stages[number];
         let scatters = |&store: &ValueId| {
             matches!(self.draft.value(store).definition, Definition::Scatter(..))
         };
         let is_full = matches!(&stage.anchor, Anchor::Reduce { reducers, .. } if reducers.len() == reduce::MAX_FOLDS);
-        reduction.is_none_or(|reduction| self.states_fit(number, reduction, group))
+        reduction.is_none_or(|reduction| self.states_fit(stage, reduction))
             && self.cuts.can_read(stage, ANCHOR_READS)
             && !is_full
             && !stage.main.stores.iter().any(scatters)
@@ -101,12 +215,12 @@ impl Lowering<'_> {
     fn own_stage(&mut self, id: u32, reduction: Option<Reduction>) -> usize {
         let reason =
             Some("it is made from many elements, and must be complete before it is read there");
-        let Some(Reduction { dims, folded, .. }) = reduction else {
+        let Some(own @ Reduction { dims, folded, .. }) = reduction else {
             return self.new_stage(self.dims(id), reason);
         };
         let key = (self.cuts.cost(id).level, dims, folded);
         let shared = self.passes.get(&key).copied().filter(|&stage| self.accepts(stage, reduction));
-        let stage = shared.unwrap_or_else(|| self.new_stage(self.dims(id), reason));
+        let stage = shared.unwrap_or_else(|| self.new_stage(own.result_dims(), reason));
         self.passes.insert(key, stage);
         stage
     }
@@ -137,11 +251,14 @@ impl Lowering<'_> {
         id: u32,
         operation: &Operation,
         reduction: Option<Reduction>,
+        rows: Option<Reduction>,
         request: &Request,
     ) {
         match (operation, reduction) {
             (&Operation::Job(kind), _) => self.anchor_job(id, kind, request),
-            (_, reduction) => self.anchor_reduction(reduction.expect("the others reduce"), request),
+            (_, reduction) => {
+                self.anchor_reduction(reduction.expect("the others reduce"), rows, request)
+            }
         }
     }
 
@@ -176,14 +293,31 @@ impl Lowering<'_> {
         }
     }
 
-    fn anchor_reduction(&mut self, reduction: Reduction, request: &Request) {
-        let (Reduction { reducer, dims, folded, .. }, number) = (reduction, request.site.stage);
+    /// With `rows`, it reduces the results of that one in place of its vertex's operands.
+    fn anchor_reduction(
+        &mut self,
+        reduction: Reduction,
+        rows: Option<Reduction>,
+        request: &Request,
+    ) {
+        let (Reduction { id, reducer, dims, folded, .. }, number) = (reduction, request.site.stage);
         self.prepare_to_reduce(number, dims, folded);
-        let mut operands = self.fold_operands(
-            reduction,
-            self.site(number, Some(0)),
-            &Lookup::identity(dims.len()),
-        );
+        let site = self.site(number, Some(0));
+        let mut operands = match rows {
+            Some(rows) => {
+                let results = self.request_rows(rows, site);
+                smallvec![results, self.divisor(reduction, number)]
+            }
+            None => self.fold_operands(reduction, site, &Lookup::identity(dims.len())),
+        };
+        let state_bytes = self.state_bytes(reduction);
+        self.stages[number].held.add_fold(state_bytes);
+        if rows.is_none() && self.stages[number].rows.is_none() {
+            let held = self.stages[number].held;
+            let is_better =
+                |rows: &Rows| rows.suits(reducer) && rows.holds(self.draft.profile, held);
+            self.stages[number].rows = self.rows_of(id, &dims, folded).filter(is_better);
+        }
         let (divisor, stage) = (operands.pop(), &mut self.stages[number]);
         let Anchor::Reduce { reducers, .. } = &mut stage.anchor else {
             unreachable!("the anchor was checked")
@@ -194,53 +328,9 @@ impl Lowering<'_> {
         self.define(request.value, collected, divisor.into_iter().collect());
     }
 
-    /// A reduction that is broadcast back over what it reduced stays in its reader's kernel, if each
-    /// fold fits on chip.
-    fn fold_rows(&mut self, reduction: Reduction, request: &Request) -> bool {
-        let (Reduction { id, dims, folded, .. }, site) = (reduction, request.site);
-        let (stage, kept) = (&self.stages[site.stage], folded.others(dims.len()));
-        let own = stage.main.dims;
-        let (lookup, folded) = if own == dims {
-            (Lookup::identity(dims.len()), folded)
-        } else if kept.is_empty() && stage.main.len() == dims.iter().product() {
-            // With one result, any shape of as many elements will do.
-            (Lookup::Flat(Linear::from(Affine::dense(&own)).into()), kept.others(own.len()))
-        } else {
-            return false;
-        };
-        if !request
-            .lookup
-            .position(&self.dims(id))
-            .agrees_with(&Affine::dense_over(&own, kept), &own)
-        {
-            return false;
-        }
-        // The results are stored along the last axis, whatever the operands do.
-        let mut packed = self.operand_grain(id).0.iter().chain(long_axes(&dims).next_back());
-        let rows =
-            Rows::of(self.draft.profile, &own, folded, packed.any(|axis| kept.contains(axis)));
-        let is_free = |rows: &Rows| match &stage.anchor {
-            Anchor::None => true,
-            Anchor::Rows(theirs) => theirs == rows,
-            _ => false,
-        };
-        let Some(rows) =
-            rows.filter(|rows| is_free(rows) && self.states_fit(site.stage, reduction, rows.group))
-        else {
-            return false;
-        };
-        let operands = self.fold_operands(reduction, site, &lookup);
-        self.stages[site.stage].anchor = Anchor::Rows(rows);
-        // On a CPU each fold repeats the work below it, so their number is kept to ten.
-        self.stages[site.stage].cost += cost::KERNEL_LIMIT / 10;
-        self.define(request.value, Definition::RowFold(reduction.reducer), operands);
-        true
-    }
-
     /// The vertex's operands, the position if the reducer wants it, and the divisor.
     fn fold_operands(&mut self, reduction: Reduction, site: Site, lookup: &Lookup) -> ValueIds {
-        let Reduction { id, reducer, folded, divisor, dims } = reduction;
-        self.stages[site.stage].state_bytes += self.state_bytes(reduction);
+        let Reduction { id, reducer, folded, dims, .. } = reduction;
         let own = self.vertex(id).operands().iter();
         let mut operands: ValueIds =
             own.map(|&operand| self.request_to_fold(id, operand, site, lookup)).collect();
@@ -253,14 +343,18 @@ impl Lowering<'_> {
             };
             operands.push(self.index(site.stage, position));
         }
-        let dtype = self.draft.value(operands[0]).dtype.real();
-        operands.push(self.push(
-            site.stage,
-            dtype,
-            Definition::Number(dtype.encode(divisor as f64)),
-            smallvec![],
-        ));
+        operands.push(self.divisor(reduction, site.stage));
         operands
+    }
+
+    fn divisor(&mut self, reduction: Reduction, stage: usize) -> ValueId {
+        let dtype = self.vertex(self.vertex(reduction.id).slots[0]).dtype.real();
+        self.push(
+            stage,
+            dtype,
+            Definition::Number(dtype.encode(reduction.divisor as f64)),
+            smallvec![],
+        )
     }
 
     /// Only an elementwise loop has the tiles that a CPU needs to read more than four lines both ways.

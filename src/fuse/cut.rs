@@ -7,6 +7,8 @@ use crate::device::Form;
 use crate::ir::{Graph, LoopPart, Operation, Varying, Vertex, VertexKind};
 use crate::kernel::POINTER_BYTES;
 use crate::kernel::cost::{self, Overheads};
+use crate::shape::{AxisSet, Shape};
+use rustc_hash::FxHashMap;
 
 /// A value that is wanted at more indices, or by more kernels, is stored. This bounds the work of
 /// planning, and the size of nested stencils.
@@ -23,6 +25,10 @@ pub(super) struct Cuts<'a> {
     /// The argument bytes that a kernel's bodies may take.
     budget: usize,
     costs: Vec<Cost>,
+    /// The most elements that a leaf or an output has.
+    largest_array: usize,
+    /// How many reductions and scans run along each set of axes of each shape.
+    folds: FxHashMap<(Shape, AxisSet), usize>,
 }
 
 /// What is known of a vertex from below.
@@ -36,6 +42,8 @@ pub(super) struct Cost {
     /// Whether it reads no result of a collective operation but scalars.
     pub is_elementwise: bool,
     pub varying: Varying,
+    /// The largest reduction or scan that it is made from by elementwise work and views.
+    pub fold_below: Option<u32>,
 }
 
 fn own_cost(graph: &Graph, vertex: &Vertex) -> usize {
@@ -52,6 +60,15 @@ fn own_cost(graph: &Graph, vertex: &Vertex) -> usize {
 
 fn is_collective(vertex: &Vertex) -> bool {
     matches!(&vertex.kind, VertexKind::Compute(operation, _) if operation.is_collective())
+}
+
+fn fold_key(graph: &Graph, vertex: &Vertex) -> Option<(Shape, AxisSet)> {
+    vertex.folded_axes().map(|axes| (graph.vertices[vertex.slots[0] as usize].shape, axes))
+}
+
+/// Orders folds by the elements that they read. Of two that are equal, the later counts.
+fn rank_of_fold(graph: &Graph, id: u32) -> (usize, u32) {
+    (graph.vertices[graph.vertices[id as usize].slots[0] as usize].shape.len(), id)
 }
 
 pub(super) fn is_large_result(vertex: &Vertex) -> bool {
@@ -80,7 +97,14 @@ impl<'a> Cuts<'a> {
             if let VertexKind::Compute(operation, _) = &vertex.kind {
                 varying = varying.through(operation);
             }
+            let fold_below = match collective {
+                true => vertex.folded_axes().map(|_| costs.len() as u32),
+                false => {
+                    below().filter_map(|c| c.fold_below).max_by_key(|&id| rank_of_fold(graph, id))
+                }
+            };
             costs.push(Cost {
+                fold_below,
                 own,
                 subtree: subtree.min(everything),
                 level,
@@ -88,7 +112,19 @@ impl<'a> Cuts<'a> {
                 varying,
             });
         }
-        Self { graph, form, index_bytes, budget, costs }
+        let leaves = graph.vertices.iter().filter(|x| matches!(x.kind, VertexKind::Leaf { .. }));
+        let shapes = leaves.map(|leaf| leaf.shape).chain(graph.outputs.iter().map(|x| x.shape));
+        let largest_array = shapes.map(|shape| shape.len()).max().unwrap_or(0);
+        let mut folds = FxHashMap::default();
+        for key in graph.vertices.iter().filter_map(|vertex| fold_key(graph, vertex)) {
+            *folds.entry(key).or_default() += 1;
+        }
+        Self { graph, form, index_bytes, budget, costs, largest_array, folds }
+    }
+
+    /// Whether no other reduction or scan runs along the same rows as this one.
+    pub fn is_only_fold(&self, id: u32) -> bool {
+        fold_key(self.graph, self.vertex(id)).is_none_or(|key| self.folds[&key] == 1)
     }
 
     pub fn cost(&self, vertex: u32) -> Cost {
@@ -163,13 +199,15 @@ impl<'a> Cuts<'a> {
         !is_crowded && self.fits(stage, operands().map(bytes).sum::<usize>() + slack)
     }
 
-    /// Why an elementwise vertex should go to a temporary, if it should.
+    /// Why an elementwise vertex should go to a temporary, if it should. Without `is_repeated`, its readers
+    /// compute each element once however often they use it.
     pub fn reason(
         &self,
         id: u32,
         operation: &Operation,
         requests: &[Request],
         stages: &[Stage],
+        is_repeated: bool,
     ) -> Option<&'static str> {
         // A plain view hands each request on as it is, and storing a broadcast would be waste.
         let divides = requests.iter().any(|request| request.lookup.is_flat());
@@ -196,8 +234,13 @@ impl<'a> Cuts<'a> {
         let work: f64 = requests.iter().map(|request| request.site.work).sum();
         // A scalar is computed once for all of an item's lanes.
         let cost = self.cost(id).subtree as f64 / if len == 1.0 { 4.0 } else { 1.0 };
+        // A kernel that mostly reads broadcasts has little memory to wait for.
+        let busiest = requests.iter().map(|request| request.site.work).fold(1.0, f64::max);
+        let hidden =
+            (hidden * self.largest_array as f64 / busiest).clamp(cost::RELOAD as f64, hidden);
         let computing_again = (cost - hidden).max(0.0) * (work - len);
         let storing = launch + pass * len * (1 + requests.len()) as f64;
-        (computing_again > storing).then_some("computing it again at each use would cost more")
+        (is_repeated && computing_again > storing)
+            .then_some("computing it again at each use would cost more")
     }
 }

@@ -10,7 +10,8 @@ use smallvec::smallvec;
 
 impl Lowering<'_> {
     pub fn lower_elementwise(&mut self, id: u32, operation: &Operation, requests: &[Request]) {
-        if let Some(reason) = self.cuts.reason(id, operation, requests, &self.stages) {
+        let is_repeated = !self.stays_in_row(id, requests);
+        if let Some(reason) = self.cuts.reason(id, operation, requests, &self.stages, is_repeated) {
             let stage = self.new_stage(self.dims(id), Some(reason));
             let (request, _) = self.materialize(id, stage, requests);
             return self.expand(id, operation, &request);

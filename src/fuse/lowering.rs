@@ -255,16 +255,26 @@ impl<'a> Lowering<'a> {
     /// Has `stage` write the vertex to a temporary, which then serves the requests. Returns the
     /// stage's own request, still to be answered.
     pub fn materialize(&mut self, id: u32, stage: usize, requests: &[Request]) -> (Request, Slot) {
-        let (&Vertex { dtype, shape, .. }, dims) = (self.vertex(id), self.dims(id));
-        let slot =
-            Temporary::add(&mut self.temporaries, shape.len() as u64 * dtype.size() as u64, false);
-        let address = Affine::dense(&dims);
+        let dims = self.dims(id);
+        let (own, slot) = self.store_temporary(stage, self.vertex(id).dtype, &dims);
         for request in requests {
-            self.load(id, request, slot, address);
+            self.load(id, request, slot, Affine::dense(&dims));
         }
+        (own, slot)
+    }
+
+    /// Has `stage` write a new temporary. Returns the request for what it stores, still to be answered.
+    pub fn store_temporary(
+        &mut self,
+        stage: usize,
+        dtype: DType,
+        dims: &[usize],
+    ) -> (Request, Slot) {
+        let bytes = dims.iter().product::<usize>() as u64 * dtype.size() as u64;
+        let slot = Temporary::add(&mut self.temporaries, bytes, false);
         let (site, value) =
             (self.site(stage, None), self.draft.push(dtype, Definition::Alias, smallvec![]));
-        self.store(site, Definition::Store(slot, address), smallvec![value]);
+        self.store(site, Definition::Store(slot, Affine::dense(dims)), smallvec![value]);
         (Request { site, lookup: Lookup::identity(dims.len()), value, reserve: 0 }, slot)
     }
 

@@ -14,6 +14,7 @@ mod lowering;
 mod outputs;
 mod plan;
 mod planned;
+mod rows;
 mod stage;
 
 pub(crate) use plan::{Plan, argument_limit, plan};

@@ -62,6 +62,7 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
             VertexKind::Leaf { .. } | VertexKind::Constant => {}
         }
     }
+    (0..lowering.stages.len()).for_each(|stage| lowering.finish_rows(stage));
     let Lowering { draft, stages, mut temporaries, mut kept, .. } = lowering;
     let stages = stages.into_iter().flat_map(|stage| stage.settled(draft.index));
     let kernels = stages.map(|stage| Planned::new(&draft, stage, &mut temporaries)).collect();

@@ -73,7 +73,9 @@ impl Planned {
             (grid(&stage.main), stage.feeds.iter().map(grid).collect::<Vec<_>>());
         let mut schedule = match stage.anchor {
             Anchor::None | Anchor::Plain => map::schedule(draft, &mut main),
-            Anchor::Rows(rows) => rows.schedule(draft, &mut main),
+            Anchor::Rows => {
+                stage.rows.expect("it holds rows").schedule(draft, stage.held, &mut main)
+            }
             Anchor::Reduce { folded, reducers } => {
                 reduce::schedule(draft, folded, reducers, &mut main, &mut feeds[0])
             }
@@ -126,9 +128,9 @@ impl Planned {
             let (slot, (footprint, in_step)) = match draft.value(id).definition {
                 Definition::Load { slot, reach: Some(ref reach), .. } => (slot, (**reach, None)),
                 Definition::Load { slot, ref position, .. } => (slot, in_step(position.affine)),
-                Definition::Store(slot, address) | Definition::RowStore(slot, address) => {
-                    (slot, in_step(address))
-                }
+                Definition::Store(slot, address) => (slot, in_step(address)),
+                // One item stores what the others of its row may have yet to load.
+                Definition::RowStore(slot, address) => (slot, (in_step(address).0, None)),
                 Definition::Scatter(slot @ Slot::Output(output), _) => {
                     let output = &draft.outputs[output];
                     let address = Affine::new(0, &output.steps);

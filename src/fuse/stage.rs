@@ -3,7 +3,7 @@
 use super::lookup::Lookup;
 use crate::ir::{DType, Reducer};
 use crate::kernel::{Signature, ValueId, ValueIds};
-use crate::loops::rows::Rows;
+use crate::loops::rows::{Held, Rows};
 use crate::loops::shared::Job;
 use crate::shape::{AxisSet, Dims};
 
@@ -21,8 +21,9 @@ pub(super) struct Stage {
     pub arguments: Signature,
     /// The argument bytes set aside for the values that are not yet lowered.
     pub reserved: usize,
-    /// The local memory that its folds take for each item of a group.
-    pub state_bytes: usize,
+    /// How its rows stay on chip, if it folds them and uses them again.
+    pub rows: Option<Rows>,
+    pub held: Held,
     /// The large results of collective operations that it reads, which all exist at once.
     pub large_reads: usize,
 }
@@ -42,8 +43,8 @@ pub(super) enum Anchor {
     None,
     /// None may come, since the main body needs an elementwise loop.
     Plain,
-    /// The main body reduces its own elements, and uses the results again.
-    Rows(Rows),
+    /// The main body reduces or scans its own rows.
+    Rows,
     /// Any number of reductions of the one feed.
     Reduce {
         folded: AxisSet,
@@ -85,7 +86,7 @@ impl StageBody {
 
 impl Stage {
     pub fn new(dims: Dims, index: DType, reason: Option<&'static str>) -> Self {
-        let (feeds, cost, reserved, state_bytes, large_reads) = Default::default();
+        let (feeds, cost, reserved, rows, held, large_reads) = Default::default();
         let (main, arguments) = (StageBody::over(dims), Signature::new(index));
         Self {
             main,
@@ -95,7 +96,8 @@ impl Stage {
             cost,
             arguments,
             reserved,
-            state_bytes,
+            rows,
+            held,
             large_reads,
         }
     }

@@ -2,8 +2,8 @@
 //!
 //! Buffers, their offsets and the values of scalars are left out, and bound at each launch.
 
-use super::{DType, InlineSteps, LoopPart, Operation};
-use crate::shape::Shape;
+use super::{DType, InlineSteps, JobKind, LoopPart, Operation};
+use crate::shape::{AxisSet, Shape};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
 
@@ -36,6 +36,17 @@ pub(crate) struct Vertex {
 impl Vertex {
     pub fn operands(&self) -> &[u32] {
         &self.slots[..self.arity.into()]
+    }
+
+    /// For a reduction or scan, the axes of its operand that it runs along.
+    pub fn folded_axes(&self) -> Option<AxisSet> {
+        match self.kind {
+            VertexKind::Compute(Operation::Reduce { folded, .. }, _) => Some(folded),
+            VertexKind::Compute(Operation::Job(JobKind::Scan { axis, .. }), _) => {
+                Some([axis.into()].into_iter().collect())
+            }
+            _ => None,
+        }
     }
 
     pub fn loop_part(&self) -> Option<LoopPart> {

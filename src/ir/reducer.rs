@@ -20,6 +20,9 @@ pub(crate) enum Reducer {
     Norm,
     Var,
     Std,
+    /// The same two, with the mean as a second operand.
+    VarAbout,
+    StdAbout,
 }
 
 impl Reducer {
@@ -37,6 +40,32 @@ impl Reducer {
             Self::Norm => "norm",
             Self::Var => "var",
             Self::Std => "std",
+            Self::VarAbout => "var_about",
+            Self::StdAbout => "std_about",
+        }
+    }
+
+    /// The values that it takes in for each element.
+    pub fn operands(self) -> usize {
+        let has_two = matches!(self, Self::Dot | Self::VarAbout | Self::StdAbout);
+        1 + usize::from(has_two || self.finds_position())
+    }
+
+    /// The one that gives the same result from a known mean, if there is one.
+    pub fn about_mean(self) -> Option<Self> {
+        match self {
+            Self::Var => Some(Self::VarAbout),
+            Self::Std => Some(Self::StdAbout),
+            _ => None,
+        }
+    }
+
+    /// The one that joins the results for equal parts into the result for the whole, if there is one.
+    pub fn over_parts(self) -> Option<Self> {
+        match self {
+            Self::Dot => Some(Self::Sum),
+            Self::Sum | Self::Mean | Self::Min | Self::Max => Some(self),
+            _ => None,
         }
     }
 
@@ -55,6 +84,7 @@ impl Reducer {
             Self::ArgMin | Self::ArgMax => return vec![("value", element), ("index", index)],
             Self::Mean => &["value", "large"],
             Self::Norm => &["small", "medium", "large"],
+            Self::VarAbout | Self::StdAbout => &["count", "excess", "small", "medium", "large"],
             Self::Var | Self::Std => {
                 &["count", "centre", "excess", "large_excess", "small", "medium", "large"]
             }
@@ -75,7 +105,9 @@ impl Reducer {
             Self::Sum | Self::Dot | Self::Or => Some(0.0),
             Self::Product => Some(1.0),
             Self::Norm if divisor > 0 => Some(0.0),
-            Self::Mean | Self::Norm | Self::Var | Self::Std => Some(f64::NAN),
+            Self::Mean | Self::Norm | Self::Var | Self::Std | Self::VarAbout | Self::StdAbout => {
+                Some(f64::NAN)
+            }
             Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => None,
         }
     }

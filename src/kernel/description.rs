@@ -149,6 +149,8 @@ pub(crate) enum Instruction {
     Collected(usize),
     /// Folds the row that this item has part of. The last operand is the divisor.
     RowFold(Reducer),
+    /// Scans that row.
+    RowScan(Reducer),
     Store {
         pointer: u32,
         address: Address,

@@ -73,6 +73,7 @@ pub(crate) enum Definition {
     Loop(Looping),
     Collected(usize),
     RowFold(Reducer),
+    RowScan(Reducer),
     Store(Slot, Affine),
     RowStore(Slot, Affine),
     /// With the step from one index to the next.

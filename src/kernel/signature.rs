@@ -101,7 +101,10 @@ impl Signature {
                     address.is_gathered || address.stride(Index::Column).is_some()
                 }
                 Instruction::Loop(Looping::Begin { .. }) => false,
-                Instruction::Loop(_) | Instruction::Collected(_) | Instruction::RowFold(_) => true,
+                Instruction::Loop(_)
+                | Instruction::Collected(_)
+                | Instruction::RowFold(_)
+                | Instruction::RowScan(_) => true,
                 _ => varies.contains(&true),
             });
             numbers.insert(id, values.len() as u32);
@@ -149,6 +152,7 @@ impl Signature {
             Definition::Loop(looping) => Instruction::Loop(looping),
             Definition::Collected(number) => Instruction::Collected(number),
             Definition::RowFold(reducer) => Instruction::RowFold(reducer),
+            Definition::RowScan(reducer) => Instruction::RowScan(reducer),
             Definition::Store(slot, ref affine) => {
                 let (pointer, address) = access(output, slot, affine, &[]);
                 Instruction::Store { pointer, address, tile }

@@ -23,6 +23,7 @@ const FUSE: &[&str] = &[
     "cut",
     "planned",
     "lowering",
+    "rows",
     "elementwise",
     "collective",
     "iterate",

@@ -7,6 +7,8 @@ use clfuse::prelude::*;
 /// A CPU's loop over rows also serves for one row.
 const FLAT: [&str; 2] = ["map Flat", "map Rows"];
 
+const ROWS: [&str; 2] = ["rows Registers", "rows Passes"];
+
 /// Small whole numbers, whose sums and products are exact in any order.
 fn whole(len: usize) -> Vec<f32> {
     (0..len).map(|n| (n * n % 7) as f32 - 3.0).collect()
@@ -134,7 +136,7 @@ fn whole_rows() -> Outcome {
         let x = whole(3 * cols);
         let mut m = matrix(3, cols, &x);
         let fits = gpu_group().is_none_or(|items| cols <= 16 * items);
-        ran(if fits { "rows Along" } else { "map Rows" }, || m -= m.sum_axis(Axis(1)).as_col());
+        ran_either(if fits { ROWS } else { ["map Rows"; 2] }, || m -= m.sum_axis(Axis(1)).as_col());
         assert_equal(
             "centred",
             &m.to_vec()?,
@@ -145,12 +147,28 @@ fn whole_rows() -> Outcome {
 }
 
 #[test]
+fn scans_and_reductions_of_one_row() -> Outcome {
+    for (rows, cols, names) in [(5, 70, ROWS), (11_000, 3, ["rows Across"; 2])] {
+        let x = whole(rows * cols);
+        let running = matrix(rows, cols, &x).cumsum_axis(Axis(1));
+        let below_peak = &running - running.max_axis(Axis(1)).as_col();
+        let got = ran_either(names, || below_peak.sum_axis(Axis(1)).to_vec())?;
+        let want = grid(1, rows, |_, i| {
+            let running = grid(1, cols, |_, j| x[i * cols..][..=j].iter().sum());
+            running.iter().sum::<f32>() - cols as f32 * running.into_iter().fold(f32::MIN, f32::max)
+        });
+        assert_equal("below the peak", &got, &want);
+    }
+    Ok(())
+}
+
+#[test]
 fn whole_columns() -> Outcome {
-    for (rows, cols, name) in [(9, 30, "rows Along"), (4, 8300, "rows Across")] {
+    for (rows, cols, names) in [(9, 30, ROWS), (4, 8300, ["rows Across"; 2])] {
         let x = whole(rows * cols);
         let mut m = matrix(rows, cols, &x);
         let sums = m.sum_axis(Axis(0));
-        ran(name, || m -= sums.as_row());
+        ran_either(names, || m -= sums.as_row());
         let want = grid(1, cols, |_, j| x[j..].iter().step_by(cols).sum());
         assert_equal("centred", &m.to_vec()?, &grid(rows, cols, |i, j| x[i * cols + j] - want[j]));
         assert_equal("kept", &sums.to_vec()?, &want);

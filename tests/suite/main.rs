@@ -24,6 +24,7 @@ mod products;
 mod random;
 mod ranks;
 mod reductions;
+mod rows;
 mod runtime;
 mod scatter;
 mod spacing;

@@ -9,6 +9,10 @@ use std::sync::atomic::{Ordering, fence};
 /// From this inner dimension on, storing a product costs little beside computing it.
 const LONG_PRODUCT: usize = 256;
 
+/// Storing the results of shorter reductions slows their kernel down, unless there are only few.
+const LONG_FOLD: usize = 64;
+const MANY_RESULTS: usize = 1 << 15;
+
 impl Frozen<'_> {
     /// Completes the graph. `arrays` are the destinations, whose own references are not readers.
     pub fn finish<'b>(&mut self, arrays: impl Iterator<Item = &'b NodeRef>) {
@@ -66,14 +70,17 @@ impl Frozen<'_> {
     }
 }
 
-/// A temporary of a method call looks just like a stored expression. A reduction's result is small,
-/// so it is always kept; a scan's or a product's costs a pass and its memory, so it waits for a sign of reuse.
+/// A temporary of a method call looks just like a stored expression. A long reduction's result is small,
+/// so it is kept. A larger result costs a pass and its memory, so it waits for a sign of reuse.
 fn decide_keep(graph: &mut Graph, vertex: u32, is_held: bool, used_before: bool) {
     let Some(&operand) = graph.vertices[vertex as usize].operands().first() else { return };
     let inner = graph.vertices[operand as usize].shape.lens().last().copied().unwrap_or(1);
+    let [results, elements] = [vertex, operand].map(|n| graph.vertices[n as usize].shape.len());
     if let VertexKind::Compute(operation, keep) = &mut graph.vertices[vertex as usize].kind {
         let worthwhile = match operation {
-            Operation::Reduce { .. } => true,
+            Operation::Reduce { .. } => {
+                used_before || results < MANY_RESULTS || elements / results >= LONG_FOLD
+            }
             Operation::Job(JobKind::Matmul) => used_before || is_held && inner >= LONG_PRODUCT,
             _ => used_before,
         };

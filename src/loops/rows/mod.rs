@@ -1,17 +1,22 @@
-//! Reductions that are broadcast back over what they reduced, as in a softmax, while it is on chip.
+//! Chains of reductions, scans and elementwise work along rows that stay on chip, as in a softmax.
 
 mod passes;
+mod registers;
 #[cfg(test)]
 mod tests;
 
 use super::shared::across::Tiles;
 use super::shared::folds::{self, SHORT, are_many};
-use super::shared::sizes::{CPU_TASK, SMALL, THIN, cpu_tasks, gpu_group, log2, power_within};
+use super::shared::sizes::{
+    CPU_TASK, SMALL, THIN, cpu_pile_bytes, cpu_tasks, gpu_group, local_bytes, power_within, work,
+};
 use super::shared::{Launch, Schedule};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::{Form, Profile};
+use crate::ir::Reducer;
 use crate::kernel::{CPU_WIDTH, Draft, Grid};
 use crate::shape::{AxisSet, Dims};
+use registers::Team;
 use std::sync::LazyLock;
 
 static TEMPLATES: LazyLock<Library> = templates!["rows/gpu.cl", "rows/cpu.cl", "rows/across.cl"];
@@ -19,90 +24,144 @@ static TEMPLATES: LazyLock<Library> = templates!["rows/gpu.cl", "rows/cpu.cl", "
 /// The longest row that stays in a core's cache.
 const CPU_LONGEST: usize = 1 << 16;
 
+/// The most elements of a row that a GPU's item adds in one chain, where it makes passes.
+const GPU_CHAIN: usize = 64;
+
 /// A way for rows to fit on chip. The planner keeps it from when it decides to fuse.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Rows {
     folded: AxisSet,
-    /// The items in a group.
-    pub group: usize,
-    /// The elements of a row that an item holds at a time.
-    lanes: usize,
+    len: usize,
+    /// Whether they fill the device.
+    is_large: bool,
+    /// On a GPU, the items that hold a row in registers. Without them, the cache holds it.
+    team: Option<Team>,
+}
+
+/// What a kernel's folds keep on chip.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Held {
+    /// The bytes of all their states, for one lane.
+    pub states: usize,
+    /// The bytes of an element of all scans, and of the widest.
+    scans: usize,
+    widest_scan: usize,
+}
+
+impl Held {
+    pub fn add_fold(&mut self, state_bytes: usize) {
+        self.states += state_bytes;
+    }
+
+    pub fn add_scan(&mut self, state_bytes: usize, element_bytes: usize) {
+        self.add_fold(state_bytes);
+        self.scans += element_bytes;
+        self.widest_scan = self.widest_scan.max(element_bytes);
+    }
+
+    /// The longest row whose scans fit on a CPU's stack, beside two more values of `f64`.
+    fn longest_stash(self, profile: &Profile) -> usize {
+        power_within(profile.stack_bytes / (self.scans + 16))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Walk {
-    /// A GPU's team holds a row in registers, and with `single_row` is its whole group. A CPU makes a
-    /// pass for each fold, and may keep values between them in stashes of `stash` elements.
-    Along { single_row: bool, stash: usize },
+    /// Each fold makes a pass along the row. A CPU may keep values between them, in stashes of `stash` elements.
+    Passes { stash: usize },
     /// Each lane has a short column. `held` is the elements of a GPU's tile or a CPU's stash.
     Across { held: usize },
+}
+
+fn largest_group(profile: &Profile) -> usize {
+    profile.max_group.min(1024)
 }
 
 impl Rows {
     /// `None` if the rows do not fit. With `down`, neighbours in memory belong to different rows.
     pub fn of(profile: &Profile, dims: &Dims, folded: AxisSet, down: bool) -> Option<Self> {
         let len_of = |axes: AxisSet| axes.iter().map(|axis| dims[axis]).product::<usize>();
-        let (rows, cols) = (len_of(folded.others(dims.len())), len_of(folded));
-        let has_a_lane_each = cols <= SHORT && are_many(rows, cols);
-        if down && rows * cols >= SMALL && !has_a_lane_each {
+        let (rows, len) = (len_of(folded.others(dims.len())), len_of(folded));
+        let has_a_lane_each = len <= SHORT && are_many(rows, len);
+        if down && rows * len >= SMALL && !has_a_lane_each {
             return None;
         }
-        let (group, lanes) = match profile.form {
-            Form::Gpu => gpu_group_and_lanes(profile, rows, cols),
+        let team = Team::of(profile, rows, len).filter(|_| profile.form == Form::Gpu);
+        let fits = match profile.form {
+            Form::Gpu => {
+                team.is_some() || rows >= profile.units && len <= GPU_CHAIN * largest_group(profile)
+            }
             // One long row is better shared among the cores.
-            Form::Cpu if cols > if rows == 1 { CPU_TASK } else { CPU_LONGEST } => return None,
-            Form::Cpu => (1, CPU_WIDTH),
+            Form::Cpu => len <= if rows == 1 { CPU_TASK } else { CPU_LONGEST },
         };
-        (group <= profile.max_group.min(1024)).then_some(Self { folded, group, lanes })
+        fits.then_some(Self {
+            folded,
+            len,
+            is_large: rows >= 16 * profile.units && rows * len >= 8 * SMALL,
+            team,
+        })
     }
 
-    pub fn schedule(&self, draft: &Draft, body: &mut Grid) -> Schedule {
-        folds::arrange(draft.profile, body, self.folded.iter().collect());
-        body.width = self.lanes;
-        match draft.profile.form {
-            Form::Gpu => self.gpu(draft, body),
-            Form::Cpu => cpu(draft.profile, body),
+    /// The elements of a row.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether this reduction is better made here even if nothing else is done with its rows.
+    pub fn suits(&self, reducer: Reducer) -> bool {
+        let longest = if reducer.about_mean().is_some() { 4096 } else { 0 };
+        self.is_large && self.len <= longest
+    }
+
+    pub fn holds(&self, profile: &Profile, held: Held) -> bool {
+        match (profile.form, self.team) {
+            (Form::Cpu, _) => {
+                cpu_pile_bytes(held.states) <= profile.stack_bytes
+                    && (held.scans == 0
+                        || self.len.max(SHORT * CPU_WIDTH) <= held.longest_stash(profile))
+            }
+            (Form::Gpu, Some(team)) => team.local_bytes(profile, held) <= local_bytes(profile),
+            (Form::Gpu, None) => {
+                let entries = registers::shared_states(profile, largest_group(profile));
+                held.scans == 0 && held.states * entries <= local_bytes(profile)
+            }
         }
     }
 
-    fn gpu(&self, draft: &Draft, body: &mut Grid) -> Schedule {
-        if let Some(tiles) = Tiles::of(draft, &[body]) {
-            let launch = tiles.launch(draft, &mut [body], true);
+    pub fn schedule(&self, draft: &Draft, held: Held, body: &mut Grid) -> Schedule {
+        folds::arrange(draft.profile, body, self.folded.iter().collect());
+        if draft.profile.form == Form::Cpu {
+            return cpu(draft, held, body);
+        }
+        let Some(team) = self.team else {
+            body.width = 8;
+            let [rows, cols] = body.extents();
+            let launch = Launch::new(rows, &[("rows", rows), ("cols", cols)]);
             return Schedule::new(
-                Walk::Across { held: tiles.len },
-                gpu_group(draft.profile),
+                Walk::Passes { stash: 0 },
+                largest_group(draft.profile),
                 vec![launch],
             );
+        };
+        let draws = team.can_share_draws(draft, held, body);
+        match Tiles::of(draft, &[body]).filter(|_| !draws && self.len <= 64) {
+            Some(tiles) => {
+                let launch = tiles.launch(draft, &mut [body], true);
+                Schedule::new(
+                    Walk::Across { held: tiles.len },
+                    gpu_group(draft.profile),
+                    vec![launch],
+                )
+            }
+            None => team.schedule(draws, body),
         }
-        let [rows, cols] = body.extents();
-        let span = cols.div_ceil(self.lanes).next_power_of_two().min(self.group);
-        let sizes = [("rows", rows), ("cols", cols), ("shift", log2(span))];
-        let config = Walk::Along { single_row: self.lanes == 16 && span == self.group, stash: 0 };
-        Schedule::new(
-            config,
-            self.group,
-            vec![Launch::new(rows.div_ceil(self.group / span), &sizes)],
-        )
     }
 }
 
-fn gpu_group_and_lanes(profile: &Profile, rows: usize, cols: usize) -> (usize, usize) {
-    let (usual, needed) = (gpu_group(profile), cols.div_ceil(16));
-    let is_large = rows * cols >= SMALL && rows >= profile.units;
-    match cols {
-        // A row within one warp is merged without barriers.
-        ..=256 if is_large && usual >= 32 => (usual, 8),
-        ..=512 if is_large && usual >= 32 => (usual, 16),
-        _ if cols <= 4 * usual => (usual, 4),
-        // Idle lanes compute too. But each size is a kernel of its own, so only many rows get a close fit.
-        _ if is_large => (needed.next_multiple_of(if needed <= 256 { 32 } else { 64 }), 16),
-        _ => (needed.next_power_of_two(), 16),
-    }
-}
-
-fn cpu(profile: &Profile, body: &mut Grid) -> Schedule {
-    let [rows, cols] = body.extents();
-    let height = rows.div_ceil(cpu_tasks(profile, body.len(), body.batches()));
+fn cpu(draft: &Draft, held: Held, body: &mut Grid) -> Schedule {
+    let ([rows, cols], profile) = (body.extents(), draft.profile);
+    body.width = CPU_WIDTH;
+    let height = rows.div_ceil(cpu_tasks(profile, work(draft, body), body.batches()));
     let thin = if body.prefers_columns() { SHORT + 1 } else { THIN };
     if body.len() >= SMALL && cols < thin {
         body.transpose();
@@ -111,13 +170,11 @@ fn cpu(profile: &Profile, body: &mut Grid) -> Schedule {
             Launch::new(rows.div_ceil(width), &[("rows", cols), ("cols", rows), ("width", width)]);
         return Schedule::new(Walk::Across { held: SHORT * CPU_WIDTH }, 1, vec![launch]);
     }
-    // Values are kept between passes if two rows of `f64` fit on the stack.
-    let longest = power_within(profile.stack_bytes / 16);
+    let longest = held.longest_stash(profile);
     let stash = if cols <= longest { longest + CPU_WIDTH } else { 0 };
     let launch =
         Launch::new(rows.div_ceil(height), &[("rows", rows), ("cols", cols), ("height", height)]);
-    let config = Walk::Along { single_row: false, stash };
-    Schedule { stores_whole_rows: true, ..Schedule::new(config, 1, vec![launch]) }
+    Schedule { stores_whole_rows: true, ..Schedule::new(Walk::Passes { stash }, 1, vec![launch]) }
 }
 
 impl Config for Walk {
@@ -135,21 +192,15 @@ impl Config for Walk {
         let scope = Scope::new(kernel.index, kernel.main.width);
         // The passes come first, since they decide what the main body finds computed.
         match *self {
-            Self::Along { single_row, .. } if kernel.is_gpu() => {
-                let scope =
-                    passes::in_registers(expander, scope).with_flag("single_row", single_row);
-                let scope = expander.with_main(scope);
-                expander.fragment("rows_loop", &scope)
-            }
-            Self::Along { stash, .. } => {
-                let scope = passes::in_loops(expander, scope, Lanes::Along, stash);
+            Self::Passes { stash } => {
+                let scope = passes::write(expander, scope, Lanes::Along, stash);
                 let scope = expander.with_main(scope);
                 let scope = expander.with_delayed_stores(scope);
-                expander.fragment("rows_loop", &scope)
+                expander.fragment("passes_loop", &scope)
             }
             Self::Across { held } => {
                 let stash = if kernel.is_gpu() { 0 } else { held };
-                let scope = passes::in_loops(expander, scope, Lanes::Across, stash);
+                let scope = passes::write(expander, scope, Lanes::Across, stash);
                 let scope = expander.with_main(scope);
                 let scope = expander.with_tiles(scope, held);
                 expander.fragment("columns_loop", &scope)

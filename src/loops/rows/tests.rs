@@ -10,21 +10,26 @@ fn chosen(profile: &Profile, dims: &[usize], axis: usize) -> Option<String> {
     let mut body = body(&mut draft, dims, &[&dense], Some(&dense));
     let rows =
         super::Rows::of(profile, &body.dims, [axis].into_iter().collect(), axis + 1 < dims.len())?;
-    Some(summary(&rows.schedule(&draft, &mut body), &body))
+    Some(summary(&rows.schedule(&draft, Default::default(), &mut body), &body))
 }
 
 #[test]
-fn a_row_must_fit_in_a_groups_registers_or_a_cores_cache() {
-    assert_eq!(
-        chosen(&Profile::hopper(), &[10, 20, 16_384], 2).unwrap(),
-        "Along { single_row: true, stash: 0 }; 1 x 200 x 16384; 1 launch(es)"
-    );
-    assert_eq!(chosen(&Profile::hopper(), &[10, 20, 16_385], 2), None);
-    assert_eq!(chosen(&Profile::gpu(), &[10, 20, 4097], 2), None);
-    assert_eq!(
-        chosen(&Profile::cpu(), &[10, 20, 65_536], 2).unwrap(),
-        "Along { single_row: false, stash: 0 }; 1 x 200 x 65536; 1 launch(es)"
-    );
+fn a_team_fits_its_row_closely_if_the_job_is_large() {
+    let fit = |dims: [usize; 2]| {
+        chosen(&Profile::hopper(), &dims, 1).unwrap().split(", shares").next().map(String::from)
+    };
+    assert_eq!(fit([9000, 321]).unwrap(), "Registers { span: Some(32), lanes: 12");
+    assert_eq!(fit([9000, 1000]).unwrap(), "Registers { span: Some(64), lanes: 16");
+    assert_eq!(fit([9, 1000]).unwrap(), "Registers { span: None, lanes: 4");
+}
+
+#[test]
+fn a_longer_row_must_fit_in_the_cache() {
+    let passes = "Passes { stash: 0 }; 1 x 200 x 65536; 1 launch(es)";
+    assert_eq!(chosen(&Profile::hopper(), &[10, 20, 65_536], 2).unwrap(), passes);
+    assert_eq!(chosen(&Profile::cpu(), &[10, 20, 65_536], 2).unwrap(), passes);
+    assert_eq!(chosen(&Profile::hopper(), &[10, 20, 65_537], 2), None);
+    assert_eq!(chosen(&Profile::hopper(), &[10, 16_385], 1), None);
 }
 
 #[test]

@@ -1,0 +1,174 @@
+//! Keeping the reductions and scans of one row in one kernel, while the row is on chip.
+//!
+//! They become values of the body that runs over the rows' elements. That is a stage's main body, or the
+//! feed of its reductions over the same axes, which then takes the main body in.
+
+use super::grain::long_axes;
+use super::lookup::{Linear, Lookup};
+use super::lowering::Lowering;
+use super::stage::{Anchor, Request, Site, StageBody};
+use crate::ir::{Affine, JobKind, Operation, Reducer, VertexKind};
+use crate::kernel::{Definition, ValueId, ValueIds, cost};
+use crate::loops::rows::{Held, Rows};
+use crate::shape::{AxisSet, Dims};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::smallvec;
+
+/// A way to answer a request from the row that its body holds.
+pub(super) struct InRow {
+    rows: Rows,
+    held: Held,
+    /// Where that body finds the operands.
+    pub lookup: Lookup,
+}
+
+impl Lowering<'_> {
+    /// How the rows of a reduction or scan would fit on chip, in a body with these axes.
+    pub fn rows_of(&self, id: u32, own: &Dims, folded: AxisSet) -> Option<Rows> {
+        let dims = self.operand_dims(id);
+        let kept = self.vertex(id).folded_axes()?.others(dims.len());
+        // The results are stored along the last axis, whatever the operands do.
+        let mut packed = self.operand_grain(id).0.iter().chain(long_axes(&dims).next_back());
+        Rows::of(self.draft.profile, own, folded, packed.any(|axis| kept.contains(axis)))
+    }
+
+    /// `None` unless the request is for a scan's own elements, or for a reduction that is broadcast back
+    /// over what it reduced, and the stage has room for it.
+    pub fn in_row(&self, id: u32, request: &Request) -> Option<InRow> {
+        let (dims, folded) = (self.operand_dims(id), self.vertex(id).folded_axes()?);
+        let (stage, kept) = (&self.stages[request.site.stage], folded.others(dims.len()));
+        let body = stage.body(request.site.feed);
+        let own = body.dims;
+        let (lookup, folded) = if own == dims {
+            (Lookup::identity(dims.len()), folded)
+        } else if kept.is_empty() && body.len() == dims.iter().product() {
+            // With one row, any shape of as many elements will do.
+            (Lookup::Flat(Linear::from(Affine::dense(&own)).into()), kept.others(own.len()))
+        } else {
+            return None;
+        };
+        let (vertex, mut held) = (self.vertex(id), stage.held);
+        let dtype = self.vertex(vertex.operands()[0]).dtype;
+        let wanted = match vertex.kind {
+            VertexKind::Compute(Operation::Reduce { reducer, .. }, _) => {
+                held.add_fold(reducer.state_bytes(dtype, self.draft.index));
+                Affine::dense_over(&own, kept)
+            }
+            VertexKind::Compute(Operation::Job(JobKind::Scan { reducer, .. }), _) => {
+                held.add_scan(reducer.state_bytes(dtype, self.draft.index), dtype.size());
+                Affine::dense(&own)
+            }
+            _ => return None,
+        };
+        let is_free = match (&stage.anchor, request.site.feed) {
+            (Anchor::None | Anchor::Rows, None) => true,
+            (Anchor::Reduce { folded: theirs, reducers }, Some(_)) => {
+                *theirs == folded && !reducers.is_empty()
+            }
+            _ => false,
+        };
+        let rows = self.rows_of(id, &own, folded)?;
+        let fits =
+            stage.rows.is_none_or(|theirs| theirs == rows) && rows.holds(self.draft.profile, held);
+        (is_free && fits && request.lookup.position(&self.dims(id)).agrees_with(&wanted, &own))
+            .then_some(InRow { rows, held, lookup })
+    }
+
+    pub fn hold_row(&mut self, site: Site, in_row: &InRow) {
+        let stage = &mut self.stages[site.stage];
+        (stage.rows, stage.held) = (Some(in_row.rows), in_row.held);
+        if site.feed.is_none() {
+            stage.anchor = Anchor::Rows;
+        }
+        // On a CPU each fold repeats the work below it, so their number is kept to sixteen.
+        stage.cost += cost::KERNEL_LIMIT / 16;
+    }
+
+    /// Whether a vertex has one value for each row of a reduction below it, and each request will find
+    /// that row on chip. It is then computed once for each row.
+    pub fn stays_in_row(&self, id: u32, requests: &[Request]) -> bool {
+        self.cuts.cost(id).fold_below.is_some_and(|fold| {
+            self.dims(fold) == self.dims(id)
+                && self.dims(fold) != self.operand_dims(fold)
+                && requests.iter().all(|request| self.in_row(fold, request).is_some())
+        })
+    }
+
+    /// Gives a stage that holds rows its final form, once all its values are defined.
+    pub fn finish_rows(&mut self, number: usize) {
+        if self.stages[number].rows.is_none() {
+            return;
+        }
+        let anchor = std::mem::replace(&mut self.stages[number].anchor, Anchor::Rows);
+        if let Anchor::Reduce { folded, reducers } = anchor {
+            let reducers: Vec<_> = reducers.into_iter().map(|reducer| reducer.0).collect();
+            self.merge_into_feed(number, folded, &reducers);
+        }
+        self.measure_from_means(number);
+    }
+
+    /// Moves the main body, which has a value for each row, into the feed.
+    fn merge_into_feed(&mut self, number: usize, folded: AxisSet, reducers: &[Reducer]) {
+        let stage = &mut self.stages[number];
+        let (main, feed) = (std::mem::take(&mut stage.main), stage.feeds.remove(0));
+        let kept = long_axes(&feed.dims).filter(|&axis| !folded.contains(axis));
+        let mut indices = vec![Affine::ZERO; main.dims.len()];
+        long_axes(&main.dims).zip(kept).for_each(|(own, axis)| indices[own] = Affine::axis(axis));
+
+        let mut rest = &feed.operands[..];
+        let take =
+            |reducer: &Reducer| rest.split_off(..reducer.operands()).expect("each has operands");
+        let operands: Vec<_> = reducers.iter().map(take).collect();
+        let in_feed: FxHashSet<_> =
+            self.draft.in_order(&[&feed.operands[..], &feed.stores].concat()).into_iter().collect();
+        for id in self.draft.in_order(&main.stores).into_iter().filter(|id| !in_feed.contains(id)) {
+            let value = &mut self.draft.values[id as usize];
+            match &mut value.definition {
+                Definition::Index(position) | Definition::Load { position, .. } => {
+                    position.affine = position.affine.through(&indices);
+                }
+                &mut Definition::Store(slot, address) => {
+                    value.definition = Definition::RowStore(slot, address.through(&indices));
+                }
+                &mut Definition::Collected(n) => {
+                    value.definition = Definition::RowFold(reducers[n]);
+                    value.operands.insert_from_slice(0, operands[n]);
+                }
+                _ => {}
+            }
+        }
+        let stores = [feed.stores, main.stores].concat();
+        self.stages[number].main = StageBody { stores, ..StageBody::over(feed.dims) };
+    }
+
+    /// A row that is at hand can be passed over twice. So a variance measures from the row's mean, which
+    /// makes its parts far cheaper to merge.
+    fn measure_from_means(&mut self, number: usize) {
+        let stage = &self.stages[number];
+        let len = stage.rows.expect("the stage holds rows").len();
+        let mut means = FxHashMap::<ValueId, ValueId>::default();
+        for id in self.draft.in_order(&stage.main.stores) {
+            let (value, dtype) = (self.draft.value(id), self.draft.value(id).dtype);
+            let (&Definition::RowFold(reducer), &[x, divisor]) =
+                (&value.definition, &value.operands[..])
+            else {
+                continue;
+            };
+            let about_mean = reducer.about_mean();
+            if about_mean.is_none() && reducer != Reducer::Mean {
+                continue;
+            }
+            let mean = *means.entry(x).or_insert_with(|| {
+                let count = Definition::Number(dtype.encode(len as f64));
+                let count = self.draft.push(dtype, count, ValueIds::new());
+                self.draft.push(dtype, Definition::RowFold(Reducer::Mean), smallvec![x, count])
+            });
+            match about_mean {
+                Some(reducer) => {
+                    self.define(id, Definition::RowFold(reducer), smallvec![x, mean, divisor])
+                }
+                None => self.define(id, Definition::Alias, smallvec![mean]),
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Rows that a GPU holds in registers. `kernels/rows/gpu.cl` has a sketch.
+
+use super::passes::{Fold, folds};
+use super::{Held, TEMPLATES};
+use crate::codegen::{Argument, Config, Expander, Lanes, Scope, Style, name};
+use crate::device::Profile;
+use crate::ir::{Affine, Function};
+use crate::kernel::{Definition, Draft, Grid, Instruction, ValueId};
+use crate::loops::shared::sizes::{SMALL, gpu_group, local_bytes, log2};
+use crate::loops::shared::{Launch, Schedule};
+
+/// The most elements of a row that an item holds.
+const MOST_LANES: usize = 16;
+
+const WARP: usize = 32;
+
+/// Fewer items than this do not fill a sector of memory with each load.
+const LEAST_SPAN: usize = 8;
+
+/// The items that hold a row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Team {
+    group: usize,
+    span: usize,
+    /// The most elements that one of them has.
+    lanes: usize,
+    /// Whether span and lanes fit the row closely, and are compiled in.
+    is_fitted: bool,
+}
+
+/// The states in local memory for each fold: one for each warp, where those can exchange registers.
+pub(super) fn shared_states(profile: &Profile, group: usize) -> usize {
+    if profile.nvidia > 0 { WARP } else { group }
+}
+
+impl Team {
+    pub fn of(profile: &Profile, rows: usize, len: usize) -> Option<Self> {
+        let (usual, needed) = (gpu_group(profile), len.div_ceil(MOST_LANES));
+        // Idle lanes compute too. But each fit is a kernel of its own, so only a large job gets a close one.
+        let is_fitted = rows * len >= 8 * SMALL && rows >= profile.units && usual >= 4 * WARP;
+        let team = if is_fitted {
+            let span = match needed {
+                ..=WARP => needed.next_power_of_two().max(LEAST_SPAN),
+                ..=256 => needed.next_multiple_of(WARP),
+                _ => needed.next_multiple_of(2 * WARP),
+            };
+            let group = if span <= WARP { 4 * WARP } else { span };
+            Self { group, span, lanes: len.div_ceil(span).next_multiple_of(2), is_fitted }
+        } else if len <= 4 * usual {
+            Self { group: usual, span: len.div_ceil(4).next_power_of_two(), lanes: 4, is_fitted }
+        } else {
+            let span = needed.next_power_of_two();
+            Self { group: span, span, lanes: MOST_LANES, is_fitted }
+        };
+        (team.group <= profile.max_group.min(1024)).then_some(team)
+    }
+
+    /// The elements of the tile. Each item's share is odd, which spreads the shares over the banks.
+    fn tile_len(&self) -> usize {
+        self.group * (self.lanes | 1)
+    }
+
+    pub fn local_bytes(&self, profile: &Profile, held: Held) -> usize {
+        let entries = if held.scans > 0 { self.group } else { shared_states(profile, self.group) };
+        held.states * entries + held.widest_scan * self.tile_len()
+    }
+
+    /// Whether the body draws random values, and all in the order of its own elements.
+    pub fn can_share_draws(&self, draft: &Draft, held: Held, body: &Grid) -> bool {
+        let is_draw = |id: &&ValueId| matches!(draft.value(**id).definition, Definition::Apply(function) if is_shared(function));
+        let in_order = |&id: &ValueId| {
+            let mut position = draft.value(draft.value(id).operands[0]);
+            while let Definition::Alias | Definition::Apply(Function::Cast) = position.definition {
+                position = draft.value(position.operands[0]);
+            }
+            let dense = |offset| Affine { offset, ..Affine::dense(&body.dims) };
+            matches!(&position.definition, Definition::Index(at) if at.factors.is_empty()
+                && at.affine.agrees_with(&dense(at.affine.offset), &body.dims))
+        };
+        let draws = || body.values.iter().filter(is_draw);
+        let Some(widest) = draws().map(|&id| draft.value(id).dtype.size()).max() else {
+            return false;
+        };
+        let held = Held { widest_scan: held.widest_scan.max(widest), ..held };
+        self.is_fitted
+            && body.batch.is_empty()
+            && body.rows.iter().chain(&body.cols).is_sorted()
+            && draws().all(in_order)
+            && self.local_bytes(draft.profile, held) <= local_bytes(draft.profile)
+    }
+
+    pub fn schedule(self, shares_draws: bool, body: &mut Grid) -> Schedule {
+        body.width = self.lanes.next_power_of_two();
+        let [rows, cols] = body.extents();
+        let sizes = [("rows", rows), ("cols", cols), ("shift", log2(self.span))];
+        let launch = Launch::new(rows.div_ceil(self.group / self.span), &sizes);
+        let span = self.is_fitted.then_some(self.span);
+        Schedule::new(Registers { span, lanes: self.lanes, shares_draws }, self.group, vec![launch])
+    }
+}
+
+fn is_shared(function: Function) -> bool {
+    matches!(function, Function::Uniform | Function::Normal)
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Registers {
+    /// `None` if it is an argument.
+    span: Option<usize>,
+    lanes: usize,
+    /// Whether a group makes its random values together, and deals them out through the tile.
+    shares_draws: bool,
+}
+
+impl Config for Registers {
+    fn family(&self) -> &'static str {
+        "rows"
+    }
+
+    fn style(&self) -> Style {
+        Style { library: &TEMPLATES, lanes: Lanes::Along }
+    }
+
+    fn statements(&self, expander: &mut Expander) -> String {
+        let (kernel, body) = (expander.kernel, &expander.kernel.main);
+        let sized = |scope: Scope| scope.with("SHARE", self.lanes | 1).with("LANES", self.lanes);
+        let (mut declarations, mut tile_bytes) = (String::new(), 0);
+        for fold @ Fold { number, is_scan, .. } in folds(body) {
+            let own = Scope::new(body.values[number].dtype, body.width).with("n", number);
+            let state = sized(fold.state_scope(expander)).with_flag("scan", is_scan);
+            declarations += &(expander.fragment("row_memory", &state) + "\n");
+            let statement = if is_scan {
+                tile_bytes = tile_bytes.max(own.dtype.size());
+                let scan = expander.fragment("scan_share", &state);
+                expander.fragment(
+                    "row_scan",
+                    &sized(own).with("x", name(fold.operands[0])).with("scan", scan),
+                )
+            } else {
+                let state = state.with("accumulate", fold.accumulate(expander));
+                let result = expander.expand("@with.finish(total$n, $divisor.s0)", &state);
+                expander.fragment("row_fold", &state)
+                    + &expander
+                        .expand("\nconst $T v$n = @splat($result);", &own.with("result", result))
+            };
+            expander.replaced.insert(number, statement);
+        }
+        for (number, value) in body.values.iter().enumerate().filter(|_| self.shares_draws) {
+            let Instruction::Apply(function) = value.instruction else { continue };
+            if let (true, &[position, stream, seed]) = (is_shared(function), &value.operands[..]) {
+                tile_bytes = tile_bytes.max(value.dtype.size());
+                let own = sized(Scope::new(value.dtype, body.width))
+                    .with_argument(Argument::Word(function.name().into()))
+                    .with("n", number)
+                    .with("position", name(position))
+                    .with("stream", name(stream))
+                    .with("seed", name(seed));
+                let statement = expander.fragment("shared_draw", &own);
+                expander.replaced.insert(number, statement);
+            }
+        }
+        let scope = sized(Scope::new(kernel.index, body.width))
+            .with("declarations", declarations)
+            .with("SPAN", self.span.unwrap_or(0))
+            .with("WORDS", (kernel.group * (self.lanes | 1) * tile_bytes).div_ceil(16))
+            .with_flag("fitted", self.span.is_some())
+            // NVIDIA's warps need no barrier to merge, and go on without the items that have left.
+            .with_flag(
+                "leaves",
+                self.span.is_some() && kernel.dialect.nvidia > 0 && tile_bytes == 0,
+            )
+            .with_flag("tiled", tile_bytes > 0);
+        let scope = expander.with_main(scope);
+        expander.fragment("registers_loop", &scope)
+    }
+}
