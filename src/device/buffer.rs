@@ -52,6 +52,10 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
+    pub fn is_adopted(&self) -> bool {
+        self.adopted
+    }
+
     pub fn new(device: &Device, bytes: u64) -> Result<Self> {
         // OpenCL has no buffers of no bytes.
         let allocation = (bytes > 0).then(|| device.allocate(bytes, false)).transpose()?;

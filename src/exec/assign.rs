@@ -52,6 +52,8 @@ pub(super) struct Indices {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Checks {
     Run,
+    /// The targets are new, so they may be written before the outcome is known.
+    Share,
     /// For the evaluation that is the check.
     Skip,
 }
@@ -136,7 +138,7 @@ fn assign_with(
 /// Into new arrays.
 pub(crate) fn evaluate(values: Values, device: &Device) -> Result<Values> {
     check_values("eval", &values, device)?;
-    evaluate_with(values, device, Checks::Run)
+    evaluate_with(values, device, Checks::Share)
 }
 
 pub(crate) fn evaluate_one(value: NodeRef, device: &Device) -> Result<NodeRef> {
@@ -157,6 +159,8 @@ pub(super) fn evaluate_with(values: Values, device: &Device, checks: Checks) -> 
 enum Attempt {
     Done,
     Again,
+    /// These indices have yet to be checked.
+    Check(Vec<NodeRef>),
     Detour,
 }
 
@@ -171,6 +175,15 @@ pub(super) fn write(
         match attempt(targets, &values, indices.as_ref(), checks)? {
             Attempt::Done => return Ok(()),
             Attempt::Again => {}
+            Attempt::Check(nodes) if checks == Checks::Share => {
+                return check::while_writing(&nodes, targets, &values);
+            }
+            Attempt::Check(nodes) => {
+                if indices.is_none() && check::while_replacing(&nodes, targets, &values)? {
+                    return Ok(());
+                }
+                check::indices(&nodes, targets[0].device())?;
+            }
             Attempt::Detour => {
                 log::debug!(
                     "going through a temporary: the right side overlaps a partial destination"
@@ -198,8 +211,8 @@ fn attempt(
         frozen.add(value, &target.layout, indices, &held);
     }
     if !frozen.unchecked.is_empty() {
-        if checks == Checks::Run {
-            return check::indices(&frozen.unchecked, device).map(|()| Attempt::Again);
+        if checks != Checks::Skip {
+            return Ok(Attempt::Check(frozen.unchecked.into_iter().cloned().collect()));
         }
         // What is computed from unchecked indices must not be remembered.
         frozen.cells.clear();

@@ -1,49 +1,59 @@
 //! Showing a plan without running it.
 
-use super::assign::{Values, check_values, unflattened};
+use super::assign::{check_values, unflattened};
 use super::check;
 use super::freeze::{Frozen, Held};
-use crate::device::{Device, Profile};
+use crate::device::Device;
 use crate::error::Result;
-use crate::fuse::{self, Plan};
+use crate::fuse;
 use crate::ir::{Graph, Layout, NodeRef};
 use std::fmt::Write;
 
-/// The graph of evaluating valid `values` into new arrays, and the largest indices that would be
-/// evaluated and waited for first.
-fn graph_and_checks(values: &[NodeRef]) -> (Graph, Values) {
+/// The graph of evaluating valid `values` into new arrays, and how many largest indices it finds beside
+/// them, which the host waits for.
+fn graph_and_checks(values: &[NodeRef]) -> (Graph, usize) {
     let values: Vec<_> = values
         .iter()
         .map(|value| unflattened(value, values.len() == 1).unwrap_or(value).clone())
         .collect();
+    let (graph, unchecked) = freeze(&values);
+    match unchecked.len() {
+        0 => (graph, 0),
+        checks => (freeze(&[&values[..], &check::largest(&unchecked)].concat()).0, checks),
+    }
+}
+
+fn freeze(values: &[NodeRef]) -> (Graph, Vec<NodeRef>) {
     let (held, mut frozen) = (Held::new(), Frozen::default());
-    for value in &values {
+    for value in values {
         frozen.add(value, &Layout::dense(value.shape), None, &held);
     }
     frozen.finish([].into_iter());
-    (frozen.graph.clone(), check::largest(&frozen.unchecked))
+    (frozen.graph.clone(), frozen.unchecked.into_iter().cloned().collect())
 }
 
+#[cfg(test)]
 pub(crate) fn graph_of(values: &[NodeRef]) -> Graph {
     graph_and_checks(values).0
 }
 
-pub(crate) fn plan_for(values: &[NodeRef], profile: &Profile) -> Plan {
+#[cfg(test)]
+pub(crate) fn plan_for(values: &[NodeRef], profile: &crate::device::Profile) -> fuse::Plan {
     fuse::plan(&graph_of(values), profile)
 }
 
 pub(crate) fn explain(values: &[NodeRef], device: &Device) -> Result<String> {
     check_values("explain", values, device)?;
-    let (graph, largest) = graph_and_checks(values);
+    let (graph, waits) = graph_and_checks(values);
     let plan = fuse::plan(&graph, device.profile());
-    let checks = plan_for(&largest, device.profile()).kernels;
-    let all = || checks.iter().chain(&plan.kernels);
-
-    let launches: usize = all().map(|planned| planned.launches.len()).sum();
-    let (kernels, waits) = (all().count(), largest.len());
+    let launches: usize = plan.kernels.iter().map(|planned| planned.launches.len()).sum();
+    let kernels = plan.kernels.len();
     let mut text =
         format!("// {device}: {kernels} kernel(s), {launches} launch(es), {waits} wait(s)\n");
-    for (number, planned) in (1..).zip(all()) {
+    if waits > 0 {
+        text += "// It checks indices, and the host waits for the outcome.\n";
+    }
+    for (number, planned) in (1..).zip(&plan.kernels) {
         let groups: Vec<_> =
             planned.launches.iter().map(|launch| launch.groups.to_string()).collect();
         let (name, groups, items) = (planned.name(), groups.join(", then "), planned.kernel.group);
@@ -51,12 +61,8 @@ pub(crate) fn explain(values: &[NodeRef], device: &Device) -> Result<String> {
             text,
             "\n// Kernel {number}: {name}, in {groups} group(s) of {items} item(s)."
         );
-        match planned.reason {
-            Some(reason) => _ = writeln!(text, "// Its result goes to a temporary: {reason}."),
-            None if number <= checks.len() => {
-                text += "// It checks indices, and the host waits for the outcome.\n"
-            }
-            None => {}
+        if let Some(reason) = planned.reason {
+            let _ = writeln!(text, "// Its result goes to a temporary: {reason}.");
         }
         text += &planned.source();
     }

@@ -31,6 +31,7 @@ pub(super) fn run(
     if frozen.is_stale() {
         return Ok(false);
     }
+    outputs.iter().for_each(|(array, _)| array.storage().set_greatest(None));
     let mut memory = Memory { frozen, outputs, temporaries: SmallVec::new() };
     memory.temporaries.resize_with(plan.temporaries.len(), || None);
     for (number, (planned, program)) in plan.kernels.iter().zip(programs).enumerate() {

@@ -1,5 +1,6 @@
 //! Untyped expression nodes, layouts, element types and the table of operations.
 
+mod bounds;
 pub(crate) mod build;
 pub(crate) mod collective;
 mod dtype;

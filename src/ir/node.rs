@@ -58,7 +58,7 @@ pub(crate) struct Leaf {
     /// An array with a copy of the elements, made before they were overwritten or let go.
     pub moved: OnceLock<NodeRef>,
     /// Whether it is the array's own leaf, rather than a view's.
-    is_array: bool,
+    pub is_array: bool,
 }
 
 /// Operands have the node's own shape, or are scalars, unless the variant says otherwise.

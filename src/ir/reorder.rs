@@ -4,7 +4,7 @@ use super::build::{
     along_axis, apply, cast, common_device, constant, deferred, filled, node, positions, wrapped,
 };
 use super::slicing::axis_len;
-use super::{DType, Function, Kind, NodeRef, Operation, reciprocal};
+use super::{DType, Function, Kind, NodeRef, Operation, bounds, reciprocal};
 use crate::error::{Error, Result};
 use crate::shape::Shape;
 use smallvec::smallvec;
@@ -115,9 +115,9 @@ pub(crate) fn concat(name: &'static str, axis: usize, [first, second]: [NodeRef;
     })
 }
 
-/// Users' indices, marked for the check that comes before any write.
+/// Users' indices, marked for a check unless they are known to be in range.
 pub(crate) fn marked(operation: &'static str, indices: NodeRef, len: usize) -> NodeRef {
-    let passed = (indices.shape.len() == 0).into();
+    let passed = (indices.shape.len() == 0 || bounds::greatest(&indices) < len as i128).into();
     wrapped(indices, |indices| Kind::Checked { indices, operation, len, passed })
 }
 

@@ -19,10 +19,14 @@ pub(crate) struct Storage {
     readers: Mutex<Readers>,
     /// The weights of the leaves that read here.
     wanted: AtomicU64,
+    /// The greatest element, if these are indices that were checked since their last write.
+    greatest: AtomicU64,
 }
 
 /// The weight of an array's own leaf, which is more than any buffer holds.
 pub(super) const WHOLE: u64 = 1 << 60;
+
+const UNKNOWN: u64 = u64::MAX;
 
 /// A view's bytes, and what a buffer of its own would cost beside them.
 pub(super) fn weight(bytes: usize) -> u64 {
@@ -37,7 +41,18 @@ static HAS_SPARSE: AtomicBool = AtomicBool::new(false);
 impl Storage {
     /// It is made for an array's leaf, which is counted.
     pub(super) fn new(buffer: Buffer) -> Arc<Self> {
-        Arc::new(Self { buffer, readers: Mutex::default(), wanted: AtomicU64::new(WHOLE) })
+        let (wanted, greatest) = (WHOLE.into(), UNKNOWN.into());
+        Arc::new(Self { buffer, readers: Mutex::default(), wanted, greatest })
+    }
+
+    pub fn greatest(&self) -> Option<u64> {
+        Some(self.greatest.load(Ordering::Acquire)).filter(|&greatest| greatest != UNKNOWN)
+    }
+
+    /// Every write must set it to `None` first.
+    #[inline]
+    pub fn set_greatest(&self, greatest: Option<u64>) {
+        self.greatest.store(greatest.unwrap_or(UNKNOWN), Ordering::Release);
     }
 
     pub(super) fn register(&self, leaf: &NodeRef, weight: u64) {

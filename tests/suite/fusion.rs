@@ -152,6 +152,67 @@ fn kernels_are_cut_at_their_limits() -> Outcome {
 }
 
 #[test]
+fn indices_are_checked_in_the_kernel_that_uses_them() -> Outcome {
+    let (table, mut y) = (vector(&counting(1000)), vector(&[7.0_f32; 100]));
+    let place = vector(&counting(100));
+    let at = |scale: f32| table.gather((&place * scale).cast::<u32>());
+    let want: Vec<_> = counting(100).iter().map(|x| 3.0 * x).collect();
+    assert_eq!(launches(|| at(3.0).eval()), 1);
+    assert_error(y.assign(at(11.0)), &["index 1089"]);
+    assert_error(y.select_mut(..).rev_mut().assign(at(11.0)), &["index 1089"]);
+    assert_equal("untouched", &y.to_vec()?, &[7.0; 100]);
+    assert_eq!(launches(|| y.assign(at(3.0))), 1);
+    assert_equal("replaced", &y.to_vec()?, &want);
+    Ok(())
+}
+
+#[test]
+fn indices_are_checked_once_until_they_change() -> Outcome {
+    let (table, mut indices) = (vector(&counting(10)), vector(&[3_u32, 8, 0]));
+    let waits = |gathered: VectorExpr<f32>| trace(|| gathered.eval().unwrap()).1.downloads;
+    assert_eq!([0; 2].map(|_| waits(table.gather(&indices))), [1, 0]);
+    assert_eq!(waits(table.gather(indices.select(1..) + 1)), 0);
+    assert_error(table.gather(&indices + 2).eval(), &["index 10"]);
+    assert_error(table.select(..8).gather(&indices).eval(), &["index 8"]);
+
+    let before = indices.select(1..2).expr();
+    indices.write_from(&[1, 10, 2])?;
+    assert_error(table.gather(&indices).eval(), &["index 10"]);
+    indices.select_mut(1..2).assign(0_u32)?;
+    assert_eq!(table.gather(&indices).to_vec()?, [1.0, 0.0, 2.0]);
+    assert_error(table.select(..8).gather(before).eval(), &["index 8"]);
+    indices += 8;
+    assert_error(table.gather(&indices).eval(), &["index 10"]);
+    Ok(())
+}
+
+#[test]
+fn indices_that_cannot_be_out_of_range_are_not_checked() {
+    let (x, n) = (vector(&[-5.0_f32, f32::NAN, 1e9]), vector(&[-7_i32, 3, i32::MAX]));
+    let table = vector(&counting(10));
+    let is_checked = |indices: VectorExpr<u32>| {
+        table.gather(indices).explain().unwrap().contains("checks indices")
+    };
+    let up_to = |top: i32| {
+        [
+            x.clamp(0.0, top as f32 - 0.5).round().cast::<u32>(),
+            minimum(x.cast::<u32>(), top as u32),
+            n.cast::<u32>() % (top as u32 + 1),
+            (n.rem_euclid(top) + 1).cast::<u32>(),
+            n.clamp(0, top).cast::<u32>(),
+            ClRng::new(1).integers(3, 2..=top as u32),
+            matrix(2, top as usize + 1, &counting(2 * top as usize + 2))
+                .argmax_axis(Axis(1))
+                .cast::<u32>(),
+        ]
+    };
+    assert_eq!(up_to(9).map(is_checked), [false; 7]);
+    assert_eq!(up_to(10).map(is_checked), [true; 7]);
+    // These wrap around.
+    assert!(is_checked(minimum(x.cast::<u32>(), 5) - 1) && is_checked((&n % 5).cast::<u32>()));
+}
+
+#[test]
 fn a_wide_stencil_of_a_computed_matrix_is_one_launch() -> Outcome {
     let (a, b) = (matrix(9, 9, &counting(81)), matrix(9, 9, &[2.0; 81]));
     let product = &a * &b + 1.0;
