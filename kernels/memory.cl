@@ -234,6 +234,10 @@ INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
   $each{if (count > $l) p[$l * step] = elements[$l];}
 }
 
+// Into an array on a CPU's stack, which has room for all lanes.
+//: keep_lanes plain !bool = (void)(*(@unaligned *)($1) = $0)
+//: keep_lanes = @to_elements($0, $1)
+
 //: store_local scalar
 INLINE void $self($T x, __local $E *p) {
   $E elements[1];

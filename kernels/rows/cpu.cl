@@ -1,9 +1,6 @@
 // Rows that a CPU reduces or scans, and then uses again. Each fold makes a pass, which leaves the row in
 // the cache for the next, and its scans and expensive values in stashes.
 
-//: keep_lanes plain = (void)(*(@unaligned *)($1) = $0)
-//: keep_lanes = @to_elements($0, $1)
-
 //: row_pass cpu
 // Uses: cols
 // Declares: total

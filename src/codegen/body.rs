@@ -137,6 +137,15 @@ impl Expander<'_> {
             Instruction::Apply(function) => self.apply(body, value, *function, &operands),
             Instruction::Custom(custom) => self.custom(custom, &operands, width),
             Instruction::Loop(looping) => return self.looping(body, number, *looping),
+            Instruction::FromTile { tile, shift: [down, right] } => self.call(
+                "from_tile",
+                &[format!("tile{tile}"), down.to_string(), right.to_string()],
+                scope,
+            ),
+            Instruction::ToTile(tile) => {
+                return self.call("to_tile", &[format!("tile{tile}"), operands[0].clone()], scope)
+                    + ";";
+            }
             Instruction::Collected(_) if operands.is_empty() => "collected".into(),
             Instruction::Collected(fold) => {
                 let (reducer, dtype) = self.kernel.folds[*fold];

@@ -259,7 +259,7 @@ impl<'a> Expander<'a> {
                 "complex" => scope.dtype = scope.dtype.complex(),
                 "single" => scope.dtype = DType::F32,
                 "index" => scope.dtype = self.kernel.index,
-                "global" | "private" | "uniform" | "normal" | "bits" | "min" | "max" => {
+                "global" | "local" | "private" | "uniform" | "normal" | "bits" | "min" | "max" => {
                     scope.argument = Argument::Word(prefix.into())
                 }
                 "one" => scope.width = 1,

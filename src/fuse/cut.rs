@@ -36,7 +36,7 @@ pub(super) struct Cuts<'a> {
 pub(super) struct Cost {
     pub own: usize,
     /// Of everything down to the leaves and the collective operations.
-    subtree: usize,
+    pub subtree: usize,
     /// The longest chain of collective operations. Those of one level do not depend on each other.
     pub level: u32,
     /// Whether it reads no result of a collective operation but scalars.
@@ -229,7 +229,7 @@ impl<'a> Cuts<'a> {
             return Some("the kernel is at its limit of arguments, operations or temporaries");
         }
 
-        let Overheads { hidden, pass, launch } = Overheads::of(self.form);
+        let Overheads { hidden, pass, launch, .. } = Overheads::of(self.form);
         let len = self.vertex(id).shape.len() as f64;
         let work: f64 = requests.iter().map(|request| request.site.work).sum();
         // A scalar is computed once for all of an item's lanes.

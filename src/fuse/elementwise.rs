@@ -10,6 +10,11 @@ use smallvec::smallvec;
 
 impl Lowering<'_> {
     pub fn lower_elementwise(&mut self, id: u32, operation: &Operation, requests: &[Request]) {
+        if matches!(operation, Operation::Apply(_) | Operation::Custom(_))
+            && let Some(request) = self.tile(id, requests)
+        {
+            return self.lower_elementwise(id, operation, &[request]);
+        }
         let is_repeated = !self.stays_in_row(id, requests);
         if let Some(reason) = self.cuts.reason(id, operation, requests, &self.stages, is_repeated) {
             let stage = self.new_stage(self.dims(id), Some(reason));

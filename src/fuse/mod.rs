@@ -16,6 +16,7 @@ mod plan;
 mod planned;
 mod rows;
 mod stage;
+mod tiles;
 
 pub(crate) use plan::{Plan, argument_limit, plan};
 pub(crate) use planned::{Planned, Temporary, Touch};

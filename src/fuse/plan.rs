@@ -62,7 +62,10 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
             VertexKind::Leaf { .. } | VertexKind::Constant => {}
         }
     }
-    (0..lowering.stages.len()).for_each(|stage| lowering.finish_rows(stage));
+    for stage in 0..lowering.stages.len() {
+        lowering.finish_rows(stage);
+        lowering.tile_loads(stage);
+    }
     let Lowering { draft, stages, mut temporaries, mut kept, .. } = lowering;
     let stages = stages.into_iter().flat_map(|stage| stage.settled(draft.index));
     let kernels = stages.map(|stage| Planned::new(&draft, stage, &mut temporaries)).collect();

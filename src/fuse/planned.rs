@@ -9,7 +9,7 @@ use crate::kernel::{
     ScratchElement, Signature, Slot,
 };
 use crate::loops::shared::{Launch, sizes};
-use crate::loops::{map, reduce};
+use crate::loops::{map, reduce, stencil};
 use crate::shape::Shape;
 
 pub(crate) struct Planned {
@@ -79,6 +79,7 @@ impl Planned {
             Anchor::Reduce { folded, reducers } => {
                 reduce::schedule(draft, folded, reducers, &mut main, &mut feeds[0])
             }
+            Anchor::Tiles => stencil::schedule(draft, &stage.tiles, &mut main, &mut feeds),
             Anchor::Job(job) => job.schedule(draft, &mut main, &mut feeds),
         };
 

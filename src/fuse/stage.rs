@@ -24,6 +24,8 @@ pub(super) struct Stage {
     /// How its rows stay on chip, if it folds them and uses them again.
     pub rows: Option<Rows>,
     pub held: Held,
+    /// The element type of each tile.
+    pub tiles: Vec<DType>,
     /// The large results of collective operations that it reads, which all exist at once.
     pub large_reads: usize,
 }
@@ -50,6 +52,8 @@ pub(super) enum Anchor {
         folded: AxisSet,
         reducers: Vec<(Reducer, DType)>,
     },
+    /// The feeds fill tiles, which are read at nearby offsets.
+    Tiles,
     Job(Box<dyn Job>),
 }
 
@@ -86,7 +90,7 @@ impl StageBody {
 
 impl Stage {
     pub fn new(dims: Dims, index: DType, reason: Option<&'static str>) -> Self {
-        let (feeds, cost, reserved, rows, held, large_reads) = Default::default();
+        let (feeds, cost, reserved, rows, held, tiles, large_reads) = Default::default();
         let (main, arguments) = (StageBody::over(dims), Signature::new(index));
         Self {
             main,
@@ -98,6 +102,7 @@ impl Stage {
             reserved,
             rows,
             held,
+            tiles,
             large_reads,
         }
     }

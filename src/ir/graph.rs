@@ -21,6 +21,15 @@ pub(crate) struct Graph {
     /// Operands come before their users.
     pub vertices: SmallVec<[Vertex; INLINE_VERTICES]>,
     pub outputs: SmallVec<[Output; 2]>,
+    pub neighbours: Vec<Neighbour>,
+}
+
+/// A leaf that lies as the leaf `first` does, `distance` elements further on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Neighbour {
+    pub leaf: u32,
+    pub first: u32,
+    pub distance: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

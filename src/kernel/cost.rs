@@ -38,13 +38,15 @@ pub(crate) struct Overheads {
     /// Writing or reading one element of a temporary.
     pub pass: f64,
     pub launch: f64,
+    /// Passing one element through a tile, with the halo and the reads.
+    pub tile: usize,
 }
 
 impl Overheads {
     pub fn of(form: Form) -> Self {
         match form {
-            Form::Gpu => Self { hidden: 32.0, pass: 32.0, launch: 1e8 },
-            Form::Cpu => Self { hidden: 12.0, pass: 8.0, launch: 1e6 },
+            Form::Gpu => Self { hidden: 32.0, pass: 32.0, launch: 1e8, tile: 64 },
+            Form::Cpu => Self { hidden: 12.0, pass: 8.0, launch: 1e6, tile: 64 },
         }
     }
 }

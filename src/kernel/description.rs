@@ -144,6 +144,12 @@ pub(crate) enum Instruction {
     Apply(Function),
     Custom(Arc<Custom>),
     Loop(Looping),
+    /// Reads a tile, this many rows down and columns to the right of where its body is.
+    FromTile {
+        tile: usize,
+        shift: [usize; 2],
+    },
+    ToTile(usize),
     /// What the loop has collected: its n-th reduction, whose divisor is the operand, or without an
     /// operand the loop's variable `collected`.
     Collected(usize),

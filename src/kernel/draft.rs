@@ -71,6 +71,11 @@ pub(crate) enum Definition {
     Apply(Function),
     Custom(Arc<Custom>),
     Loop(Looping),
+    FromTile {
+        tile: usize,
+        shift: [usize; 2],
+    },
+    ToTile(usize),
     Collected(usize),
     RowFold(Reducer),
     RowScan(Reducer),

@@ -102,6 +102,7 @@ impl Signature {
                 }
                 Instruction::Loop(Looping::Begin { .. }) => false,
                 Instruction::Loop(_)
+                | Instruction::FromTile { .. }
                 | Instruction::Collected(_)
                 | Instruction::RowFold(_)
                 | Instruction::RowScan(_) => true,
@@ -150,6 +151,8 @@ impl Signature {
             Definition::Apply(function) => Instruction::Apply(function),
             Definition::Custom(ref custom) => Instruction::Custom(custom.clone()),
             Definition::Loop(looping) => Instruction::Loop(looping),
+            Definition::FromTile { tile, shift } => Instruction::FromTile { tile, shift },
+            Definition::ToTile(tile) => Instruction::ToTile(tile),
             Definition::Collected(number) => Instruction::Collected(number),
             Definition::RowFold(reducer) => Instruction::RowFold(reducer),
             Definition::RowScan(reducer) => Instruction::RowScan(reducer),

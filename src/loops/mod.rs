@@ -10,6 +10,7 @@ pub(crate) mod reduce;
 pub(crate) mod rows;
 mod scan;
 pub(crate) mod shared;
+pub(crate) mod stencil;
 
 use crate::device::Profile;
 use crate::ir::{DType, JobKind};

@@ -24,6 +24,7 @@ const FUSE: &[&str] = &[
     "planned",
     "lowering",
     "rows",
+    "tiles",
     "elementwise",
     "collective",
     "iterate",

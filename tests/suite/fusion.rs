@@ -157,11 +157,11 @@ fn indices_are_checked_in_the_kernel_that_uses_them() -> Outcome {
     let place = vector(&counting(100));
     let at = |scale: f32| table.gather((&place * scale).cast::<u32>());
     let want: Vec<_> = counting(100).iter().map(|x| 3.0 * x).collect();
-    assert_eq!(launches(|| at(3.0).eval()), 1);
+    assert_eq!(trace(|| at(3.0).eval().unwrap()).1.launches, 1);
     assert_error(y.assign(at(11.0)), &["index 1089"]);
     assert_error(y.select_mut(..).rev_mut().assign(at(11.0)), &["index 1089"]);
     assert_equal("untouched", &y.to_vec()?, &[7.0; 100]);
-    assert_eq!(launches(|| y.assign(at(3.0))), 1);
+    assert_eq!(trace(|| y.assign(at(3.0)).map(drop).unwrap()).1.launches, 1);
     assert_equal("replaced", &y.to_vec()?, &want);
     Ok(())
 }

@@ -29,4 +29,5 @@ mod runtime;
 mod scatter;
 mod spacing;
 mod special_values;
+mod stencils;
 mod trees;

@@ -3,6 +3,7 @@
 use super::{Frozen, Visit};
 use crate::exec::table::Table;
 use crate::ir::{Graph, JobKind, Keep, Kind, Node, NodeRef, Operation, VertexKind};
+use crate::loops::stencil::LEAST_LOADS;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
@@ -16,6 +17,9 @@ const MANY_RESULTS: usize = 1 << 15;
 impl Frozen<'_> {
     /// Completes the graph. `arrays` are the destinations, whose own references are not readers.
     pub fn finish<'b>(&mut self, arrays: impl Iterator<Item = &'b NodeRef>) {
+        if self.large_views + 1 >= LEAST_LOADS {
+            self.find_neighbours();
+        }
         let mut reads_destination = false;
         for array in arrays.filter(|array| array.is_shared()) {
             reads_destination = true;

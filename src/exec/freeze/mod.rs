@@ -1,6 +1,7 @@
 //! From trees to a flat graph, and the buffers and scalars that the graph leaves out.
 
 mod exposure;
+mod neighbours;
 
 use super::assign::Indices;
 use super::table::Table;
@@ -8,6 +9,7 @@ use crate::ir::{
     DType, Graph, INLINE_VERTICES, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
     STORE_ALIGNMENT, Storage, Vertex, VertexKind, inline_steps,
 };
+use crate::loops::stencil::LEAST_ELEMENTS;
 use crate::shape::Shape;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -30,6 +32,8 @@ pub(super) struct Frozen<'a> {
     shared: Table<*const Node>,
     buffers: Table<*const Storage>,
     views: Table<(u32, i64, Shape, &'a [i64])>,
+    /// The large leaves that are not the first in their buffer.
+    large_views: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -220,6 +224,7 @@ impl<'a> Frozen<'a> {
             if DType::index_for(storage.buffer.len()) == DType::I64 {
                 self.widen(moved.map_or(node, |copy| copy).layout().span()[1]);
             }
+            self.large_views += usize::from(buffer != new && node.shape.len() >= LEAST_ELEMENTS);
             let kind = VertexKind::Leaf { buffer, steps: inline_steps(steps) };
             self.push(node, kind, [0; 4], 0, Bound::Memory(storage, *offset));
         }

@@ -1,0 +1,238 @@
+//! Giving a value that one kernel reads at several nearby offsets a tile, so that it is made once.
+//!
+//! Each tile is filled by a feed, whose axes are those of the main body and a *halo* more. A later feed
+//! runs before the earlier ones, which may read its tiles.
+
+use super::lookup::{Linear, Lookup};
+use super::lowering::Lowering;
+use super::stage::{Anchor, Request, Site, StageBody};
+use crate::device::Form;
+use crate::ir::{Affine, DType, Function, Layout};
+use crate::kernel::{Definition, Position, Slot, ValueId, ValueIds, cost};
+use crate::loops::stencil::{self, LEAST_LOADS, Reach, Shift};
+use crate::shape::Shape;
+use smallvec::smallvec;
+
+/// One read of a tile: the body that makes it, the value that it defines, and where it looks.
+#[derive(Clone, Copy)]
+struct Read {
+    feed: Option<u8>,
+    value: ValueId,
+    shift: Shift,
+}
+
+/// Loads that lie near the first of them, whose address is `address` in `slot`.
+struct Cluster {
+    slot: Slot,
+    address: Affine,
+    reads: Vec<Read>,
+}
+
+impl Lowering<'_> {
+    /// Whether a stage may run a stencil's loop.
+    fn can_tile(&self, stage: usize) -> bool {
+        let stage = &self.stages[stage];
+        let is_along_rows = |&store: &ValueId| match self.draft.value(store).definition {
+            Definition::Store(_, address) => address.steps[stage.main.dims.len() - 1] == 1,
+            _ => false,
+        };
+        matches!(stage.anchor, Anchor::None | Anchor::Tiles)
+            && stencil::suits(self.draft.profile, &stage.main.dims)
+            && stage.main.stores.iter().all(is_along_rows)
+            && self.cuts.can_read(stage, 2)
+    }
+
+    /// Has the reads come from a new tile, if there is room. Returns the site that must fill it, and the
+    /// shift of its first element. The value that it is filled with is still to be defined.
+    fn add_tile(
+        &mut self,
+        number: usize,
+        dtype: DType,
+        reads: &[Read],
+    ) -> Option<(Site, Shift, ValueId)> {
+        let stage = &mut self.stages[number];
+        let halo = |read: &Read| stencil::halo(&stage.main.dims, &stage.body(read.feed).dims);
+        let first = [0, 1].map(|n| reads.iter().map(|read| read.shift[n]).min().unwrap_or(0));
+        let last =
+            |n: usize| reads.iter().map(|read| read.shift[n] + halo(read)[n]).max().unwrap_or(0);
+        let halo = [0, 1].map(|n| last(n) - first[n]);
+        let bytes = stage.tiles.iter().chain([&dtype]).map(|dtype| dtype.size()).sum();
+        let dims = stencil::with_halo(self.draft.profile, &stage.main.dims, halo, bytes)?;
+
+        // Tiles that are filled together share what they are made from.
+        let after =
+            reads.iter().filter_map(|read| read.feed).max().map_or(0, |feed| usize::from(feed) + 1);
+        let feed = (after..stage.feeds.len())
+            .find(|&n| stage.feeds[n].dims == dims)
+            .unwrap_or_else(|| {
+                stage.feeds.push(StageBody::over(dims));
+                stage.feeds.len() - 1
+            });
+        let tile = stage.tiles.len();
+        stage.tiles.push(dtype);
+        stage.anchor = Anchor::Tiles;
+        let value = self.draft.push(dtype, Definition::Alias, ValueIds::new());
+        stage.feeds[feed].stores.push(self.draft.push(
+            dtype,
+            Definition::ToTile(tile),
+            smallvec![value],
+        ));
+        for read in reads {
+            let shift = [0, 1].map(|n| (read.shift[n] - first[n]) as usize);
+            self.define(read.value, Definition::FromTile { tile, shift }, ValueIds::new());
+        }
+        Some((self.site(number, Some(feed as u8)), first, value))
+    }
+
+    /// Answers the requests for a computed vertex from a tile, if that saves enough. Returns the request
+    /// that fills it, still to be answered.
+    pub fn tile(&mut self, id: u32, requests: &[Request]) -> Option<Request> {
+        let (stage, own, dims) = (requests[0].site.stage, self.cuts.cost(id), self.dims(id));
+        let is_worth =
+            (requests.len() - 1) * own.subtree >= cost::Overheads::of(self.draft.profile.form).tile;
+        if !is_worth
+            || own.varying.in_any_loop()
+            || !self.can_tile(stage)
+            || self.grains[id as usize].is_transposed(&dims)
+        {
+            return None;
+        }
+        let Lookup::Indices(first) = &requests[0].lookup else { return None };
+        let rank = self.stages[stage].main.dims.len();
+        // The vertex's axes that follow the body's last two, and so may be shifted.
+        let follows = |axis: Option<usize>| {
+            let moving = |n: &usize| axis.is_some_and(|axis| first[*n].affine.steps[axis] != 0);
+            let mut moving = (0..dims.len()).filter(moving);
+            let only = moving.next().filter(|_| moving.next().is_none())?;
+            (first[only].affine.steps == Affine::axis(axis?).steps).then_some(only)
+        };
+        let shifted = [follows(rank.checked_sub(2)), Some(follows(Some(rank - 1))?)];
+        if rank > 1 && shifted[0].is_none() {
+            return None;
+        }
+        let moved = |shift: Shift| {
+            let mut indices = first.to_vec();
+            for (axis, by) in shifted.into_iter().zip(shift) {
+                axis.into_iter().for_each(|axis| indices[axis].affine.offset += by);
+            }
+            Lookup::at(indices)
+        };
+        let read = |&Request { site, ref lookup, value, .. }: &Request| {
+            let Lookup::Indices(indices) = lookup else { return None };
+            let apart = |n: usize| indices[n].affine.offset - first[n].affine.offset;
+            let shift = shifted.map(|axis| axis.map_or(0, apart));
+            let is_plain = indices.iter().all(|index: &Linear| index.terms.is_empty());
+            (site.stage == stage && is_plain && *lookup == moved(shift)).then_some(Read {
+                feed: site.feed,
+                value,
+                shift,
+            })
+        };
+        let reads = requests.iter().map(read).collect::<Option<Vec<_>>>()?;
+        let (site, shift, value) = self.add_tile(stage, self.vertex(id).dtype, &reads)?;
+        Some(Request { site, lookup: moved(shift), value, reserve: 0 })
+    }
+
+    /// Sends a finished stage's loads of one array at nearby offsets through a tile. On a CPU the cache
+    /// is as quick as that.
+    pub fn tile_loads(&mut self, stage: usize) {
+        if self.draft.profile.form == Form::Gpu && self.can_tile(stage) {
+            for cluster in self
+                .clusters(stage)
+                .into_iter()
+                .filter(|cluster| cluster.reads.len() >= LEAST_LOADS)
+            {
+                self.tile_cluster(stage, &cluster);
+            }
+        }
+    }
+
+    fn clusters(&self, number: usize) -> Vec<Cluster> {
+        let (stage, mut clusters) = (&self.stages[number], Vec::<Cluster>::new());
+        for feed in (0..stage.feeds.len() as u8).map(Some).chain([None]) {
+            for value in self.draft.in_order(&stage.body(feed).stores) {
+                let Definition::Load { mut slot, ref position, reach: None } =
+                    self.draft.value(value).definition
+                else {
+                    continue;
+                };
+                let mut address = position.affine;
+                if let Slot::Leaf { vertex, .. } = &mut slot
+                    && let Some(neighbour) =
+                        self.graph.neighbours.iter().find(|x| x.leaf == *vertex)
+                {
+                    (*vertex, address.offset) =
+                        (neighbour.first, address.offset + neighbour.distance);
+                }
+                let Some(reach) = Reach::of(&stage.main.dims, &address.steps) else { continue };
+                let joined = clusters.iter_mut().find_map(|cluster| {
+                    let is_alike = (cluster.slot, cluster.address.steps) == (slot, address.steps);
+                    let shift = reach
+                        .shift(address.offset - cluster.address.offset)
+                        .filter(|_| is_alike)?;
+                    cluster.reads.push(Read { feed, value, shift });
+                    Some(())
+                });
+                if joined.is_none() {
+                    clusters.push(Cluster {
+                        slot,
+                        address,
+                        reads: vec![Read { feed, value, shift: [0; 2] }],
+                    });
+                }
+            }
+        }
+        clusters
+    }
+
+    fn tile_cluster(&mut self, stage: usize, Cluster { slot, address, reads }: &Cluster) {
+        let dims = self.stages[stage].main.dims;
+        let row_step = dims.len().checked_sub(2).map_or(0, |axis| address.steps[axis]);
+        let at = |[down, right]: Shift| Affine {
+            offset: address.offset + down * row_step + right,
+            ..*address
+        };
+        let spans =
+            reads.iter().map(|read| at(read.shift).span(&self.stages[stage].body(read.feed).dims));
+        let [low, high] =
+            spans.fold([i64::MAX, i64::MIN], |all, own| [all[0].min(own[0]), all[1].max(own[1])]);
+        let dtype = self.draft.value(reads[0].value).dtype;
+        let Some((site, shift, value)) = self.add_tile(stage, dtype, reads) else { return };
+
+        let position = Position { affine: at(shift), factors: smallvec![] };
+        if position.affine.span(&self.stages[stage].body(site.feed).dims) == [low, high] {
+            return self.define(
+                value,
+                Definition::Load { slot: *slot, position, reach: None },
+                ValueIds::new(),
+            );
+        }
+        // A stencil without corners has a tile whose first and last may lie outside the array.
+        let index = self.draft.index;
+        let relative = Position {
+            affine: Affine { offset: position.affine.offset - low, ..position.affine },
+            ..position
+        };
+        let parts = [
+            Definition::Index(relative),
+            Definition::Number(0),
+            Definition::Number((high - low) as u128),
+        ];
+        let operands = parts.map(|part| self.draft.push(index, part, ValueIds::new()));
+        let within = self.draft.push(
+            index,
+            Definition::Apply(Function::Clamp),
+            operands.into_iter().collect(),
+        );
+        let reach = Layout {
+            shape: Shape::vector((high - low + 1) as usize),
+            address: Affine::new(low, &[1]),
+        };
+        let position = Position { affine: Affine::new(low, &[]), factors: smallvec![1] };
+        self.define(
+            value,
+            Definition::Load { slot: *slot, position, reach: Some(reach.into()) },
+            smallvec![within],
+        );
+    }
+}
