@@ -1,8 +1,7 @@
 //! The benchmarks.
 //!
-//! `cargo bench -- [section…] [--only name] [--csv file]`. The default section is `workloads`; the
-//! others are `axes`, `products`, `transfers`, `first-call`, `long-expressions`, `programs`, `kinds`, `fields`,
-//! `functions`, `sweep` and `axes-sweep`.
+//! `cargo bench -- [section…] [--only name] [--seed number] [--csv file]`. The default section is
+//! `workloads`, and `main` lists the others.
 
 mod axes;
 mod baselines;
@@ -23,12 +22,13 @@ use timing::Report;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Outcome {
-    let (mut sections, mut only, mut csv) = (Vec::new(), None, None);
+    let (mut sections, mut only, mut csv, mut seed) = (Vec::new(), None, None, 1);
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--bench" => {}
             "--only" => only = arguments.next(),
+            "--seed" => seed = arguments.next().unwrap_or_default().parse()?,
             "--csv" => csv = arguments.next(),
             "--first-call-child" => {
                 return first_call::child(&arguments.next().unwrap_or_default());
@@ -44,12 +44,14 @@ fn main() -> Outcome {
     let device = Device::best()?;
     println!("{}; {}", device.name(), device.driver());
     for section in sections {
-        let mut report = Report::new(&section, only.clone());
+        let mut report = Report::new(&section, only.clone(), seed);
         match section.as_str() {
             "workloads" => workloads::run(&device, &mut report)?,
             "products" => products::run(&device, &mut report)?,
             "axes" => axes::run(&device, &mut report)?,
             "axes-sweep" => sweep::axes(&device, &mut report)?,
+            "rows" => sweep::rows(&device, &mut report)?,
+            "compositions" => sweep::compositions(&device, &mut report)?,
             "transfers" => transfers::run(&device, &mut report)?,
             "first-call" | "long-expressions" => {
                 first_call::run(&section, &device, &environment, &mut report)?

@@ -54,12 +54,14 @@ impl Row {
 pub struct Report {
     section: String,
     only: Option<String>,
+    /// For the cases that are drawn at random.
+    pub seed: u64,
     rows: Vec<Row>,
 }
 
 impl Report {
-    pub fn new(section: &str, only: Option<String>) -> Self {
-        Self { section: section.into(), only, rows: Vec::new() }
+    pub fn new(section: &str, only: Option<String>, seed: u64) -> Self {
+        Self { section: section.into(), only, seed, rows: Vec::new() }
     }
 
     pub fn wants(&self, name: &str) -> bool {

@@ -10,6 +10,7 @@ pub(super) const JOBS: &[(&str, Job)] = &[
     ("blur", blur),
     ("n-body", n_body),
     ("euler steps", euler_steps),
+    ("euler loop", euler_loop),
     ("interpolation", interpolation),
     ("covariance", covariance),
     ("complex product", complex_product),
@@ -73,6 +74,14 @@ fn euler_steps(bench: &mut Bench, name: &str) -> Outcome {
     bench.time((name, &[len], 6 * len), || {
         let start = (x.expr(), y.expr(), z.expr());
         Ok((0..20).fold(start, |point, _| lorenz_step(point)).eval()?.0)
+    })
+}
+
+fn euler_loop(bench: &mut Bench, name: &str) -> Outcome {
+    let (len, steps) = (bench.scaled(1 << 22), 1000);
+    let (x, y, z) = (vector(len, 1)?, vector(len, 2)?, vector(len, 3)?);
+    bench.time((name, &[len, steps], 0), || {
+        Ok(iterate(steps, (&x, &y, &z), |point, _| lorenz_step(point)).eval()?.0)
     })
 }
 

@@ -7,9 +7,12 @@ macro_rules! cases {
     };
 }
 
+mod arithmetic;
 mod axes;
+mod compositions;
 mod functions;
 mod matrices;
+mod rows;
 mod vectors;
 
 use crate::timing::{Report, time_briefly};
@@ -43,6 +46,21 @@ impl Sweep<'_> {
         self.timed(name, |sweep| Ok(passes * sweep.setting.2 as f64 * sweep.per_byte), call)
     }
 
+    /// As [`case`](Self::case), but the floor is the time of its `arithmetic` if that is longer.
+    fn bounded<V>(
+        &mut self,
+        name: &str,
+        passes: f64,
+        arithmetic: f64,
+        call: impl FnMut() -> Result<V>,
+    ) -> Outcome {
+        self.timed(
+            name,
+            |sweep| Ok(arithmetic.max(passes * sweep.setting.2 as f64 * sweep.per_byte)),
+            call,
+        )
+    }
+
     fn timed<V>(
         &mut self,
         name: &str,
@@ -51,9 +69,15 @@ impl Sweep<'_> {
     ) -> Outcome {
         let (name, size) = (format!("{} {name}", self.setting.0), &self.setting.1);
         if self.report.wants(&format!("{name} {size}")) {
-            let launch = self.least[usize::from(trace(&mut call).1.downloads > 0)];
+            let counts = trace(&mut call).1;
+            let launch = self.least[usize::from(counts.downloads > 0)];
             let elapsed = time_briefly(self.device, || Ok(call().map(drop)?))?;
-            let row = vec![("clfuse", elapsed), ("floor", floor(self)?), ("launch", launch)];
+            let row = vec![
+                ("clfuse", elapsed),
+                ("floor", floor(self)?),
+                ("launch", launch),
+                ("launches", counts.launches as f64),
+            ];
             self.report.add(&name, size, row);
         }
         Ok(())
@@ -97,4 +121,12 @@ pub fn axes(device: &Device, report: &mut Report) -> Outcome {
 
 pub fn operations(device: &Device, report: &mut Report) -> Outcome {
     run(device, report, &[vectors::all, matrices::all])
+}
+
+pub fn rows(device: &Device, report: &mut Report) -> Outcome {
+    run(device, report, &[rows::all])
+}
+
+pub fn compositions(device: &Device, report: &mut Report) -> Outcome {
+    run(device, report, &[compositions::all])
 }
