@@ -58,7 +58,7 @@ impl Entry {
         Some(binary)
     }
 
-    /// Asks for the binary only once there is a file to put it in: PoCL compiles again to give it.
+    /// Asks for the binary only once there is a file to put it in.
     pub fn store(&self, binary: impl FnOnce() -> Option<Vec<u8>>) {
         if let Some(path) = self.path()
             && let Err(error) = self.write(&path, binary)

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod buffer;
+mod builtins;
 mod commands;
 mod discover;
 mod disk_cache;
@@ -22,6 +23,7 @@ mod trust;
 
 pub(crate) use arguments::Argument;
 pub(crate) use buffer::Buffer;
+pub(crate) use builtins::Builtins;
 pub(crate) use discover::found;
 pub use pool::Memory;
 pub(crate) use profile::{Form, LARGE_STACK, Profile};

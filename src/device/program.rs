@@ -1,6 +1,7 @@
 //! Building a kernel, from source or from the disk cache, and enqueueing it.
 
 use super::arguments::Arguments;
+use super::builtins::{self, Builtins};
 use super::commands::Commands;
 use super::disk_cache::Entry;
 use super::handle::{Handle, check, failed};
@@ -41,16 +42,22 @@ impl Program {
     pub fn build(
         device: &Device,
         source: &str,
+        builtins: Builtins,
         sizes: impl Iterator<Item = Option<usize>>,
         group: usize,
     ) -> Result<Self> {
         let (started, visit) = (Instant::now(), exit::visit_compiler());
-        let builder = Builder::new(device)?;
+        let is_pocl = device.0.facts.maker == Maker::PoclCpu;
+        let builder = Builder::new(device, is_pocl && builtins == Builtins::Listed)?;
         let options = builder.options.to_string_lossy();
         let entry = Entry::new(&[source, &options, device.name(), device.driver()]);
-        let cached = entry.load().and_then(|binary| builder.load(&binary).ok());
-        let is_cached = cached.is_some();
-        let (program, kernel) = cached.map_or_else(|| builder.compile(source), Ok)?;
+        // PoCL compiles a kernel a second time to give its binary. It has a cache of its own, so its entries
+        // are empty, and only tell that the kernel is there.
+        let stored = entry.load();
+        let loaded =
+            stored.as_ref().filter(|_| !is_pocl).and_then(|binary| builder.load(binary).ok());
+        let is_cached = loaded.is_some() || is_pocl && stored.is_some();
+        let (program, kernel) = loaded.map_or_else(|| builder.compile(source), Ok)?;
 
         let arguments = Mutex::new(Arguments::new(sizes));
         let group_limit = builder.group_limit(&kernel)?;
@@ -58,11 +65,11 @@ impl Program {
         let compiles_late = device.0.facts.is_cpu && device.0.facts.maker != Maker::IntelCpu;
         let built =
             Self { kernel, group, group_limit, arguments, compiles_again: compiles_late.into() };
+        if compiles_late && group <= group_limit && (is_pocl || !is_cached) {
+            built.warm_up(device)?;
+        }
         if !is_cached {
-            if compiles_late && group <= group_limit {
-                built.warm_up(device)?;
-            }
-            entry.store(|| binary(&program));
+            entry.store(|| if is_pocl { Some(Vec::new()) } else { binary(&program) });
         }
         drop(visit);
         if is_cached {
@@ -78,8 +85,7 @@ impl Program {
     }
 
     /// PoCL finishes compiling at the first launch. An empty launch on the side queue keeps
-    /// that wait away from other threads' work and from process exit, and puts the result into
-    /// the binary that is saved.
+    /// that wait away from other threads' work and from process exit.
     fn warm_up(&self, device: &Device) -> Result<()> {
         let Queue { side, placeholder, .. } = device.queue()?;
         let count = self.arguments.lock().len();
@@ -125,10 +131,11 @@ struct Builder<'a> {
     device: &'a Device,
     context: ffi::cl_context,
     options: CString,
+    skips_header: bool,
 }
 
 impl<'a> Builder<'a> {
-    fn new(device: &'a Device) -> Result<Self> {
+    fn new(device: &'a Device, skips_header: bool) -> Result<Self> {
         let mut options = String::from("-w");
         if device.rounds_division() {
             options += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -136,11 +143,22 @@ impl<'a> Builder<'a> {
         if settings()?.simulated.no_subnormals {
             options += " -cl-denorms-are-zero";
         }
+        if skips_header {
+            options += builtins::SKIP_HEADER;
+        }
         let options = CString::new(options).expect("the options hold no NUL");
-        Ok(Self { device, context: device.queue()?.context.as_core().as_ptr(), options })
+        Ok(Self {
+            device,
+            context: device.queue()?.context.as_core().as_ptr(),
+            options,
+            skips_header,
+        })
     }
 
     fn compile(&self, source: &str) -> Result<(Handle, Handle)> {
+        let declarations =
+            if self.skips_header { builtins::declarations(source) } else { String::new() };
+        let source = declarations + source;
         let (text, len) = (source.as_ptr().cast(), source.len());
         // SAFETY: one string of the given length is passed, and the call returns a program.
         let program = unsafe {

@@ -3,11 +3,11 @@
 //! A new length misses the first and hits the second. Neither lock is held while planning or compiling.
 
 use crate::codegen;
-use crate::device::{Device, Profile, Program};
+use crate::device::{Builtins, Device, Profile, Program};
 use crate::error::{Error, Result};
 use crate::fuse::{self, Plan, Planned};
 use crate::ir::Graph;
-use crate::kernel::Kernel;
+use crate::kernel::{Instruction, Kernel, Value};
 use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
@@ -108,11 +108,22 @@ fn program(planned: &Planned, device: &Device) -> Result<Arc<Program>> {
 
 fn build(planned: &Planned, device: &Device) -> Result<Program> {
     let Planned { kernel, config, .. } = planned;
-    let build =
-        |source: String| Program::build(device, &source, kernel.parameter_sizes(), kernel.group);
-    match build(planned.source()) {
+    let build = |source: String, builtins| {
+        Program::build(device, &source, builtins, kernel.parameter_sizes(), kernel.group)
+    };
+    let is_custom = |value: &Value| matches!(value.instruction, Instruction::Custom(_));
+    let builtins = if kernel.is_gpu() || kernel.values().any(is_custom) {
+        Builtins::Any
+    } else {
+        Builtins::Listed
+    };
+    match build(planned.source(), builtins) {
         // Line directives would clutter every kernel, so they are only added for a log that is needed.
-        Err(Error::Build { .. }) => build(codegen::source_with_lines(kernel, &**config)),
+        Err(Error::Build { log, .. }) => {
+            let again = build(codegen::source_with_lines(kernel, &**config), Builtins::Any);
+            debug_assert!(again.is_err(), "only the whole header lets this build: {log}");
+            again
+        }
         built => built,
     }
 }
