@@ -7,8 +7,11 @@ use super::scope::{Argument, Lanes, Scope};
 use super::template::{Expander, PREFETCH_BYTES};
 use super::types;
 use crate::ir::{DType, Function};
-use crate::kernel::{Body, Index, Instruction, Parameter, Value};
+use crate::kernel::{Body, Index, Instruction, Parameter, Value, cost};
 use std::collections::BTreeSet;
+
+/// More loads than this are mostly neighbours, which find each other's lines.
+const MOST_PREFETCHES: usize = 32;
 
 /// Where a CPU's loop goes next.
 #[derive(Clone, Copy)]
@@ -80,7 +83,7 @@ impl Expander<'_> {
                 self.call("prefetch", &operands, Scope::new(value.dtype, body.width)) + ";\n"
             })
         };
-        body.values.iter().filter_map(prefetch).collect()
+        body.values.iter().filter_map(prefetch).take(MOST_PREFETCHES).collect()
     }
 
     /// The statements for the values that `wanted` picks.
@@ -95,6 +98,7 @@ impl Expander<'_> {
     }
 
     fn statement(&mut self, body: &Body, number: usize) -> String {
+        let load = if self.is_lengthy && !self.kernel.is_gpu() { "load_briefly" } else { "load" };
         if let Some(statement) = self.replaced.get(&number) {
             return statement.clone();
         }
@@ -130,9 +134,14 @@ impl Expander<'_> {
                 match address.stride(Index::Column) {
                     None => self.call("load_one", &[at, count()], scope),
                     Some(_) => {
-                        self.call("load", &[at, self.lane_step(address), count()], space("global"))
+                        self.call(load, &[at, self.lane_step(address), count()], space("global"))
                     }
                 }
+            }
+            &Instruction::Apply(function)
+                if self.is_lengthy && body.cost_of(value) > cost::CALL && !function.is_random() =>
+            {
+                self.apply_by_call(body, value, function, &operands)
             }
             Instruction::Apply(function) => self.apply(body, value, *function, &operands),
             Instruction::Custom(custom) => self.custom(custom, &operands, width),
@@ -233,6 +242,30 @@ impl Expander<'_> {
             }
             _ => self.call(function.name(), operands, scope(last)),
         }
+    }
+
+    /// The same through a function that is compiled once, however often it is used.
+    fn apply_by_call(
+        &mut self,
+        body: &Body,
+        value: &Value,
+        function: Function,
+        operands: &[String],
+    ) -> String {
+        let types = || value.operands.iter().map(|&operand| body.values[operand as usize].dtype);
+        let suffixes: Vec<_> = types().map(|dtype| types::suffix(dtype, body.width)).collect();
+        let name = format!("call_{}_{}", function.name(), suffixes.join("_"));
+        self.define(&name, |this| {
+            let names: Vec<_> = (0..operands.len()).map(|n| format!("x{n}")).collect();
+            let declare = |(dtype, name)| format!("{} {name}", this.value_type(dtype, body.width));
+            let parameters = types().zip(&names).map(declare).collect::<Vec<_>>().join(", ");
+            let (result, applied) = (
+                this.value_type(value.dtype, body.width),
+                this.apply(body, value, function, &names),
+            );
+            format!("RARE {result} {name}({parameters}) {{ return {applied}; }}")
+        });
+        format!("{name}({})", operands.join(", "))
     }
 
     /// Where a CPU remembers the blocks of a random vector, or null.

@@ -20,6 +20,8 @@ pub(crate) struct Expander<'a> {
     /// for a kernel whose only body is the main one.
     pub replaced: FxHashMap<usize, String>,
     pub(super) style: Style,
+    /// As [`Kernel::is_lengthy`].
+    pub(super) is_lengthy: bool,
     pub(super) definitions: String,
     /// The declarations of the random vectors' memos, by number.
     pub(super) memos: BTreeMap<usize, String>,
@@ -67,7 +69,17 @@ fn append(out: &mut String, text: &str) {
 impl<'a> Expander<'a> {
     pub(super) fn new(kernel: &'a Kernel, style: Style, marks_lines: bool) -> Self {
         let (replaced, definitions, memos, defined, section) = Default::default();
-        Self { kernel, replaced, style, definitions, memos, defined, marks_lines, section }
+        Self {
+            is_lengthy: kernel.is_lengthy(),
+            kernel,
+            replaced,
+            style,
+            definitions,
+            memos,
+            defined,
+            marks_lines,
+            section,
+        }
     }
 
     /// Templates are part of the crate, so a fault in one is a bug and no error for users.

@@ -4,7 +4,7 @@ use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
 use super::stage::{Request, Site};
 use crate::ir::{Affine, Operation};
-use crate::kernel::{Definition, ValueId};
+use crate::kernel::{Definition, ValueId, cost};
 use crate::shape::PerAxis;
 use smallvec::smallvec;
 
@@ -29,7 +29,7 @@ impl Lowering<'_> {
     /// Defines a request's value from requests for the vertex's operands.
     fn expand(&mut self, id: u32, operation: &Operation, request: &Request) {
         let (vertex, &Request { site, ref lookup, value, .. }) = (self.vertex(id), request);
-        self.stages[site.stage].cost += self.cuts.cost(id).own;
+        self.stages[site.stage].cost += self.cuts.cost(id).own.min(cost::CALL);
         let same = match operation {
             Operation::Apply(function) => {
                 let operands = self.request_operands(id, site, lookup);

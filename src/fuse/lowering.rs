@@ -232,7 +232,7 @@ impl<'a> Lowering<'a> {
         let is_computed = !position.terms.is_empty();
         let reach = is_computed.then(|| self.reach(request.site, &position).unwrap_or(all).into());
         let (position, operands) = position.into_parts();
-        self.stages[request.site.stage].cost += cost::PLAIN;
+        self.stages[request.site.stage].cost += cost::load_code(self.draft.profile.form);
         self.define_stored(request, Definition::Load { slot, position, reach }, operands);
     }
 

@@ -15,7 +15,7 @@ pub(super) struct Stage {
     pub anchor: Anchor,
     /// Why it writes temporaries; `None` if it writes outputs.
     pub reason: Option<&'static str>,
-    /// Of its instructions so far.
+    /// The code of its instructions so far; see `cost::KERNEL_LIMIT`.
     pub cost: usize,
     /// Counts its arguments so far.
     pub arguments: Signature,

@@ -91,6 +91,8 @@ impl Lowering<'_> {
         let is_worth =
             (requests.len() - 1) * own.subtree >= cost::Overheads::of(self.draft.profile.form).tile;
         if !is_worth
+            // A mask has another type in memory. What it is made from may get the tile.
+            || self.vertex(id).dtype == DType::Bool
             || own.varying.in_any_loop()
             || !self.can_tile(stage)
             || self.grains[id as usize].is_transposed(&dims)

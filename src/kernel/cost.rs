@@ -18,7 +18,22 @@ pub(crate) const RELOAD: usize = 4;
 /// A body this cheap is written twice: once for whole vectors, free of tests, and once for the ends.
 pub(crate) const CHEAP_BODY: usize = 48;
 
-/// The most in one kernel. Compilers slow down sharply beyond.
+/// A kernel with more code than this would be slow to compile with all of it inline. It calls its
+/// functions instead.
+pub(crate) const INLINE_LIMIT: usize = 1200;
+
+/// The code for a call. A function that costs no more is always inline.
+pub(crate) const CALL: usize = 4;
+
+/// The code for a load, with its address and its test for the end of a row.
+pub(crate) fn load_code(form: Form) -> usize {
+    match form {
+        Form::Gpu => 16,
+        Form::Cpu => 56,
+    }
+}
+
+/// The most code in one kernel, once its functions are called. Compilers slow down sharply beyond.
 pub(crate) const KERNEL_LIMIT: usize = 4000;
 
 /// A function whose last operand has this type.

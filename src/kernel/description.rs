@@ -259,6 +259,20 @@ impl Kernel {
         self.bodies().all(|body| body.cost() <= cost::CHEAP_BODY)
     }
 
+    /// Whether it should be written to compile quickly; see [`cost::INLINE_LIMIT`].
+    pub fn is_lengthy(&self) -> bool {
+        let code = |body: &Body, value: &Value| match value.instruction {
+            Instruction::Load { .. } | Instruction::FromTile { .. } => {
+                cost::load_code(self.dialect.form)
+            }
+            Instruction::Loop(_) => cost::PLAIN,
+            _ => body.cost_of(value),
+        };
+        let all =
+            self.bodies().flat_map(|body| body.values.iter().map(move |value| code(body, value)));
+        all.sum::<usize>() > cost::INLINE_LIMIT
+    }
+
     pub fn uses_f64(&self) -> bool {
         self.values().any(|value| value.dtype.real() == DType::F64)
     }
