@@ -3,7 +3,7 @@
 
     benches/peers.py [section...] [--cpu]
 
-The sections are workloads, first-call, transfers, axes, products, programs, kinds and fields. It prints lines of
+The sections are workloads, first-call, transfers, axes, products, programs, kinds, middling and fields. It prints lines of
 `section,name,size,who,value`, in microseconds, which benches/report.py reads.
 """
 
@@ -428,10 +428,24 @@ def kinds():
         ("euler steps", (2**22,), points, euler_steps),
         ("interpolation", (5 * 10**7,), [values(5 * 10**7, 1), values(100_001, 2)], interpolation),
         ("covariance", tall.shape, [tall], covariance),
-        ("complex product", (1500,) * 3, [complex_array((1500, 1500), seed) for seed in (1, 3)], lambda p, a, b: (a @ b).real),
+        ("complex product", (1500,) * 3, [complex_array((1500, 1500), seed) for seed in (1, 3)], lambda p, a, b: a @ b),
     ])
     for peer in PEERS[1:]:
         report_job("kinds", "euler loop", (2**22, 1000), peer, peer.repeat(1000, lorenz_step, tuple(map(peer.put, points))))
+
+
+def middling():
+    """As benches/speed/jobs/middling.rs. All three peers call cuBLAS."""
+    peer = PEERS[0]
+    side = lambda dims, seed, transposed: peer.put(array(dims[::-1], seed)).T if transposed else peer.put(array(dims, seed))
+    plain = [(n,) * 3 for n in (500, 700, 1000, 1500, 2000)] + [(3000, 500, 700), (200, 9000, 300)]
+    for name, sizes in (("A·B", plain), ("Aᵀ·B", [(1000,) * 3, (1000, 20_000, 1000)]), ("A·Bᵀ", [(1000,) * 3, (5000, 128, 5000)])):
+        for dims in sizes:
+            a, b = side(dims[:2], 1, "Aᵀ" in name), side(dims[1:], 2, "Bᵀ" in name)
+            report_job("middling", name, dims, peer, lambda: a @ b)
+    for n in (600, 1000):
+        a, b = (peer.put(complex_array((n, n), seed)) for seed in (1, 3))
+        report_job("middling", "complex A·B", (n,) * 3, peer, lambda: a @ b)
 
 
 def fields():
@@ -500,7 +514,7 @@ def fields():
 
 
 def main():
-    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "fields": fields}
+    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "middling": middling, "fields": fields}
     wanted = [argument for argument in sys.argv[1:] if argument != "--cpu"] or ["workloads"]
     if unknown := set(wanted) - set(sections):
         sys.exit(f"there is no section {unknown.pop()}; the sections are {', '.join(sections)}")

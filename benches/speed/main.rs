@@ -58,6 +58,7 @@ fn main() -> Outcome {
             }
             "programs" => programs::run(&device, &mut report)?,
             "kinds" => jobs::kinds(&device, &mut report)?,
+            "middling" => jobs::middling(&device, &mut report)?,
             "fields" => jobs::fields(&device, &mut report)?,
             "functions" => sweep::functions(&device, &mut report)?,
             "sweep" => sweep::operations(&device, &mut report)?,

@@ -1,14 +1,14 @@
 // The matrix product for a CPU.
 //
 // An item computes a block of `$HEIGHT` by `$WIDTH`. It packs both sides `$SLAB` deep into panels of
-// eight rows or columns, and multiplies them `$ROWS` by `$COLS` at a time in registers.
+// `$W` rows or columns, and multiplies them `$ROWS` by `$COLS` at a time in registers.
 
 //: matmul_loop cpu
-// Uses: bands, blocks, chunk, cols, inner, left_down, phase, right_down, rows
+// Uses: chunk, cols, inner, left_down, phase, right_down, rows
 if (rows == 0) return;
 const idx gap = 1;
 if (phase == 1) {
-  for (idx i = 0; i < rows; i++) {
+  for (idx i = $GROUPID; i < rows; i += $GROUPS) {
     for (idx j = 0; j < cols; j += $W) {
       const int count = min(cols - j, (idx)$W);
       $use{add_splits}
@@ -18,8 +18,8 @@ if (phase == 1) {
   return;
 }
 
-const idx split = (idx)$GROUPID / (bands * blocks), tile = (idx)$GROUPID - split * bands * blocks;
-const idx top = tile / blocks * $HEIGHT, left = tile % blocks * $WIDTH, end = min(inner, (split + 1) * chunk);
+$use{find_tile}
+const idx top = band * $HEIGHT, left = block * $WIDTH, end = min(inner, (split + 1) * chunk);
 const int height = min(rows - top, (idx)$HEIGHT), width = min(cols - left, (idx)$WIDTH);
 const int left_panels = (height + $W - 1) / $W, right_panels = (width + $COLS - 1) / $COLS * ($COLS / $W);
 // Spare rows keep the panels from sharing cache sets.

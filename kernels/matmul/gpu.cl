@@ -29,12 +29,31 @@ $main
 
 // Hands a finished vector of sums on.
 //: emit_sums
-// Uses: collected, cols, count, i, j, partials, rows, split, splits
+// Uses: band, block, collected, cols, count, i, j, partials, rows, split, splits
+#if $mirrors
+@store(collected, partials + ((split * rows + i) * cols + j), 1, count, 0);
+if (band != block) @store(collected, partials + ((split * rows + j) * cols + i), cols, count, 0);
+#else
 if (splits > 1) {
   @store(collected, partials + ((split * rows + i) * cols + j), 1, count, 0);
 } else {
   $main
 }
+#endif
+
+// Tiles that run together form a patch eight bands high, whose operands fit in the cache. With `mirrors`,
+// each band begins at the diagonal.
+//: find_tile
+// Uses: bands, blocks, tiles
+// Declares: band, block, in_patch, patch, patch_height, split, tile
+const idx split = (idx)$GROUPID / tiles, tile = (idx)$GROUPID - split * tiles;
+#if $mirrors
+idx band = 0, block = tile;
+while (block >= blocks) block -= blocks - ++band;
+#else
+const idx patch = tile / (8 * blocks), in_patch = tile - patch * 8 * blocks, patch_height = min(bands - 8 * patch, (idx)8);
+const idx band = 8 * patch + in_patch % patch_height, block = in_patch / patch_height;
+#endif
 
 //: fetch_sides
 // Uses: cols, end, left, left_count, left_depth, left_lane, left_next, next, right_count, right_depth
@@ -180,7 +199,7 @@ while (true) {
 }
 
 //: matmul_loop gpu
-// Uses: bands, blocks, chunk, cols, inner, left_down, phase, right_down, rows
+// Uses: chunk, cols, inner, left_down, phase, right_down, rows
 __local $X left_tile[$BUFFERS][$SLAB][$HEIGHT + 4] __attribute__((aligned(16)));
 __local $X right_tile[$BUFFERS][$SLAB][$WIDTH + 4] __attribute__((aligned(16)));
 if (rows == 0) return;
@@ -194,10 +213,11 @@ if (phase == 1) {
   return;
 }
 
-// Groups that run together form a patch eight blocks high, whose operands fit in the cache.
-const idx split = (idx)$GROUPID / (bands * blocks), tile = (idx)$GROUPID - split * bands * blocks;
-const idx patch = tile / (8 * blocks), in_patch = tile - patch * 8 * blocks, patch_height = min(bands - 8 * patch, (idx)8);
-const idx top = (8 * patch + in_patch % patch_height) * $HEIGHT, left = in_patch / patch_height * $WIDTH;
+$use{find_tile}
+// A tile at the edge moves back inside, where it loads without tests. It still stores only its own part.
+const idx own_top = band * $HEIGHT, own_left = block * $WIDTH;
+const idx top = rows >= $HEIGHT ? min(own_top, rows - $HEIGHT) : 0;
+const idx left = cols >= $WIDTH && cols % $W == 0 ? min(own_left, cols - $WIDTH) : own_left;
 const idx begin = split * chunk, end = min(inner, begin + chunk);
 
 // Neighbouring items load neighbouring elements, whichever way each side lies.
@@ -237,7 +257,7 @@ for (int v = 0; v < $ROWS * $COLS / $W; v++) {
   const int m = v / ($COLS / $W), n = v % ($COLS / $W);
   const idx gap = 1, i = top + ROW(m), j = left + COLUMN(n * $W);
   const int count = min(cols - j, (idx)$W);
-  if (i < rows && count > 0) {
+  if (i >= own_top && i < rows && j >= own_left && count > 0) {
     const $T collected = @from_array(results + v * $W);
     $use{emit_sums}
   }

@@ -46,6 +46,8 @@ pub(crate) struct Profile {
     /// Whether kernels are to divide by the reciprocal, as some drivers do. For tests.
     pub inexact: bool,
     pub units: usize,
+    /// Whether a CPU has AVX-512: 32 registers of 64 bytes.
+    pub has_wide_vectors: bool,
     /// The largest work-group, rounded down to a power of two.
     pub max_group: usize,
     pub local_bytes: usize,
@@ -149,6 +151,7 @@ impl Profile {
             mesa: facts.maker == Maker::Rusticl,
             inexact: simulated.inexact_division,
             units: number::<u32>(id, ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
+            has_wide_vectors: number::<u32>(id, ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? >= 16,
             max_group: 1 << at_most(group, simulated.group).max(1).ilog2(),
             local_bytes: at_most(local_bytes, simulated.local_bytes),
             stack_bytes: if has_large_stack && !simulated.small_stack {
@@ -172,6 +175,7 @@ impl Profile {
             mesa: false,
             inexact: false,
             units: 4,
+            has_wide_vectors: false,
             max_group: 64,
             local_bytes: 32 << 10,
             stack_bytes: SMALL_STACK,

@@ -4,10 +4,11 @@ use super::build::{
     broadcast_shape, cast, common_device, deferred, filled, fit, reindexed, reshape,
 };
 use super::collective::{accumulator, kept, reduce};
-use super::{Affine, DType, JobKind, NodeRef, Operation, Reducer};
+use super::{Affine, DType, JobKind, Kind, NodeRef, Operation, Reducer};
 use crate::error::{Error, Result};
 use crate::shape::{Dims, PerAxis, Shape};
 use smallvec::smallvec;
+use std::sync::Arc;
 
 const NAME: &str = "matmul";
 
@@ -19,6 +20,25 @@ pub(crate) fn matmul(dtype: DType, sides: [NodeRef; 2]) -> NodeRef {
         let working = accumulator(dtype, sizes.inner, 2);
         Ok(cast(sizes.product(sides.map(|side| cast(side, working)))?, dtype.total()))
     })
+}
+
+/// Whether `view` is known to be all of `matrix`, transposed.
+fn transposes(view: &NodeRef, matrix: &NodeRef) -> bool {
+    let is_turned =
+        matrix.shape.rank() == 2 && view.shape.lens().iter().rev().eq(&matrix.shape.lens());
+    is_turned
+        && match (&view.kind, &matrix.kind) {
+            (Kind::Compute(Operation::View(source), below), _) => {
+                Arc::ptr_eq(&below[0], matrix) && source[..] == [Affine::axis(1), Affine::axis(0)]
+            }
+            (Kind::Leaf(ours), Kind::Leaf(theirs)) => {
+                Arc::ptr_eq(&ours.storage, &theirs.storage)
+                    && ours.offset == theirs.offset
+                    && ours.steps.iter().rev().eq(&theirs.steps)
+                    && [ours, theirs].iter().all(|leaf| leaf.moved.get().is_none())
+            }
+            _ => false,
+        }
 }
 
 struct Sizes {
@@ -103,7 +123,14 @@ impl Sizes {
                 _ => fit(NAME, right, self.shape([inner, cols])?)?,
             };
             let left = self.broadcast(left, [rows, inner], [0, 1])?;
-            kept(NAME, Operation::Job(JobKind::Matmul), dtype, shape, smallvec![left, right])
+            let is_symmetric = transposes(&left, &right) || transposes(&right, &left);
+            kept(
+                NAME,
+                Operation::Job(JobKind::Matmul { is_symmetric }),
+                dtype,
+                shape,
+                smallvec![left, right],
+            )
         })
     }
 }

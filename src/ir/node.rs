@@ -101,7 +101,10 @@ pub(crate) enum JobKind {
         axis: u8,
     },
     /// The products of two equal batches of matrices, or of a batch and the one matrix on its right.
-    Matmul,
+    /// With `is_symmetric`, one matrix is the other transposed.
+    Matmul {
+        is_symmetric: bool,
+    },
 }
 
 impl Operation {

@@ -28,6 +28,8 @@ pub(crate) fn job(
         JobKind::Scan { reducer, axis } => {
             Box::new(scan::Scan { reducer, dtype, axis: axis.into(), dims: operands[0] })
         }
-        JobKind::Matmul => Box::new(matmul::Matmul::new(profile, dtype, operands)),
+        JobKind::Matmul { is_symmetric } => {
+            Box::new(matmul::Matmul::new(profile, dtype, operands, is_symmetric))
+        }
     }
 }

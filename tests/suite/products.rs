@@ -194,3 +194,28 @@ fn empty_mixed_and_mismatched_products() -> Outcome {
     assert_error(full(3, 1.0_f32).matmul(&m).eval(), &["matmul", "vector[3]", "matrix[2x2]"]);
     Ok(())
 }
+
+#[test]
+fn a_matrix_by_its_own_transpose() -> Outcome {
+    let (long, short) = (530, 300);
+    let x: Vec<_> = (0..long * (short + 1)).map(|n| (n * n % 11) as f32 - 5.0).collect();
+    let wide = matrix(long, short + 1, &x);
+    let (stored, beside) = (wide.block(.., ..short), wide.block(.., 1..));
+    let product = |shift: usize, scale: f32| -> Vec<_> {
+        let term = |i: usize, j: usize, row: &[f32]| scale * row[i] * row[j + shift];
+        let sum =
+            |n: usize| x.chunks(short + 1).map(|row| term(n / short, n % short, row)).sum::<f32>();
+        (0..short * short).map(|n| sum(n) + (n % short) as f32).collect()
+    };
+    let (doubled, columns) = (stored * 2.0, ramp(short, 0.0_f32, 1.0).as_row());
+    for (got, want, mirrors) in [
+        (stored.t().matmul(stored), product(0, 1.0), true),
+        (doubled.t().matmul(&doubled), product(0, 4.0), true),
+        (stored.t().matmul(beside), product(1, 1.0), false),
+    ] {
+        let got = got + &columns;
+        assert!(mirrors || !got.explain()?.contains("mirrors: true"));
+        assert_equal("product", &got.to_vec()?, &want);
+    }
+    Ok(())
+}

@@ -108,5 +108,5 @@ fn covariance(bench: &mut Bench, name: &str) -> Outcome {
 fn complex_product(bench: &mut Bench, name: &str) -> Outcome {
     let side = if bench.device.is_gpu() { 1500 } else { 600 };
     let (a, b) = (complex_matrix(side, side, 1)?, complex_matrix(side, side, 3)?);
-    bench.time((name, &[side; 3], 0), || a.matmul(&b).re().eval())
+    bench.time((name, &[side; 3], 0), || a.matmul(&b).eval())
 }

@@ -3,6 +3,7 @@
 
 mod fields;
 mod kinds;
+mod middling;
 
 use crate::data::values;
 use crate::timing::{Report, time};
@@ -25,10 +26,10 @@ impl Bench<'_> {
     }
 
     /// Times a job that must read or write `elements` of four bytes. That is 0 if arithmetic is its limit.
-    fn time<D: Rank>(
+    fn time<T: Float<Real = f32>, D: Rank>(
         &mut self,
         (name, dims, elements): (&str, &[usize], usize),
-        mut job: impl FnMut() -> Result<clfuse::Array<f32, D>>,
+        mut job: impl FnMut() -> Result<clfuse::Array<T, D>>,
     ) -> Outcome {
         let mut row = vec![("clfuse", time(self.device, || Ok(job().map(drop)?))?)];
         row.extend((elements > 0).then_some(("floor", 4.0 * elements as f64 * self.per_byte)));
@@ -74,4 +75,8 @@ pub fn kinds(device: &Device, report: &mut Report) -> Outcome {
 
 pub fn fields(device: &Device, report: &mut Report) -> Outcome {
     run(device, report, fields::JOBS)
+}
+
+pub fn middling(device: &Device, report: &mut Report) -> Outcome {
+    run(device, report, middling::JOBS)
 }

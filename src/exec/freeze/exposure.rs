@@ -85,7 +85,9 @@ fn decide_keep(graph: &mut Graph, vertex: u32, is_held: bool, used_before: bool)
             Operation::Reduce { .. } => {
                 used_before || results < MANY_RESULTS || elements / results >= LONG_FOLD
             }
-            Operation::Job(JobKind::Matmul) => used_before || is_held && inner >= LONG_PRODUCT,
+            Operation::Job(JobKind::Matmul { .. }) => {
+                used_before || is_held && inner >= LONG_PRODUCT
+            }
             _ => used_before,
         };
         *keep = match (worthwhile, is_held) {

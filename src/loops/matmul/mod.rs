@@ -27,12 +27,13 @@ pub(super) struct Matmul {
     rows: usize,
     inner: usize,
     cols: usize,
+    is_symmetric: bool,
     /// The configuration for tiny matrices, if they are. It decides the feeds too.
     tiny: Option<Tiny>,
 }
 
 impl Matmul {
-    pub fn new(profile: &Profile, dtype: DType, sides: &[Dims]) -> Self {
+    pub fn new(profile: &Profile, dtype: DType, sides: &[Dims], is_symmetric: bool) -> Self {
         let ([outer @ .., _], &[ref batch @ .., inner, cols]) = (&sides[0][..], &sides[1][..])
         else {
             unreachable!("both sides are matrices")
@@ -47,6 +48,7 @@ impl Matmul {
             rows: row_dims.iter().product(),
             inner,
             cols,
+            is_symmetric,
             tiny: None,
         };
         Self { tiny: Tiny::of(profile, &job), ..job }

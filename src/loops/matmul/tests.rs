@@ -10,6 +10,7 @@ fn chosen(profile: &Profile, dtype: DType, left: &[usize], right: &[usize]) -> S
         profile,
         dtype,
         &[left, right].map(|dims| dims.iter().copied().collect()),
+        false,
     );
     let mut draft = draft(profile);
     let mut feeds: Vec<_> =

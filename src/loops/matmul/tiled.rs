@@ -1,18 +1,22 @@
 //! Matrix products in tiles.
 //!
 //! When there are too few tiles to fill the device, the inner dimension is split. Phase 0 then
-//! leaves one partial product for each split, and phase 1 adds them in a fixed order.
+//! leaves one partial product for each split, and phase 1 adds them in a fixed order. A long symmetric
+//! product goes the same way, with only the tiles on and above its diagonal.
 
 use super::{Matmul, TEMPLATES, with_sides};
 use crate::codegen::{Config, Expander, Lanes, Style};
 use crate::device::{Form, LARGE_STACK, Profile};
 use crate::ir::DType;
 use crate::kernel::{CPU_WIDTH, Grid, Scratch, ScratchElement, cost};
-use crate::loops::shared::sizes::{gpu_group, local_bytes, log2};
+use crate::loops::shared::sizes::{cpu_tasks, gpu_group, local_bytes, log2};
 use crate::loops::shared::{Feed, Launch, Schedule};
 
 /// Jobs with fewer multiplications all use one kernel.
 const SMALL_JOB: f64 = 4e6;
+
+/// With a shorter inner dimension, the partial products would cost what mirroring saves.
+const LEAST_MIRRORED: usize = 512;
 
 /// About the side of a tile, for the planner's estimate of how often an operand is computed.
 const USUAL_SIDE: usize = 128;
@@ -29,6 +33,8 @@ struct Tiled {
     mma: bool,
     /// How a GPU cuts a long inner dimension, if it does.
     chains: Option<Chains>,
+    /// Whether each tile above the diagonal also gives the one below.
+    mirrors: bool,
 }
 
 /// Runs of terms that are each added in one chain.
@@ -64,11 +70,12 @@ pub(super) fn schedule(
             (first..first_column).collect(),
             (first_column..rank).collect(),
         );
-        body.width = CPU_WIDTH;
+        body.width = cpu_width(profile, dtype);
     };
     feeds.iter_mut().for_each(|feed| arrange(feed, first + 1));
     arrange(main, first + job.row_dims.len());
     let is_small = main.len() as f64 * inner as f64 <= SMALL_JOB;
+    let mirrors = job.is_symmetric && inner >= LEAST_MIRRORED && rows >= LEAST_MIRRORED / 2;
     let (mut tile, group, shortest_split) = match profile.form {
         Form::Gpu => {
             let tile = gpu_tile(profile, job, is_small);
@@ -76,17 +83,22 @@ pub(super) fn schedule(
             main.width = tile.registers[1].min(if tile.mma { 2 } else { 4 });
             (tile, tile.block[2] * tile.block[2], 64)
         }
-        Form::Cpu => (cpu_tile(profile, dtype, !is_small && cols <= 2 * CPU_WIDTH), 1, 1024),
+        Form::Cpu => {
+            (cpu_tile(profile, dtype, !is_small && cols <= 2 * CPU_WIDTH, mirrors), 1, 1024)
+        }
     };
     let [height, width, depth] = tile.block;
     let (bands, blocks) = (rows.div_ceil(height), cols.div_ceil(width));
-    let all_tiles = bands * blocks * main.batches();
+    tile.mirrors = mirrors && height == width;
+    let tiles = if tile.mirrors { bands * (bands + 1) / 2 } else { bands * blocks };
+    let all_tiles = tiles * main.batches();
     // The partial products must be small beside the operands.
     let is_long = inner >= 1024 && inner >= 4 * rows.min(cols);
     let wanted = match is_long && all_tiles < profile.units {
         true => (4 * profile.units / all_tiles).min(inner / shortest_split).clamp(1, 512),
         false => 1,
     };
+    let wanted = wanted;
     let chunk = inner.div_ceil(wanted).next_multiple_of(depth);
     let splits = inner.div_ceil(chunk);
     if profile.form == Form::Gpu && dtype.is_float() {
@@ -97,6 +109,7 @@ pub(super) fn schedule(
         ("rows", rows),
         ("cols", cols),
         ("inner", inner),
+        ("tiles", tiles),
         ("bands", bands),
         ("blocks", blocks),
         ("left_down", feeds[0].prefers_columns().into()),
@@ -104,14 +117,19 @@ pub(super) fn schedule(
         ("chunk", chunk),
         ("splits", splits),
     ];
-    let mut launches = vec![Launch::in_phase(bands * blocks * splits, &sizes, 0)];
-    if splits > 1 {
+    let mut launches = vec![Launch::in_phase(tiles * splits, &sizes, 0)];
+    let has_partials = splits > 1 || tile.mirrors;
+    if has_partials {
         let vectors = rows * cols.div_ceil(main.width);
-        let groups = if profile.form == Form::Gpu { vectors.div_ceil(group) } else { 1 };
+        let groups = if profile.form == Form::Gpu {
+            vectors.div_ceil(group)
+        } else {
+            cpu_tasks(profile, splits * main.len(), main.batches()).min(rows)
+        };
         launches.push(Launch::in_phase(groups, &sizes, 1));
     }
     let partials = Scratch { name: "partials", element: ScratchElement::Plain(dtype) };
-    let bytes = if splits > 1 { splits * rows * cols * dtype.size() } else { 0 };
+    let bytes = if has_partials { splits * rows * cols * dtype.size() } else { 0 };
     Schedule { scratch: vec![(partials, bytes)], ..Schedule::new(tile, group, launches) }
 }
 
@@ -135,6 +153,7 @@ fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool) -> Tiled {
             registers = registers.map(|count| count.min(4));
         }
     }
+    registers = [registers[0], registers[1]];
     while tile_bytes(registers) > local_bytes(profile) && registers != [1, 1] {
         registers = registers.map(|count| count.div_ceil(2));
     }
@@ -142,7 +161,7 @@ fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool) -> Tiled {
     // Of the generations with these instructions, only Hopper has been measured to gain.
     let mma = profile.nvidia == 9 && dtype == DType::F64 && side == 16 && !registers.contains(&1);
     let block = [side * registers[0], side * registers[1], side];
-    Tiled { block, registers, buffers, mma, chains: None }
+    Tiled { block, registers, buffers, mma, chains: None, mirrors: false }
 }
 
 /// The chains for a group that adds `chunk` terms, as one of `splits`.
@@ -162,17 +181,34 @@ fn gpu_chains(
     (is_small || chunk > terms).then_some(Chains { terms, compensated })
 }
 
-/// Twelve or eight of sixteen vector registers accumulate, and the four blocks fit in 450 KiB, or on
-/// a small stack in 30.
-fn cpu_tile(profile: &Profile, dtype: DType, is_narrow: bool) -> Tiled {
-    let (block, registers) = match dtype.size() {
-        4 if is_narrow => ([128, 192, 192], [8, CPU_WIDTH]),
-        4 => ([128, 192, 192], [4, 3 * CPU_WIDTH]),
-        8 => ([96, 128, 128], [4, CPU_WIDTH]),
-        _ => ([64, 96, 96], [2, CPU_WIDTH]),
+/// The lanes of a CPU's vectors: a whole register of the type's real parts, and at least the usual number.
+fn cpu_width(profile: &Profile, dtype: DType) -> usize {
+    let is_wide = profile.has_wide_vectors && profile.stack_bytes >= LARGE_STACK;
+    if is_wide && dtype.real().size() == 4 { 2 * CPU_WIDTH } else { CPU_WIDTH }
+}
+
+/// Up to three quarters of the vector registers accumulate, and the four blocks fit in 450 KiB, or on a
+/// small stack in 30.
+fn cpu_tile(profile: &Profile, dtype: DType, is_narrow: bool, is_square: bool) -> Tiled {
+    let (lanes, has_large_stack) = (cpu_width(profile, dtype), profile.stack_bytes >= LARGE_STACK);
+    let is_wide = profile.has_wide_vectors && has_large_stack;
+    let (mut block, registers): ([usize; 3], _) = match (dtype.size(), is_wide) {
+        (4, _) if is_narrow => ([128, 192, 192], [8, lanes]),
+        (4, false) => ([128, 192, 192], [4, 3 * lanes]),
+        (4, true) => ([128, 192, 192], [8, 3 * lanes]),
+        (8, true) if dtype.is_complex() => ([96, 128, 128], [4, 2 * lanes]),
+        (8, true) if !is_narrow => ([96, 120, 128], [8, 3 * lanes]),
+        (8, _) => ([96, 128, 128], [4, lanes]),
+        (_, true) => ([64, 96, 96], [4, 2 * lanes]),
+        (_, false) => ([64, 96, 96], [2, lanes]),
     };
-    let block = if profile.stack_bytes < LARGE_STACK { block.map(|len| len / 4) } else { block };
-    Tiled { block, registers, buffers: 1, mma: false, chains: None }
+    if !has_large_stack {
+        block = block.map(|len| len / 4);
+    } else if is_square {
+        let side = block[0].next_multiple_of(registers[1]);
+        block = [side, side, block[2]];
+    }
+    Tiled { block, registers, buffers: 1, mma: false, chains: None, mirrors: false }
 }
 
 impl Config for Tiled {
@@ -185,7 +221,8 @@ impl Config for Tiled {
     }
 
     fn statements(&self, expander: &mut Expander) -> String {
-        let (kernel, &Self { block, registers, buffers, mma, chains }) = (expander.kernel, self);
+        let (kernel, &Self { block, registers, buffers, mma, chains, mirrors }) =
+            (expander.kernel, self);
         let mut scope = with_sides(expander);
         if let Some(Chains { terms, compensated }) = chains {
             scope = scope.with("CHAIN", terms).with_flag("compensated", compensated);
@@ -200,6 +237,7 @@ impl Config for Tiled {
             .with("BUFFERS", buffers)
             .with_flag("chained", chains.is_some())
             .with_flag("mma", mma)
+            .with_flag("mirrors", mirrors)
             .with_flag("cheap", kernel.main.cost() <= cost::CHEAP_BODY);
         expander.fragment("matmul_loop", &scope)
     }
