@@ -112,3 +112,33 @@ if (is_live && merger == 0 && level == levels) {
   $main
 }
 $use{rejoin}
+
+// Each lane folds a column, whose own operands are `$held` in registers. A team of `span` items has the same
+// columns, and its members take the rows in turn, in chains of 32.
+//: pairs_loop
+// Uses: cols, rows, shift
+$folds{__local $R shared$n[$GROUP];}
+if (rows == 0) return;
+const int item = get_local_id(0), span = 1 << shift, member = item & (span - 1);
+const idx gap = $GROUP >> shift, first = (idx)$GROUPID * gap * $W + (item >> shift), j = min(first, cols - 1);
+const int count = first < cols ? min((uint)(cols - first + gap - 1) / (uint)gap, (uint)$W) : 0;
+$folds{$R total$n = @with.start();}
+{
+  $held
+  for (idx top = member; top < rows && count > 0; top += 32 * span) {
+    const idx bottom = min(rows, top + 32 * span);
+    $folds{$R part$n = @with.start();}
+#pragma unroll 2
+    for (idx i = top; i < bottom; i += span) {
+      $accumulate
+    }
+    $folds{total$n = @with.merge(total$n, part$n);}
+  }
+}
+$use{rejoin}
+$folds{total$n = @with.fold_group(total$n, shared$n, member, 1, span);}
+if (member == 0 && count > 0) {
+  const idx i = 0;
+  $main
+}
+$use{rejoin}

@@ -71,11 +71,16 @@ impl Expander<'_> {
     /// Adds `$accumulate`, which folds the feed's values into the states `part0`, `part1`, …, and what
     /// goes with it: the feed's `$LANES` and its `$prefetch`.
     pub fn with_accumulation(&mut self, scope: Scope) -> Scope {
+        self.with_accumulation_of(scope, |_| true)
+    }
+
+    /// The same where the loop has already computed the values that are not `wanted`.
+    pub fn with_accumulation_of(&mut self, scope: Scope, wanted: impl Fn(usize) -> bool) -> Scope {
         let feed = &self.kernel.feeds[0];
         let scope = scope
             .with("LANES", feed.width)
             .with("prefetch", self.prefetches(feed, Ahead::AlongRow));
-        let (mut step, mut operands) = (self.all_statements(feed), &feed.results[..]);
+        let (mut step, mut operands) = (self.statements(feed, wanted), &feed.results[..]);
         for (n, &(reducer, _)) in self.kernel.folds.iter().enumerate() {
             let own =
                 operands.split_off(..reducer.operands()).expect("a feed has each fold's operands");

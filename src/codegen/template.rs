@@ -155,7 +155,7 @@ impl<'a> Expander<'a> {
     }
 
     fn words(&self, scope: &Scope) -> usize {
-        self.fields(scope).0.state_bytes(scope.dtype, self.kernel.index).div_ceil(4)
+        (self.fields(scope).0.state_bytes(scope.dtype, self.kernel.index) * scope.width).div_ceil(4)
     }
 
     fn state_type(&mut self, scope: &Scope) -> String {

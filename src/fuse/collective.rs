@@ -13,6 +13,7 @@ use crate::device::Form;
 use crate::ir::{Affine, JobKind, Keep, Operation, Reducer};
 use crate::kernel::{Definition, Slot, ValueId, ValueIds};
 use crate::loops::rows::Rows;
+use crate::loops::shared::folds::SHORT;
 use crate::loops::shared::sizes::{SMALL, gpu_group};
 use crate::loops::{self, reduce};
 use crate::shape::{AxisSet, Dims};
@@ -138,21 +139,32 @@ impl Lowering<'_> {
         true
     }
 
-    /// A reduction over rows that are folded below it too is made in two steps: of each row, while that is
-    /// on chip, and then of their results. Gives the second step and the first.
+    /// The axes along which a reduction should first fold each row, if that has a better loop: the rows
+    /// are folded below it too, or it runs over all pairs from short operands.
+    fn row_axes(&self, Reduction { id, dims, .. }: Reduction) -> Option<AxisSet> {
+        let costs = || self.vertex(id).operands().iter().map(|&operand| self.cuts.cost(operand));
+        let len: usize = dims.iter().product();
+        if let Some(fold) = costs()
+            .filter_map(|cost| cost.fold_below)
+            .rfind(|&fold| self.operand_dims(fold) == dims)
+        {
+            let folded = self.vertex(fold).folded_axes()?;
+            return self.rows_of(fold, &dims, folded).filter(|_| len >= SMALL).map(|_| folded);
+        }
+        let (last, is_gpu) = (long_axes(&dims).next_back()?, self.draft.profile.form == Form::Gpu);
+        let is_pairs =
+            len >= 16 * reduce::LEAST_PAIRS && (1..len / SHORT).contains(&self.cuts.largest_array);
+        (is_gpu && is_pairs && dims[last].min(len / dims[last]) >= SHORT * SHORT)
+            .then(|| [last].into_iter().collect())
+    }
+
+    /// Cuts a reduction into two steps: of each row, and then of their results. Gives the second and the first.
     fn by_rows(&self, whole: Reduction) -> Option<[Reduction; 2]> {
         let Reduction { id, dims, .. } = whole;
-        let below = self.vertex(id).operands().iter().filter_map(|&x| self.cuts.cost(x).fold_below);
-        let fold = below.rev().find(|&fold| self.operand_dims(fold) == dims)?;
-        let folded = self.vertex(fold).folded_axes()?;
+        let is_part =
+            |&folded: &AxisSet| folded != whole.folded && folded.with(whole.folded) == whole.folded;
+        let folded = self.row_axes(whole).filter(is_part)?;
         let len: usize = folded.iter().map(|axis| dims[axis]).product();
-        let is_part = folded != whole.folded && folded.with(whole.folded) == whole.folded;
-        if !is_part
-            || dims.iter().product::<usize>() < SMALL
-            || self.rows_of(fold, &dims, folded).is_none()
-        {
-            return None;
-        }
         let divisor = if whole.reducer == Reducer::Mean { len } else { 1 };
         let rows = Reduction { folded, divisor, ..whole };
         let kept = folded.others(dims.len());

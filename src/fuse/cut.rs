@@ -26,7 +26,7 @@ pub(super) struct Cuts<'a> {
     budget: usize,
     costs: Vec<Cost>,
     /// The most elements that a leaf or an output has.
-    largest_array: usize,
+    pub largest_array: usize,
     /// How many reductions and scans run along each set of axes of each shape.
     folds: FxHashMap<(Shape, AxisSet), usize>,
 }

@@ -283,6 +283,25 @@ impl Body {
         self.values[self.results[0] as usize].dtype
     }
 
+    /// For each value, whether it stays the same as this index runs through a fold.
+    pub fn same_along(&self, index: Index) -> Vec<bool> {
+        let mut is_same = Vec::<bool>::new();
+        for value in &self.values {
+            let has_same_operands = value.operands.iter().all(|&n| is_same[n as usize]);
+            is_same.push(match &value.instruction {
+                Instruction::RowFold(_) | Instruction::RowStore { .. } => true,
+                Instruction::RowScan(_) | Instruction::Store { .. } => false,
+                Instruction::Index(address) | Instruction::Load { address, .. } => {
+                    has_same_operands
+                        && address.stride(index).is_none()
+                        && address.is_even_in(index)
+                }
+                _ => has_same_operands,
+            });
+        }
+        is_same
+    }
+
     /// For one lane.
     pub fn cost(&self) -> usize {
         self.values.iter().map(|value| self.cost_of(value)).sum()

@@ -102,6 +102,10 @@ impl Draft<'_> {
         self.push(dtype, Definition::Apply(Function::Cast), smallvec![value])
     }
 
+    pub fn is_random(&self, id: ValueId) -> bool {
+        matches!(self.value(id).definition, Definition::Apply(function) if function.is_random())
+    }
+
     /// For one lane.
     pub fn cost_of(&self, id: ValueId) -> usize {
         match (&self.value(id).definition, self.value(id).operands.last()) {

@@ -507,3 +507,21 @@ fn long_sums_keep_their_bound_and_repeat() -> Outcome {
     assert!(run()? == run()? && run()? == run()?);
     Ok(())
 }
+
+#[test]
+fn reductions_over_all_pairs_of_two_vectors() -> Outcome {
+    let spread =
+        |len: usize, step: usize| Vec::from_iter((0..len).map(|n| (n * step % 2003) as i32));
+    let (ours, theirs) = (spread(9001, 7), spread(3801, 11));
+    let apart = (vector(&ours).as_col() - vector(&theirs).as_row() * 2).abs();
+    let row = |x: i32| theirs.iter().map(move |y| (x - 2 * y).abs());
+    let (nearest, sums) =
+        (apart.argmin_axis(Axis(1)), apart.sum_axis(Axis(1)) + vector(&ours).cast::<i64>());
+    let (nearest, sums) = (nearest, sums).eval()?;
+    let first_least = |&x: &i32| row(x).zip(0_u64..).min().map_or(0, |least| least.1);
+    assert_equal("nearest", &nearest.to_vec()?, &Vec::from_iter(ours.iter().map(first_least)));
+    let totals = Vec::from_iter(ours.iter().map(|&x| row(x).map(i64::from).sum::<i64>()));
+    assert_each("sums", &sums.to_vec()?, &totals, |n, &got, want| got == want + i64::from(ours[n]));
+    assert_eq!(apart.sum().get()?, totals.iter().sum());
+    Ok(())
+}

@@ -2,7 +2,6 @@
 
 use super::{Bench, Job, complex_matrix, matrix};
 use crate::Outcome;
-use clfuse::prelude::*;
 
 pub(super) const JOBS: &[(&str, Job)] = &[
     ("A·B", |bench, name| {

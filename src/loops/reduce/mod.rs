@@ -1,6 +1,7 @@
 //! Reductions.
 
 mod gpu;
+mod pairs;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,8 @@ use crate::ir::{DType, Reducer};
 use crate::kernel::{Axes, CPU_WIDTH, Draft, Grid};
 use crate::shape::AxisSet;
 use std::sync::LazyLock;
+
+pub(crate) use pairs::LEAST_PAIRS;
 
 static TEMPLATES: LazyLock<Library> = templates!["reduce/gpu.cl", "reduce/cpu.cl"];
 
@@ -69,7 +72,10 @@ pub(crate) fn schedule(
                 main.width = feed.width;
                 Schedule::new(Reduce::Across { held: tiles.len }, gpu_group(profile), vec![launch])
             }
-            None => gpu::along(draft, &folds, joins_rows, feed),
+            None => {
+                let pairs = (!joins_rows).then(|| pairs::schedule(draft, &folds, main, feed));
+                pairs.flatten().unwrap_or_else(|| gpu::along(draft, &folds, joins_rows, feed))
+            }
         },
         Form::Cpu => {
             (feed.width, main.width) = (CPU_WIDTH, CPU_WIDTH);

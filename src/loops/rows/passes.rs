@@ -111,21 +111,7 @@ struct Passes<'a> {
 
 impl<'a> Passes<'a> {
     fn new(body: &'a Body, is_across: bool, stash_len: usize) -> Self {
-        let along = if is_across { Index::Row } else { Index::Column };
-        let mut is_shared = Vec::<bool>::new();
-        for value in &body.values {
-            let has_shared_operands = value.operands.iter().all(|&n| is_shared[n as usize]);
-            is_shared.push(match &value.instruction {
-                Instruction::RowFold(_) | Instruction::RowStore { .. } => true,
-                Instruction::RowScan(_) | Instruction::Store { .. } => false,
-                Instruction::Index(address) | Instruction::Load { address, .. } => {
-                    has_shared_operands
-                        && address.stride(along).is_none()
-                        && address.is_even_in(along)
-                }
-                _ => has_shared_operands,
-            });
-        }
+        let is_shared = body.same_along(if is_across { Index::Row } else { Index::Column });
         let (is_known, free_stashes) = (vec![false; is_shared.len()], STASHES.min(stash_len));
         let (declarations, loops) = Default::default();
         Self { body, is_across, stash_len, is_shared, is_known, free_stashes, declarations, loops }

@@ -1,7 +1,7 @@
 //! What a family must provide, and the parts that several of them use.
 
 pub(super) mod across;
-pub(super) mod folds;
+pub(crate) mod folds;
 mod schedule;
 pub(crate) mod sizes;
 pub(super) mod splits;

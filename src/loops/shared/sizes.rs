@@ -70,9 +70,8 @@ pub(crate) fn gpu_width(draft: &Draft, body: &Grid, bytes: usize) -> usize {
             _ => cost += draft.cost_of(id),
         }
     }
-    let is_random = |&id: &u32| matches!(draft.value(id).definition, Definition::Apply(function) if function.is_random());
     let fills_device = body.len() >= RANDOM_LANES * draft.profile.units * gpu_group(draft.profile);
-    if cost >= cost::LOOP && fills_device && body.values.iter().any(is_random) {
+    if cost >= cost::LOOP && fills_device && body.values.iter().any(|&id| draft.is_random(id)) {
         return RANDOM_LANES;
     }
     power_within((bytes / widest).min(GPU_UNROLLED_COST / cost).min(16))
