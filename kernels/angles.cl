@@ -40,11 +40,17 @@ RARE $C $self($V x, $C quick) {
 
 //: has_large = __builtin_expect(@any(@fabs($0) > @REDUCIBLE), 0)
 
-//: cis real
+// For an angle that is known to be reducible.
+//: cis_small
 INLINE $C $self($V x) {
   $U quadrant;
   const $C unit = @cis_reduced(x, &quadrant);
-  const $C quick = @complex.make(@turned(unit, quadrant + 1), @turned(unit, quadrant));
+  return @complex.make(@turned(unit, quadrant + 1), @turned(unit, quadrant));
+}
+
+//: cis real
+INLINE $C $self($V x) {
+  const $C quick = @cis_small(x);
   return @has_large(x) ? @cis_large(x, quick) : quick;
 }
 

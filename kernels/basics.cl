@@ -67,6 +67,18 @@ INLINE $V $self($A$N x) {
   return @if_else(@to_bool(x <= low), @lowest, @if_else(@to_bool(x >= beyond), @highest, whole));
 }
 
+// NVIDIA's own conversion of a `float` to 32 bits does just that.
+//: saturate_float nvidia word
+INLINE $V $self(float$N x) {
+  $S values[$W];
+#if $signed
+  $each{asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(values[$l]) : "f"(x$.));}
+#else
+  $each{asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(values[$l]) : "f"(x$.));}
+#endif
+  return @from_array(values);
+}
+
 //: truncated cpu = __builtin_convertvector($0, $V)
 //: truncated = convert_$V($0)
 

@@ -58,7 +58,7 @@ INLINE $V $self(@block x, uint$N n) {
 //: of_normal
 INLINE $V $self(@block x, uint$N n) {
   $V spare;
-  const $C unit = @cis((@fraction(x, n | 1u, &spare) - 0.5) * (2.0 * @PI));
+  const $C unit = @cis_small((@fraction(x, n | 1u, &spare) - 0.5) * (2.0 * @PI));
   const $V coarse = @fraction(x, n & ~1u, &spare);
   return @sqrt(-2.0 * @ln(coarse + spare)) * @if_else((n & 1u) == 0u, unit.re, unit.im);
 }

@@ -99,6 +99,14 @@ INLINE $V $self($V x, $V y) {
 //: long_remainder
 RARE $V $self($V x, $V y) { return ($V)($lanes{fmod(x$., y$.)}); }
 
+// NVIDIA's builtin is a root and a division here, since those are asked to be correctly rounded.
+//: rsqrt nvidia real single
+INLINE $V $self($V x) {
+  $S values[$W];
+  $each{asm("rsqrt.approx.f32 %0, %1;" : "=f"(values[$l]) : "f"(x$.));}
+  return @from_array(values);
+}
+
 // A GPU calls its builtins one lane at a time, as its hardware does anyway. A value then never
 // depends on the width of the loop or on its neighbours.
 //: exp,exp2,exp10,expm1,log1p,rsqrt,erf,erfc,asin,acos,atan,sinh,cosh,tanh,asinh,acosh,atanh gpu real

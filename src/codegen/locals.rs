@@ -11,7 +11,7 @@ use std::path::Path;
 type Names = BTreeSet<String>;
 
 const TYPES: &[&str] =
-    &["idx", "int", "uint", "long", "ulong", "size_t", "bool", "double", "eight"];
+    &["idx", "int", "uint", "long", "ulong", "size_t", "bool", "double", "eight", "uint4"];
 
 const KEYWORDS: &[&str] = &[
     "asm", "break", "const", "continue", "else", "false", "for", "if", "return", "true", "typedef",
@@ -42,7 +42,7 @@ fn local(word: &str) -> Option<&str> {
 }
 
 fn is_type(token: &str) -> bool {
-    let is_substituted = ["$T", "$X", "$R", "$E", "$S", "$V", "$A$N"].contains(&token);
+    let is_substituted = ["$T", "$X", "$R", "$E", "$S", "$V", "$A$N", "$S4"].contains(&token);
     is_substituted || token.starts_with('@') || TYPES.contains(&token)
 }
 

@@ -10,7 +10,7 @@ use super::lowering::Lowering;
 use super::planned::Temporary;
 use super::stage::{Anchor, Request, Site, Stage, StageBody};
 use crate::device::Form;
-use crate::ir::{Affine, JobKind, Keep, Operation, Reducer};
+use crate::ir::{Affine, DType, JobKind, Keep, Operation, Reducer};
 use crate::kernel::{Definition, Slot, ValueId, ValueIds};
 use crate::loops::rows::Rows;
 use crate::loops::shared::folds::SHORT;
@@ -70,6 +70,11 @@ impl Lowering<'_> {
             self.anchor(id, operation, reduction, rows, request);
             return self.keep(id, keep, request, Definition::Store);
         }
+        if let (Some(reduction), None) = (reduction, rows)
+            && let Some(slot) = self.fold_for_later(reduction, requests)
+        {
+            return self.kept.extend((keep != Keep::No).then_some((id, slot)));
+        }
         let stage = self.own_stage(id, reduction);
         let (request, slot) = self.materialize(id, stage, requests);
         self.anchor(id, operation, reduction, rows, &request);
@@ -102,8 +107,9 @@ impl Lowering<'_> {
             self.in_row(id, request).filter(|_| is_free)
         };
         // A scan alone has a loop of its own, which needs no whole rows.
-        let is_lone_scan =
-            reduction.is_none() && self.cuts.is_only_fold(id) && requests[0].site.feed.is_none();
+        let is_lone_scan = reduction.is_none()
+            && self.cuts.folds_like(id).len() <= 1
+            && requests[0].site.feed.is_none();
         if is_lone_scan
             || requests.len() > MAX_REFOLDS
             || results
@@ -137,6 +143,45 @@ impl Lowering<'_> {
         let store = if reduction.is_some() { Definition::RowStore } else { Definition::Store };
         self.keep(id, keep, broadcasts[0], store);
         true
+    }
+
+    /// If the first kernel that wants a reduction holds its rows, has that one store it for the others.
+    fn fold_for_later(&mut self, reduction: Reduction, requests: &[Request]) -> Option<Slot> {
+        let level = |request: &Request| self.stages[request.site.stage].level;
+        let first = requests.iter().min_by_key(|request| level(request))?;
+        let (id, site) = (reduction.id, first.site);
+        // Only a stage that merely reduces is known to need none of a higher level.
+        let is_first = site.feed.is_some()
+            && requests.iter().filter(|other| level(other) == level(first)).count() == 1;
+        let place = self.in_row(id, first).filter(|_| {
+            is_first && self.stages[site.stage].is_pass && self.accepts(site.stage, None)
+        })?;
+        let operands = self.fold_operands(reduction, site, &place.lookup);
+        self.hold_row(site, &place);
+        self.define(first.value, Definition::RowFold(reduction.reducer), operands);
+        let slot = self.store_whole(id, first, Definition::RowStore);
+        for request in requests.iter().filter(|request| request.value != first.value) {
+            self.load(id, request, slot, Affine::dense(&self.dims(id)));
+        }
+        Some(slot)
+    }
+
+    /// Has a request's body store a vertex, all of which it computes, in a new temporary.
+    fn store_whole(
+        &mut self,
+        id: u32,
+        request: &Request,
+        store: fn(Slot, Affine) -> Definition,
+    ) -> Slot {
+        let vertex = self.vertex(id);
+        let slot = Temporary::add(
+            &mut self.temporaries,
+            vertex.shape.len() as u64 * vertex.dtype.size() as u64,
+            false,
+        );
+        let address = request.lookup.position(&self.dims(id)).affine;
+        self.store(request.site, store(slot, address), smallvec![request.value]);
+        slot
     }
 
     /// The axes along which a reduction should first fold each row, if that has a better loop: the rows
@@ -197,13 +242,13 @@ impl Lowering<'_> {
         grains.fold(Grain::default(), Grain::with)
     }
 
-    fn state_bytes(&self, Reduction { id, reducer, .. }: Reduction) -> usize {
-        reducer.state_bytes(self.vertex(self.vertex(id).operands()[0]).dtype, self.draft.index)
+    fn element_type(&self, reduction: Reduction) -> DType {
+        self.vertex(self.vertex(reduction.id).slots[0]).dtype
     }
 
     fn states_fit(&self, stage: &Stage, reduction: Reduction) -> bool {
         let (profile, mut held) = (self.draft.profile, stage.held);
-        held.add_fold(self.state_bytes(reduction));
+        held.add_fold(reduction.reducer, self.element_type(reduction), self.draft.index);
         match stage.rows {
             Some(rows) => rows.holds(profile, held),
             None => reduce::states_fit(profile, held.states, gpu_group(profile)),
@@ -225,14 +270,14 @@ impl Lowering<'_> {
 
     /// Independent reductions over one shape and the same axes share a pass.
     fn own_stage(&mut self, id: u32, reduction: Option<Reduction>) -> usize {
-        let reason =
-            Some("it is made from many elements, and must be complete before it is read there");
+        let reason = "it is made from many elements, and must be complete before it is read there";
         let Some(own @ Reduction { dims, folded, .. }) = reduction else {
-            return self.new_stage(self.dims(id), reason);
+            return self.stage_for_vertex(id, self.dims(id), reason);
         };
         let key = (self.cuts.cost(id).level, dims, folded);
         let shared = self.passes.get(&key).copied().filter(|&stage| self.accepts(stage, reduction));
-        let stage = shared.unwrap_or_else(|| self.new_stage(own.result_dims(), reason));
+        let stage = shared.unwrap_or_else(|| self.stage_for_vertex(id, own.result_dims(), reason));
+        self.stages[stage].is_pass = true;
         self.passes.insert(key, stage);
         stage
     }
@@ -322,12 +367,14 @@ impl Lowering<'_> {
             }
             None => self.fold_operands(reduction, site, &Lookup::identity(dims.len())),
         };
-        let state_bytes = self.state_bytes(reduction);
-        self.stages[number].held.add_fold(state_bytes);
-        if rows.is_none() && self.stages[number].rows.is_none() {
+        let dtype = self.element_type(reduction);
+        self.stages[number].held.add_fold(reducer, dtype, self.draft.index);
+        // Rows that are mostly made of broadcasts have a loop of their own.
+        let reads_its_rows = 4.0 * self.cuts.largest_array as f64 >= site.work;
+        if rows.is_none() && reads_its_rows && self.stages[number].rows.is_none() {
             let held = self.stages[number].held;
             let is_better =
-                |rows: &Rows| rows.suits(reducer) && rows.holds(self.draft.profile, held);
+                |rows: &Rows| rows.suits(reducer, dtype) && rows.holds(self.draft.profile, held);
             self.stages[number].rows = self.rows_of(id, &dims, folded).filter(is_better);
         }
         let (divisor, stage) = (operands.pop(), &mut self.stages[number]);
@@ -360,7 +407,7 @@ impl Lowering<'_> {
     }
 
     fn divisor(&mut self, reduction: Reduction, stage: usize) -> ValueId {
-        let dtype = self.vertex(self.vertex(reduction.id).slots[0]).dtype.real();
+        let dtype = self.element_type(reduction).real();
         self.push(
             stage,
             dtype,
@@ -402,13 +449,7 @@ impl Lowering<'_> {
         let slot = match (keep, stored) {
             (Keep::No, _) | (Keep::IfStored, None) => return,
             (_, Some(slot)) => slot,
-            (Keep::Yes, None) => {
-                let bytes = vertex.shape.len() as u64 * vertex.dtype.size() as u64;
-                let slot = Temporary::add(&mut self.temporaries, bytes, false);
-                let address = request.lookup.position(&self.dims(id)).affine;
-                self.store(request.site, store(slot, address), smallvec![request.value]);
-                slot
-            }
+            (Keep::Yes, None) => self.store_whole(id, request, store),
         };
         self.kept.push((id, slot));
     }

@@ -27,8 +27,8 @@ pub(super) struct Cuts<'a> {
     costs: Vec<Cost>,
     /// The most elements that a leaf or an output has.
     pub largest_array: usize,
-    /// How many reductions and scans run along each set of axes of each shape.
-    folds: FxHashMap<(Shape, AxisSet), usize>,
+    /// The reductions and scans that run along each set of axes of each shape.
+    folds: FxHashMap<(Shape, AxisSet), Vec<u32>>,
 }
 
 /// What is known of a vertex from below.
@@ -115,16 +115,19 @@ impl<'a> Cuts<'a> {
         let leaves = graph.vertices.iter().filter(|x| matches!(x.kind, VertexKind::Leaf { .. }));
         let shapes = leaves.map(|leaf| leaf.shape).chain(graph.outputs.iter().map(|x| x.shape));
         let largest_array = shapes.map(|shape| shape.len()).max().unwrap_or(0);
-        let mut folds = FxHashMap::default();
-        for key in graph.vertices.iter().filter_map(|vertex| fold_key(graph, vertex)) {
-            *folds.entry(key).or_default() += 1;
+        let mut folds = FxHashMap::<_, Vec<_>>::default();
+        for (id, vertex) in (0..).zip(&graph.vertices) {
+            fold_key(graph, vertex)
+                .into_iter()
+                .for_each(|key| folds.entry(key).or_default().push(id));
         }
         Self { graph, form, index_bytes, budget, costs, largest_array, folds }
     }
 
-    /// Whether no other reduction or scan runs along the same rows as this one.
-    pub fn is_only_fold(&self, id: u32) -> bool {
-        fold_key(self.graph, self.vertex(id)).is_none_or(|key| self.folds[&key] == 1)
+    /// The first few reductions and scans that run along the same rows as this one, which may be among them.
+    pub fn folds_like(&self, id: u32) -> &[u32] {
+        let all = fold_key(self.graph, self.vertex(id)).map_or(&[][..], |key| &self.folds[&key]);
+        &all[..all.len().min(MAX_REQUESTS)]
     }
 
     pub fn cost(&self, vertex: u32) -> Cost {
@@ -236,10 +239,12 @@ impl<'a> Cuts<'a> {
         let cost = self.cost(id).subtree as f64 / if len == 1.0 { 4.0 } else { 1.0 };
         // A kernel that mostly reads broadcasts has little memory to wait for.
         let busiest = requests.iter().map(|request| request.site.work).fold(1.0, f64::max);
-        let hidden =
-            (hidden * self.largest_array as f64 / busiest).clamp(cost::RELOAD as f64, hidden);
-        let computing_again = (cost - hidden).max(0.0) * (work - len);
-        let storing = launch + pass * len * (1 + requests.len()) as f64;
+        let hidden = hidden * busiest.min(self.largest_array as f64);
+        let computing_again = (cost - cost::RELOAD as f64).max(0.0) * (work - len) - hidden;
+        // Reads at nearby offsets find each other's lines in the cache, so each kernel makes one pass.
+        let kernels =
+            1 + requests.windows(2).filter(|pair| pair[0].site.stage != pair[1].site.stage).count();
+        let storing = launch + pass * len * (1 + kernels) as f64;
         (is_repeated && computing_again > storing)
             .then_some("computing it again at each use would cost more")
     }

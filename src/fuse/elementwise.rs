@@ -17,7 +17,7 @@ impl Lowering<'_> {
         }
         let is_repeated = !self.stays_in_row(id, requests);
         if let Some(reason) = self.cuts.reason(id, operation, requests, &self.stages, is_repeated) {
-            let stage = self.new_stage(self.dims(id), Some(reason));
+            let stage = self.stage_for_vertex(id, self.dims(id), reason);
             let (request, _) = self.materialize(id, stage, requests);
             return self.expand(id, operation, &request);
         }

@@ -43,7 +43,7 @@ impl Lowering<'_> {
             && self.cuts.can_read(stage, LOOP_READS);
         if !can_fuse && !self.cuts.cost(id).varying.in_any_loop() {
             let reason = "it is a loop, which would run again or on too few items there";
-            let stage = self.new_stage(self.dims(id), Some(reason));
+            let stage = self.stage_for_vertex(id, self.dims(id), reason);
             for (result, requests) in &mut results {
                 *requests = vec![self.materialize(*result, stage, requests).0];
             }

@@ -66,9 +66,18 @@ impl<'a> Lowering<'a> {
         self.vertex(id).shape.lens()
     }
 
-    pub fn new_stage(&mut self, dims: Dims, reason: Option<&'static str>) -> usize {
-        self.stages.push(Stage::new(dims, self.draft.index, reason));
+    /// A stage that writes outputs.
+    pub fn new_stage(&mut self, dims: Dims) -> usize {
+        self.stages.push(Stage::new(dims, self.draft.index));
         self.stages.len() - 1
+    }
+
+    /// A stage that writes a temporary, of a vertex or of a step towards it.
+    pub fn stage_for_vertex(&mut self, id: u32, dims: Dims, reason: &'static str) -> usize {
+        let stage = self.new_stage(dims);
+        (self.stages[stage].reason, self.stages[stage].level) =
+            (Some(reason), self.cuts.cost(id).level);
+        stage
     }
 
     /// A body that runs once for each of its elements.
@@ -225,7 +234,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Answers a request from memory, where the vertex's elements lie at `address`.
-    fn load(&mut self, id: u32, request: &Request, slot: Slot, address: Affine) {
+    pub fn load(&mut self, id: u32, request: &Request, slot: Slot, address: Affine) {
         let indices = self.indices(id, request, &[address]);
         let position = Linear::through(&address, &indices);
         let all = Layout { shape: self.vertex(id).shape, address };
@@ -286,7 +295,7 @@ impl<'a> Lowering<'a> {
         lookup: &Lookup,
         reason: &'static str,
     ) -> ValueId {
-        let stage = self.new_stage(self.dims(id), Some(reason));
+        let stage = self.stage_for_vertex(id, self.dims(id), reason);
         let value = self.draft.push(self.vertex(id).dtype, Definition::Alias, smallvec![]);
         let request = Request { site, lookup: lookup.clone(), value, reserve: 0 };
         let (own, _) = self.materialize(id, stage, &[request]);

@@ -31,7 +31,7 @@ impl Lowering<'_> {
     fn stage_for(&mut self, dims: Dims) -> usize {
         let shares = |stage: &Stage| stage.main.dims == dims && self.cuts.can_read(stage, 2);
         let stage = self.stages.iter().position(shares);
-        stage.unwrap_or_else(|| self.new_stage(dims, None))
+        stage.unwrap_or_else(|| self.new_stage(dims))
     }
 
     /// The feed of the scalars' stage, unless that folds another shape.

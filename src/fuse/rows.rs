@@ -23,13 +23,25 @@ pub(super) struct InRow {
 }
 
 impl Lowering<'_> {
+    fn reducer(&self, id: u32) -> Option<Reducer> {
+        match self.vertex(id).kind {
+            VertexKind::Compute(Operation::Reduce { reducer, .. }, _) => Some(reducer),
+            _ => None,
+        }
+    }
+
     /// How the rows of a reduction or scan would fit on chip, in a body with these axes.
     pub fn rows_of(&self, id: u32, own: &Dims, folded: AxisSet) -> Option<Rows> {
         let dims = self.operand_dims(id);
         let kept = self.vertex(id).folded_axes()?.others(dims.len());
         // The results are stored along the last axis, whatever the operands do.
         let mut packed = self.operand_grain(id).0.iter().chain(long_axes(&dims).next_back());
-        Rows::of(self.draft.profile, own, folded, packed.any(|axis| kept.contains(axis)))
+        let rows =
+            Rows::of(self.draft.profile, own, folded, packed.any(|axis| kept.contains(axis)))?;
+        // A kernel of its own finds a mean and a variance in one pass, where these rows would take two.
+        let is_variance = |&fold: &u32| self.reducer(fold).and_then(Reducer::about_mean).is_some();
+        (!rows.rereads(self.draft.profile) || !self.cuts.folds_like(id).iter().any(is_variance))
+            .then_some(rows)
     }
 
     /// `None` unless the request is for a scan's own elements, or for a reduction that is broadcast back
@@ -51,11 +63,11 @@ impl Lowering<'_> {
         let dtype = self.vertex(vertex.operands()[0]).dtype;
         let wanted = match vertex.kind {
             VertexKind::Compute(Operation::Reduce { reducer, .. }, _) => {
-                held.add_fold(reducer.state_bytes(dtype, self.draft.index));
+                held.add_fold(reducer, dtype, self.draft.index);
                 Affine::dense_over(&own, kept)
             }
             VertexKind::Compute(Operation::Job(JobKind::Scan { reducer, .. }), _) => {
-                held.add_scan(reducer.state_bytes(dtype, self.draft.index), dtype.size());
+                held.add_scan(reducer, dtype, self.draft.index);
                 Affine::dense(&own)
             }
             _ => return None,

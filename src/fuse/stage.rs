@@ -15,6 +15,10 @@ pub(super) struct Stage {
     pub anchor: Anchor,
     /// Why it writes temporaries; `None` if it writes outputs.
     pub reason: Option<&'static str>,
+    /// That of what it stores; see `Cost::level`. Those that write outputs have the highest.
+    pub level: u32,
+    /// Whether it only stores reductions, all of that level.
+    pub is_pass: bool,
     /// The code of its instructions so far; see `cost::KERNEL_LIMIT`.
     pub cost: usize,
     /// Counts its arguments so far.
@@ -89,14 +93,16 @@ impl StageBody {
 }
 
 impl Stage {
-    pub fn new(dims: Dims, index: DType, reason: Option<&'static str>) -> Self {
+    pub fn new(dims: Dims, index: DType) -> Self {
         let (feeds, cost, reserved, rows, held, tiles, large_reads) = Default::default();
         let (main, arguments) = (StageBody::over(dims), Signature::new(index));
         Self {
             main,
             feeds,
             anchor: Anchor::None,
-            reason,
+            reason: None,
+            level: u32::MAX,
+            is_pass: false,
             cost,
             arguments,
             reserved,
@@ -117,7 +123,7 @@ impl Stage {
 
     /// Itself, or plain loops if it was set aside for a reduction that went elsewhere.
     pub fn settled(self, index: DType) -> Vec<Self> {
-        let plain = |main: StageBody| Self { main, ..Self::new(Dims::new(), index, None) };
+        let plain = |main: StageBody| Self { main, ..Self::new(Dims::new(), index) };
         let mut stages = match &self.anchor {
             Anchor::Reduce { reducers, .. } if reducers.is_empty() => {
                 self.feeds.into_iter().chain([self.main]).map(plain).collect()

@@ -102,6 +102,12 @@ impl Draft<'_> {
         self.push(dtype, Definition::Apply(Function::Cast), smallvec![value])
     }
 
+    /// Whether it is a load whose address is computed from other values.
+    pub fn is_gather(&self, id: ValueId) -> bool {
+        matches!(self.value(id).definition, Definition::Load { .. })
+            && !self.value(id).operands.is_empty()
+    }
+
     pub fn is_random(&self, id: ValueId) -> bool {
         matches!(self.value(id).definition, Definition::Apply(function) if function.is_random())
     }

@@ -76,7 +76,7 @@ fn matrices() {
     );
     assert_plans(
         &grown / grown.sum_axis(Axis(1)).as_col(),
-        ["rows Along [64]", "rows Along [4096]", "rows Along [4096]"],
+        ["rows Passes [64]", "rows Registers [4096]", "rows Registers [4096]"],
     );
     assert_plans(
         m.matmul(&k).tanh(),

@@ -95,18 +95,18 @@ fn kernels_stay_within_local_memory_and_argument_limits() {
     let mut most_states = 0;
     for planned in values.into_iter().flat_map(|value| plan_for(&[value], &profile).kernels) {
         let (text, group) = (planned.source(), planned.kernel.group);
-        // Each state has seven `double`s, and is declared as `__local std_state_f64x1 shared0[256];`.
-        let declarations = text.lines().filter(|line| line.trim().starts_with("__local"));
-        let states = declarations
-            .inspect(|line| {
-                assert!(
-                    line.contains("std_state_f64x1") && line.ends_with(&format!("[{group}];")),
-                    "{line}"
-                )
-            })
-            .count();
-        assert!(states * 56 * group <= profile.local_bytes, "{states} states for {group} items");
-        most_states = most_states.max(states);
+        // Each is declared as `__local std_state_f64x1 shared0[256];`, and has this many `double`s.
+        let kinds = [("std", 7), ("std_about", 5), ("mean", 2)];
+        let doubles = |line: &str| {
+            let is_declared =
+                |kind: &&(&str, usize)| line.contains(&format!(" {}_state_f64x1 ", kind.0));
+            assert!(line.ends_with(&format!("[{group}];")), "{line}");
+            kinds.iter().find(is_declared).expect("it is a known state").1
+        };
+        let all: usize =
+            text.lines().filter(|line| line.trim().starts_with("__local")).map(doubles).sum();
+        assert!(8 * all * group <= profile.local_bytes, "{all} doubles for {group} items");
+        most_states = most_states.max(all / 7);
         let sizes = planned.kernel.parameter_sizes().map(|size| size.unwrap_or(8));
         assert!(
             sizes.fold(0, |end: usize, size| end.next_multiple_of(size) + size)

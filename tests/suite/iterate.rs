@@ -23,7 +23,7 @@ fn step(
             3 => &x + rng.normal::<f32>(rows * cols).reshape(rows, cols),
             4 => &x - rng.uniform::<f32>(cols).as_row(),
             5 => if_else(x.gt(&y), &y, x.abs().sqrt()),
-            6 => &x / (1.0 + other.sum_axis(Axis(1)).abs().as_col()),
+            6 => &x / (1.0 + other.max_axis(Axis(1)).abs().as_col()),
             _ => &x + other.flatten().gather((&y * 7.0).abs().cast::<u32>() % other.len() as u32),
         };
         (x, y) = (y, next);

@@ -38,6 +38,7 @@ impl Chain<'_> {
         let (x, (rows, cols), taps) =
             (self.value.clone(), self.shape(), 2 * random.usize(1..5) + 1);
         let Costs { plain, div, sqrt, exp, ln, sin, tanh } = self.costs;
+        let [root, quotient] = [sqrt, div].map(|once| once / cols as f64);
         let line = |len: usize| self.sources[0].select(..len);
         let weighted =
             |part: &dyn Fn(usize) -> MatrixExpr<f32>| (0..taps).map(|k| part(k) * 0.2).sum();
@@ -51,9 +52,17 @@ impl Chain<'_> {
             6 => ("gain".into(), 2.0 * plain, x * line(cols).as_row() + line(rows).as_col()),
             7 => ("ratio".into(), div, x / self.read(rows, cols)),
             8 => ("transposed".into(), plain, x + self.read(cols, rows).t()),
-            9 => ("centre".into(), 2.0 * plain, &x - x.mean_axis(ROW).as_col()),
-            10 => ("unit".into(), 2.0 * plain + div, &x / (x.norm_l2_axis(ROW) + 1e-3).as_col()),
-            11 => ("scale".into(), 4.0 * plain + div, &x / (x.std_axis(ROW, 0) + 0.5).as_col()),
+            9 => ("centre".into(), 2.0 * plain + quotient, &x - x.mean_axis(ROW).as_col()),
+            10 => (
+                "unit".into(),
+                2.0 * plain + div + root,
+                &x / (x.norm_l2_axis(ROW) + 1e-3).as_col(),
+            ),
+            11 => (
+                "scale".into(),
+                4.0 * plain + div + root + 2.0 * quotient,
+                &x / (x.std_axis(ROW, 0) + 0.5).as_col(),
+            ),
             12 => ("softmax".into(), 3.0 * plain + exp + div, {
                 let grown = (&x - x.max_axis(ROW).as_col()).exp();
                 &grown / grown.sum_axis(ROW).as_col()

@@ -18,6 +18,9 @@ const SMALL_JOB: f64 = 4e6;
 /// With a shorter inner dimension, the partial products would cost what mirroring saves.
 const LEAST_MIRRORED: usize = 512;
 
+/// The fewest terms that a GPU's split has.
+const SHORTEST_SPLIT: usize = 64;
+
 /// About the side of a tile, for the planner's estimate of how often an operand is computed.
 const USUAL_SIDE: usize = 128;
 
@@ -76,29 +79,24 @@ pub(super) fn schedule(
     arrange(main, first + job.row_dims.len());
     let is_small = main.len() as f64 * inner as f64 <= SMALL_JOB;
     let mirrors = job.is_symmetric && inner >= LEAST_MIRRORED && rows >= LEAST_MIRRORED / 2;
-    let (mut tile, group, shortest_split) = match profile.form {
+    let (mut tile, group) = match profile.form {
         Form::Gpu => {
-            let tile = gpu_tile(profile, job, is_small);
-            [feeds[0].width, feeds[1].width] = tile.registers;
-            main.width = tile.registers[1].min(if tile.mma { 2 } else { 4 });
-            (tile, tile.block[2] * tile.block[2], 64)
+            let tile = gpu_tile(profile, job, is_small, [8, 8]);
+            (tile, tile.block[2] * tile.block[2])
         }
-        Form::Cpu => {
-            (cpu_tile(profile, dtype, !is_small && cols <= 2 * CPU_WIDTH, mirrors), 1, 1024)
-        }
+        Form::Cpu => (cpu_tile(profile, dtype, !is_small && cols <= 2 * CPU_WIDTH, mirrors), 1),
     };
+    tile.mirrors = mirrors && tile.block[0] == tile.block[1];
+    let mut wanted = splits_to_fill(profile, job, &tile);
+    if profile.form == Form::Gpu {
+        if !is_small && is_weighed(job) {
+            (tile, wanted) = quickest(profile, job, mirrors);
+        }
+        [feeds[0].width, feeds[1].width] = tile.registers;
+        main.width = tile.registers[1].min(if tile.mma { 2 } else { 4 });
+    }
     let [height, width, depth] = tile.block;
-    let (bands, blocks) = (rows.div_ceil(height), cols.div_ceil(width));
-    tile.mirrors = mirrors && height == width;
-    let tiles = if tile.mirrors { bands * (bands + 1) / 2 } else { bands * blocks };
-    let all_tiles = tiles * main.batches();
-    // The partial products must be small beside the operands.
-    let is_long = inner >= 1024 && inner >= 4 * rows.min(cols);
-    let wanted = match is_long && all_tiles < profile.units {
-        true => (4 * profile.units / all_tiles).min(inner / shortest_split).clamp(1, 512),
-        false => 1,
-    };
-    let wanted = wanted;
+    let (bands, blocks, tiles) = (rows.div_ceil(height), cols.div_ceil(width), tile.count(job));
     let chunk = inner.div_ceil(wanted).next_multiple_of(depth);
     let splits = inner.div_ceil(chunk);
     if profile.form == Form::Gpu && dtype.is_float() {
@@ -133,8 +131,58 @@ pub(super) fn schedule(
     Schedule { scratch: vec![(partials, bytes)], ..Schedule::new(tile, group, launches) }
 }
 
-/// A square group of `side` by `side` items, which also steps `side` deep.
-fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool) -> Tiled {
+impl Tiled {
+    /// The tiles of one batch.
+    fn count(&self, job: &Matmul) -> usize {
+        let (bands, blocks) = (job.rows.div_ceil(self.block[0]), job.cols.div_ceil(self.block[1]));
+        if self.mirrors { bands * (bands + 1) / 2 } else { bands * blocks }
+    }
+}
+
+/// The splits that give a device work enough, as long as the partial products are small beside the operands.
+fn splits_to_fill(profile: &Profile, job: &Matmul, tile: &Tiled) -> usize {
+    let (tiles, shortest) = (
+        tile.count(job) * job.batches(),
+        if profile.form == Form::Gpu { SHORTEST_SPLIT } else { 1024 },
+    );
+    let is_long = job.inner >= 1024 && job.inner >= 4 * job.rows.min(job.cols);
+    match is_long && tiles < profile.units {
+        true => (4 * profile.units / tiles).min(job.inner / shortest).clamp(1, 512),
+        false => 1,
+    }
+}
+
+/// Whether a product is one whose arithmetic is its limit, so that [`quickest`] can tell its time.
+fn is_weighed(job: &Matmul) -> bool {
+    job.batches() == 1 && job.rows.min(job.cols) > 64
+}
+
+/// The tile and the splits with which a GPU should finish one large product soonest. Large tiles do more
+/// for each load, but may leave units idle in their last wave.
+fn quickest(profile: &Profile, job: &Matmul, mirrors: bool) -> (Tiled, usize) {
+    let tiles = [[8, 8], [4, 8], [4, 4]].map(|most| gpu_tile(profile, job, false, most));
+    let tiles =
+        tiles.map(|tile| Tiled { mirrors: mirrors && tile.block[0] == tile.block[1], ..tile });
+    // In nanoseconds, as measured on an H100.
+    let time = |&(tile, splits): &(Tiled, usize)| {
+        let [m, n] = tile.registers;
+        let step =
+            if job.dtype.is_complex() { 4 * m * n + 5 * (m + n) } else { m * n + 2 * (m + n) };
+        let waves = (tile.count(job) * splits).div_ceil(profile.units);
+        // A group that has a unit to itself waits for its loads.
+        let steps = (waves * step).max(step * 7 / 8 + 22) * (job.inner.div_ceil(splits) + 40);
+        let partial_bytes = splits * job.rows * job.cols * job.dtype.size();
+        steps + if splits > 1 || tile.mirrors { 3000 + partial_bytes / 1250 } else { 0 }
+    };
+    let splits = |tile: Tiled| {
+        let most = (8 * profile.units / tile.count(job)).min(job.inner / SHORTEST_SPLIT).max(1);
+        (1..=most).map(move |splits| (tile, splits))
+    };
+    tiles.into_iter().flat_map(splits).min_by_key(time).expect("there are tiles")
+}
+
+/// A square group of `side` by `side` items, which also steps `side` deep. Each has at most `most` sums.
+fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool, most: [usize; 2]) -> Tiled {
     let &Matmul { dtype, rows, inner, cols, .. } = job;
     let mut side = 1 << (log2(gpu_group(profile)) / 2);
     // Where one group has all of a matrix, fewer items with more sums each read local memory less often.
@@ -145,15 +193,14 @@ fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool) -> Tiled {
     let mut registers = [4, 4];
     if !is_small {
         // The largest tile that is not mostly padding, and that leaves every unit some work.
-        let most = if dtype.is_complex() { 4 } else { 8 };
-        registers = [rows, cols].map(|len| len.div_ceil(side).next_power_of_two().min(most));
+        let most = most.map(|most| if dtype.is_complex() { 4 } else { most });
+        registers = [0, 1].map(|n| [rows, cols][n].div_ceil(side).next_power_of_two().min(most[n]));
         let tiles = rows.div_ceil(side * registers[0]) * cols.div_ceil(side * registers[1]);
         let possible_splits = (inner / 1024).min(inner / (4 * rows.min(cols))).max(1);
-        if tiles * possible_splits * job.batches() < 3 * profile.units / 2 {
+        if !is_weighed(job) && tiles * possible_splits * job.batches() < 3 * profile.units / 2 {
             registers = registers.map(|count| count.min(4));
         }
     }
-    registers = [registers[0], registers[1]];
     while tile_bytes(registers) > local_bytes(profile) && registers != [1, 1] {
         registers = registers.map(|count| count.div_ceil(2));
     }

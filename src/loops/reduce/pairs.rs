@@ -45,7 +45,7 @@ pub(super) fn schedule(
     let lanes = gpu_width(draft, feed, 64).min(MOST_LANES).min(fitting);
     // Enough groups to even out among the units, unless their items would do little but merge.
     let teams = rows.div_ceil(lanes) * folds.batches;
-    let to_fill = (16 * profile.units * group).div_ceil(teams).min(cols / SHORT);
+    let to_fill = (48 * profile.units * group).div_ceil(teams).min(cols / SHORT);
     let span = power_within(to_fill).max(cols.div_ceil(LONGEST_SHARE).next_power_of_two());
     if span > group && cols > group * LONGEST_SHARE
         || teams * span.min(group) < 2 * profile.units * group

@@ -13,7 +13,7 @@ use super::shared::sizes::{
 use super::shared::{Launch, Schedule};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::{Form, Profile};
-use crate::ir::Reducer;
+use crate::ir::{DType, Reducer};
 use crate::kernel::{CPU_WIDTH, Draft, Grid};
 use crate::shape::{AxisSet, Dims};
 use registers::Team;
@@ -24,8 +24,15 @@ static TEMPLATES: LazyLock<Library> = templates!["rows/gpu.cl", "rows/cpu.cl", "
 /// The longest row that stays in a core's cache.
 const CPU_LONGEST: usize = 1 << 16;
 
-/// The most elements of a row that a GPU's item adds in one chain, where it makes passes.
-const GPU_CHAIN: usize = 64;
+/// The most elements of a row that a GPU's item adds in one chain, where it makes passes. The
+/// rows in flight would otherwise outgrow the cache.
+const GPU_CHAIN: usize = 40;
+
+/// Up to this length, a GPU's lane does better with a row to itself than a team does.
+const GPU_LANE_ROW: usize = 4;
+
+/// Up to this length, a team that fits the row also makes a lone reduction sooner than that family does.
+const LONGEST_LONE: usize = 4096;
 
 /// A way for rows to fit on chip. The planner keeps it from when it decides to fuse.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,14 +56,15 @@ pub(crate) struct Held {
 }
 
 impl Held {
-    pub fn add_fold(&mut self, state_bytes: usize) {
-        self.states += state_bytes;
+    pub fn add_fold(&mut self, reducer: Reducer, dtype: DType, index: DType) {
+        // A variance may become a mean and a fold about that, whose states together are as large.
+        self.states += reducer.state_bytes(dtype, index);
     }
 
-    pub fn add_scan(&mut self, state_bytes: usize, element_bytes: usize) {
-        self.add_fold(state_bytes);
-        self.scans += element_bytes;
-        self.widest_scan = self.widest_scan.max(element_bytes);
+    pub fn add_scan(&mut self, reducer: Reducer, dtype: DType, index: DType) {
+        self.add_fold(reducer, dtype, index);
+        self.scans += dtype.size();
+        self.widest_scan = self.widest_scan.max(dtype.size());
     }
 
     /// The longest row whose scans fit on a CPU's stack, beside two more values of `f64`.
@@ -86,7 +94,7 @@ impl Rows {
         if down && rows * len >= SMALL && !has_a_lane_each {
             return None;
         }
-        let team = Team::of(profile, rows, len).filter(|_| profile.form == Form::Gpu);
+        let team = Team::of(profile, rows, len, false).filter(|_| profile.form == Form::Gpu);
         let fits = match profile.form {
             Form::Gpu => {
                 team.is_some() || rows >= profile.units && len <= GPU_CHAIN * largest_group(profile)
@@ -97,7 +105,7 @@ impl Rows {
         fits.then_some(Self {
             folded,
             len,
-            is_large: rows >= 16 * profile.units && rows * len >= 8 * SMALL,
+            is_large: rows >= 16 * profile.units && rows * len >= 8 * SMALL && !down,
             team,
         })
     }
@@ -108,9 +116,18 @@ impl Rows {
     }
 
     /// Whether this reduction is better made here even if nothing else is done with its rows.
-    pub fn suits(&self, reducer: Reducer) -> bool {
-        let longest = if reducer.about_mean().is_some() { 4096 } else { 0 };
-        self.is_large && self.len <= longest
+    pub fn suits(&self, reducer: Reducer, dtype: DType) -> bool {
+        // Narrow elements are better read a word at a time.
+        let has_close_team =
+            self.team.is_some() && self.len > GPU_LANE_ROW && dtype.size() >= 4 && 1 == 1;
+        self.is_large
+            && self.len <= LONGEST_LONE
+            && (has_close_team || reducer.about_mean().is_some())
+    }
+
+    /// Whether a GPU reads each row again for each fold.
+    pub fn rereads(&self, profile: &Profile) -> bool {
+        profile.form == Form::Gpu && self.team.is_none()
     }
 
     pub fn holds(&self, profile: &Profile, held: Held) -> bool {
@@ -143,8 +160,11 @@ impl Rows {
                 vec![launch],
             );
         };
+        let stores = body.accesses().any(|access| access.is_store);
+        let team = Team::of(draft.profile, body.len() / self.len, self.len, stores).unwrap_or(team);
         let draws = team.can_share_draws(draft, held, body);
-        match Tiles::of(draft, &[body]).filter(|_| !draws && self.len <= 64) {
+        let suits_teams = team.is_fitted && self.len > GPU_LANE_ROW && !body.prefers_columns();
+        match Tiles::of(draft, &[body]).filter(|_| !draws && !suits_teams) {
             Some(tiles) => {
                 let launch = tiles.launch(draft, &mut [body], true);
                 Schedule::new(

@@ -14,8 +14,11 @@ const MOST_LANES: usize = 16;
 
 const WARP: usize = 32;
 
-/// Fewer items than this do not fill a sector of memory with each load.
-const LEAST_SPAN: usize = 8;
+/// Fewer items than this do not fill a sector of memory with each access. They then have fewer lanes, so
+/// that a warp's accesses still lie close together: very few if they store.
+const FULL_SPAN: usize = 8;
+const LOADING_LANES: usize = 12;
+const STORING_LANES: usize = 6;
 
 /// The items that hold a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +28,7 @@ pub(super) struct Team {
     /// The most elements that one of them has.
     lanes: usize,
     /// Whether span and lanes fit the row closely, and are compiled in.
-    is_fitted: bool,
+    pub is_fitted: bool,
 }
 
 /// The states in local memory for each fold: one for each warp, where those can exchange registers.
@@ -34,13 +37,17 @@ pub(super) fn shared_states(profile: &Profile, group: usize) -> usize {
 }
 
 impl Team {
-    pub fn of(profile: &Profile, rows: usize, len: usize) -> Option<Self> {
+    /// A team that `stores` its elements never needs more local memory than one that does not.
+    pub fn of(profile: &Profile, rows: usize, len: usize, stores: bool) -> Option<Self> {
         let (usual, needed) = (gpu_group(profile), len.div_ceil(MOST_LANES));
         // Idle lanes compute too. But each fit is a kernel of its own, so only a large job gets a close one.
         let is_fitted = rows * len >= 8 * SMALL && rows >= profile.units && usual >= 4 * WARP;
         let team = if is_fitted {
             let span = match needed {
-                ..=WARP => needed.next_power_of_two().max(LEAST_SPAN),
+                ..=WARP => {
+                    let lanes = if stores { STORING_LANES } else { LOADING_LANES };
+                    len.div_ceil(lanes).clamp(2, FULL_SPAN).max(needed).next_power_of_two()
+                }
                 ..=256 => needed.next_multiple_of(WARP),
                 _ => needed.next_multiple_of(2 * WARP),
             };

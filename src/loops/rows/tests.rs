@@ -25,10 +25,11 @@ fn a_team_fits_its_row_closely_if_the_job_is_large() {
 
 #[test]
 fn a_longer_row_must_fit_in_the_cache() {
-    let passes = "Passes { stash: 0 }; 1 x 200 x 65536; 1 launch(es)";
-    assert_eq!(chosen(&Profile::hopper(), &[10, 20, 65_536], 2).unwrap(), passes);
-    assert_eq!(chosen(&Profile::cpu(), &[10, 20, 65_536], 2).unwrap(), passes);
-    assert_eq!(chosen(&Profile::hopper(), &[10, 20, 65_537], 2), None);
+    for (profile, longest) in [(Profile::hopper(), 40_960), (Profile::cpu(), 65_536)] {
+        let passes = format!("Passes {{ stash: 0 }}; 1 x 200 x {longest}; 1 launch(es)");
+        assert_eq!(chosen(&profile, &[10, 20, longest], 2), Some(passes));
+        assert_eq!(chosen(&profile, &[10, 20, longest + 1], 2), None);
+    }
     assert_eq!(chosen(&Profile::hopper(), &[10, 16_385], 1), None);
 }
 

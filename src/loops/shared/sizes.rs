@@ -83,10 +83,8 @@ pub(crate) fn try_wordwise(draft: &Draft, body: &mut Grid) -> bool {
     let is_one_for_a_row = |access: Access| access.steps[1] == 0 && !access.is_store;
     let fits =
         |access: Access| access.is_even && (is_narrow_row(access) || is_one_for_a_row(access));
-    let is_computed = |&id: &u32| match draft.value(id).definition {
-        Definition::Load { .. } => !draft.value(id).operands.is_empty(),
-        Definition::Scatter(..) => true,
-        _ => false,
+    let is_computed = |&id: &u32| {
+        draft.is_gather(id) || matches!(draft.value(id).definition, Definition::Scatter(..))
     };
     let wordwise = draft.profile.extended
         && body.accesses().all(fits)

@@ -36,6 +36,9 @@ const LEAST_COLS: usize = 192;
 /// The tiles of a CPU stay in its second cache.
 const CPU_TILE_BYTES: usize = 160 << 10;
 
+/// Larger tiles leave a GPU too few groups on a unit.
+const GPU_TILE_BYTES: usize = 37 << 10;
+
 /// The most cost in a GPU's item, over all its lanes and rows, for those rows to be unrolled.
 const GPU_UNROLLED_COST: usize = 2048;
 
@@ -130,18 +133,18 @@ impl Tiles {
         }
         let group = gpu_group(profile);
         let (span, line_counts, most_lanes) = match plane(dims)[0] >= LEAST_ROWS {
-            true => (32, &[16, 24, 32, 40, 48][..], 16 / widest),
+            true => (32, &[16, 24, 32, 40][..], 16 / widest),
             false => (group, &[1][..], 32 / widest),
         };
         let candidates = [1, 2, 4, 8].into_iter().filter(|&lanes| lanes <= most_lanes.max(2));
         let candidates = candidates
             .flat_map(|lanes| line_counts.iter().map(move |&lines| (lines, lanes * span)));
-        let candidates = candidates.filter(|&(lines, pitch)| lines <= 48 && pitch <= 4096);
         let tiles = candidates.filter_map(|(lines, pitch): (usize, usize)| {
             // Blocks begin on sectors of memory.
             let block = [lines.checked_sub(halo[0])?, pitch.checked_sub(halo[1])? / 8 * 8];
             let tiles = Self { lines, pitch, block, span };
-            (tiles.len(group, halo) * bytes <= local_bytes(profile).min(48 << 10)).then_some(tiles)
+            (tiles.len(group, halo) * bytes <= local_bytes(profile).min(GPU_TILE_BYTES))
+                .then_some(tiles)
         });
         // The share of a tile that is not halo, in percent. Past 85, more groups on a unit count for more.
         let useful = |tiles: &Self| {
