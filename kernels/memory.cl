@@ -310,6 +310,13 @@ INLINE void $self($T x, __global $E *p, $I at, int count, $I index, $I position,
   }
 }
 
+// Sets the flag if a user's index is out of range.
+//: watch
+INLINE void $self($V indices, $V last, int count, __global uint *flag) {
+  const $B strays = @gt(indices, last) & (($B)($lanes{$l}) < count);
+  if (__builtin_expect(@single.any(strays), 0)) @claim(flag, 1);
+}
+
 // OpenCL 1.2 has no atomic load or store, which are far cheaper than its exchanges.
 //: claim
 INLINE void $self(__global volatile uint *claim, uint position) {

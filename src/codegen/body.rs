@@ -155,6 +155,19 @@ impl Expander<'_> {
                 return self.call("to_tile", &[format!("tile{tile}"), operands[0].clone()], scope)
                     + ";";
             }
+            Instruction::Watch { pointer } => {
+                let indices = Scope::new(body.values[value.operands[1] as usize].dtype, width);
+                let watch = self.call(
+                    "watch",
+                    &[&operands[1..], &[count(), self.parameter(*pointer)]].concat(),
+                    indices,
+                );
+                return format!(
+                    "{watch};\nconst {} v{number} = {};",
+                    self.value_type(value.dtype, width),
+                    operands[0]
+                );
+            }
             Instruction::Collected(_) if operands.is_empty() => "collected".into(),
             Instruction::Collected(fold) => {
                 let (reducer, dtype) = self.kernel.folds[*fold];

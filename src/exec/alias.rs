@@ -139,7 +139,7 @@ pub(crate) fn make_writable<R>(
         Action::MoveReaders(readers) => move_readers(readers).map(|()| None)?,
         Action::InPlace | Action::Detour => None,
     };
-    successor.as_ref().unwrap_or(target.array).storage().set_greatest(None);
+    successor.as_ref().unwrap_or(target.array).storage().forget_checks();
     let result = write(successor.as_ref().unwrap_or(target.array))?;
     if let Some(successor) = successor {
         target.replace(successor);

@@ -159,8 +159,6 @@ pub(super) fn evaluate_with(values: Values, device: &Device, checks: Checks) -> 
 enum Attempt {
     Done,
     Again,
-    /// These indices have yet to be checked.
-    Check(Vec<NodeRef>),
     Detour,
 }
 
@@ -175,15 +173,6 @@ pub(super) fn write(
         match attempt(targets, &values, indices.as_ref(), checks)? {
             Attempt::Done => return Ok(()),
             Attempt::Again => {}
-            Attempt::Check(nodes) if checks == Checks::Share => {
-                return check::while_writing(&nodes, targets, &values);
-            }
-            Attempt::Check(nodes) => {
-                if indices.is_none() && check::while_replacing(&nodes, targets, &values)? {
-                    return Ok(());
-                }
-                check::indices(&nodes, targets[0].device())?;
-            }
             Attempt::Detour => {
                 log::debug!(
                     "going through a temporary: the right side overlaps a partial destination"
@@ -210,18 +199,27 @@ fn attempt(
     for (target, value) in targets.iter().zip(values) {
         frozen.add(value, &target.layout, indices, &held);
     }
+    let mut stand_ins = None;
     if !frozen.unchecked.is_empty() {
-        if checks != Checks::Skip {
-            return Ok(Attempt::Check(frozen.unchecked.into_iter().cloned().collect()));
+        if checks == Checks::Run {
+            stand_ins =
+                indices.is_none().then(|| check::stand_ins(&frozen.unchecked, targets)).flatten();
+            if stand_ins.is_none() {
+                return check::indices(&frozen.unchecked, device).map(|()| Attempt::Again);
+            }
         }
         // What is computed from unchecked indices must not be remembered.
         frozen.cells.clear();
+        if checks != Checks::Skip {
+            frozen.add_checks();
+        }
     }
     frozen.finish(targets.iter().map(|target| &*target.array));
     let prepared = cache::prepare(&frozen.graph, device)?;
 
     let mut successors = SmallVec::<[Option<NodeRef>; 2]>::new();
-    for (number, target) in targets.iter().enumerate() {
+    successors.extend(stand_ins.into_iter().flatten().map(Some));
+    for (number, target) in targets.iter().enumerate().skip(successors.len()) {
         successors.push(
             match alias::decide(&frozen, &prepared.plan, number, target, indices.is_some()) {
                 Action::InPlace => None,
@@ -238,10 +236,14 @@ fn attempt(
     let places: SmallVec<[_; 2]> = places
         .map(|(target, successor)| (successor.as_ref().unwrap_or(target.array), &target.layout))
         .collect();
-    if !launch::run(&prepared, &frozen, &places, device)? {
+    let flag = (!prepared.plan.watched.is_empty()).then(|| check::new_flag(device)).transpose()?;
+    if !launch::run(&prepared, &frozen, &places, flag.as_ref(), device)? {
         return Ok(Attempt::Again);
     }
     drop(places);
+    if !frozen.graph.checks.is_empty() {
+        check::outcome(&frozen.unchecked, &prepared.plan, flag, device)?;
+    }
     for (target, successor) in targets.iter_mut().zip(successors) {
         if let Some(successor) = successor {
             target.replace(successor);

@@ -9,25 +9,17 @@ use crate::fuse;
 use crate::ir::{Graph, Layout, NodeRef};
 use std::fmt::Write;
 
-/// The graph of evaluating valid `values` into new arrays, and how many largest indices it finds beside
-/// them, which the host waits for.
-fn graph_and_checks(values: &[NodeRef]) -> (Graph, usize) {
+/// The graph of evaluating valid `values` into new arrays, and the indices of its checks.
+fn graph_and_checks(values: &[NodeRef]) -> (Graph, Vec<NodeRef>) {
     let values: Vec<_> = values
         .iter()
         .map(|value| unflattened(value, values.len() == 1).unwrap_or(value).clone())
         .collect();
-    let (graph, unchecked) = freeze(&values);
-    match unchecked.len() {
-        0 => (graph, 0),
-        checks => (freeze(&[&values[..], &check::largest(&unchecked)].concat()).0, checks),
-    }
-}
-
-fn freeze(values: &[NodeRef]) -> (Graph, Vec<NodeRef>) {
     let (held, mut frozen) = (Held::new(), Frozen::default());
-    for value in values {
+    for value in &values {
         frozen.add(value, &Layout::dense(value.shape), None, &held);
     }
+    frozen.add_checks();
     frozen.finish([].into_iter());
     (frozen.graph.clone(), frozen.unchecked.into_iter().cloned().collect())
 }
@@ -44,16 +36,19 @@ pub(crate) fn plan_for(values: &[NodeRef], profile: &crate::device::Profile) -> 
 
 pub(crate) fn explain(values: &[NodeRef], device: &Device) -> Result<String> {
     check_values("explain", values, device)?;
-    let (graph, waits) = graph_and_checks(values);
+    let (graph, checks) = graph_and_checks(values);
     let plan = fuse::plan(&graph, device.profile());
-    let launches: usize = plan.kernels.iter().map(|planned| planned.launches.len()).sum();
-    let kernels = plan.kernels.len();
+    let largest = check::largest(&check::unwatched(&Vec::from_iter(&checks), &plan));
+    let passes =
+        fuse::plan(&Graph { checks: Vec::new(), ..graph_and_checks(&largest).0 }, device.profile())
+            .kernels;
+    let all = || plan.kernels.iter().chain(&passes);
+
+    let launches: usize = all().map(|planned| planned.launches.len()).sum();
+    let (kernels, waits) = (all().count(), largest.len() + plan.watched.len().min(1));
     let mut text =
         format!("// {device}: {kernels} kernel(s), {launches} launch(es), {waits} wait(s)\n");
-    if waits > 0 {
-        text += "// It checks indices, and the host waits for the outcome.\n";
-    }
-    for (number, planned) in (1..).zip(&plan.kernels) {
+    for (number, planned) in (1..).zip(all()) {
         let groups: Vec<_> =
             planned.launches.iter().map(|launch| launch.groups.to_string()).collect();
         let (name, groups, items) = (planned.name(), groups.join(", then "), planned.kernel.group);
@@ -63,6 +58,9 @@ pub(crate) fn explain(values: &[NodeRef], device: &Device) -> Result<String> {
         );
         if let Some(reason) = planned.reason {
             let _ = writeln!(text, "// Its result goes to a temporary: {reason}.");
+        }
+        if number > plan.kernels.len() || !planned.watched.is_empty() {
+            text += "// It checks indices, and the host waits for the outcome.\n";
         }
         text += &planned.source();
     }

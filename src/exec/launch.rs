@@ -16,6 +16,7 @@ pub(super) type Place<'a> = (&'a NodeRef, &'a Layout);
 struct Memory<'a, 'b> {
     frozen: &'a Frozen<'b>,
     outputs: &'a [Place<'a>],
+    flag: Option<&'a Buffer>,
     temporaries: SmallVec<[Option<Buffer>; 4]>,
 }
 
@@ -24,6 +25,7 @@ pub(super) fn run(
     prepared: &Prepared,
     frozen: &Frozen,
     outputs: &[Place],
+    flag: Option<&Buffer>,
     device: &Device,
 ) -> Result<bool> {
     let Prepared { plan, programs } = prepared;
@@ -31,8 +33,8 @@ pub(super) fn run(
     if frozen.is_stale() {
         return Ok(false);
     }
-    outputs.iter().for_each(|(array, _)| array.storage().set_greatest(None));
-    let mut memory = Memory { frozen, outputs, temporaries: SmallVec::new() };
+    outputs.iter().for_each(|(array, _)| array.storage().forget_checks());
+    let mut memory = Memory { frozen, outputs, flag, temporaries: SmallVec::new() };
     memory.temporaries.resize_with(plan.temporaries.len(), || None);
     for (number, (planned, program)) in plan.kernels.iter().zip(programs).enumerate() {
         // Nothing is left to allocate once the first output is written.
@@ -86,6 +88,7 @@ impl Memory<'_, '_> {
                 let (array, layout) = self.outputs[output];
                 (&array.storage().buffer, layout.address.offset)
             }
+            Slot::Flag => (self.flag.expect("a plan that watches has a flag"), 0),
             Slot::Temporary(number) => {
                 (self.temporaries[number].as_ref().expect("it was allocated"), 0)
             }
@@ -146,7 +149,7 @@ impl Memory<'_, '_> {
                         self.temporaries[number].take().expect("a kept temporary is not freed");
                     Node::array(buffer, node.dtype, node.shape)
                 }
-                Slot::Leaf { .. } => unreachable!("results are not written to leaves"),
+                Slot::Leaf { .. } | Slot::Flag => unreachable!("results are not written there"),
             };
         }
     }

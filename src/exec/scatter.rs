@@ -30,7 +30,7 @@ pub(crate) fn scatter(target: Target, indices: NodeRef, value: NodeRef) -> Resul
     let len = target.layout.shape.len();
     let found = survey(&indices, len, device)?;
     if found & STRAYS != 0 {
-        check::indices(&[reorder::marked(NAME, indices.clone(), len)], device)?;
+        check::indices(&[&reorder::marked(NAME, indices.clone(), len)], device)?;
     }
 
     let mut node = reorder::clamped(indices, len);

@@ -4,7 +4,7 @@ use super::grain::long_axes;
 use super::lookup::Lookup;
 use super::stage::{Request, Stage};
 use crate::device::Form;
-use crate::ir::{Graph, LoopPart, Operation, Varying, Vertex, VertexKind};
+use crate::ir::{Graph, JobKind, LoopPart, Operation, Varying, Vertex, VertexKind};
 use crate::kernel::POINTER_BYTES;
 use crate::kernel::cost::{self, Overheads};
 use crate::shape::{AxisSet, Shape};
@@ -44,6 +44,8 @@ pub(super) struct Cost {
     pub varying: Varying,
     /// The largest reduction or scan that it is made from by elementwise work and views.
     pub fold_below: Option<u32>,
+    /// The bytes of an element of a large product that it is made from, element for element.
+    product_bytes: usize,
 }
 
 fn own_cost(graph: &Graph, vertex: &Vertex) -> usize {
@@ -103,7 +105,19 @@ impl<'a> Cuts<'a> {
                     below().filter_map(|c| c.fold_below).max_by_key(|&id| rank_of_fold(graph, id))
                 }
             };
+            let product_bytes = match vertex.kind {
+                VertexKind::Compute(Operation::Job(JobKind::Matmul { .. }), _)
+                    if is_large_result(vertex) =>
+                {
+                    vertex.dtype.size()
+                }
+                VertexKind::Compute(Operation::Apply(_), _) => {
+                    below().map(|c| c.product_bytes).max().unwrap_or(0)
+                }
+                _ => 0,
+            };
             costs.push(Cost {
+                product_bytes,
                 fold_below,
                 own,
                 subtree: subtree.min(everything),
@@ -223,6 +237,13 @@ impl<'a> Cuts<'a> {
         }
         if requests.len() > MAX_REQUESTS {
             return Some("it is read at too many different indices");
+        }
+        if self.vertex(id).dtype.size() < self.cost(id).product_bytes
+            && requests.iter().all(|request| request.site.feed.is_some())
+        {
+            return Some(
+                "it is narrower than the product that it is made from, which must be stored",
+            );
         }
         let fits_in = |stage: usize| {
             let own = requests.iter().filter(|request| request.site.stage == stage);

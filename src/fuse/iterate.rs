@@ -32,6 +32,12 @@ impl Lowering<'_> {
 
     fn lower_end(&mut self, id: u32, depth: u8) {
         let Some(mut results) = self.loop_results.remove(&id) else { return };
+        // These hold the largest indices that the loop has used.
+        let checked: Vec<_> = results
+            .iter()
+            .map(|result| result.0)
+            .filter(|&id| self.checks_of(id).next().is_some())
+            .collect();
         results.retain(|result| !result.1.is_empty());
         let mut all = results.iter().flat_map(|result| &result.1);
         let Some(Request { mut site, mut lookup, .. }) = all.next().cloned() else { return };
@@ -76,12 +82,21 @@ impl Lowering<'_> {
         let going = end.operands().get(1);
         ends.extend(going.map(|&going| self.request(going, site, &lookup)));
         let end = self.push_looping(id, Looping::End { can_stop: going.is_some() }, ends);
-        for (result, requests) in results {
-            let Some(LoopPart::Final(n)) = self.vertex(result).loop_part() else {
-                unreachable!("only results wait for the end")
-            };
+        let graph = self.graph;
+        let last = |result: u32| match graph.vertices[result as usize].loop_part() {
+            Some(LoopPart::Final(n)) => Looping::Final(n),
+            _ => unreachable!("only results wait for the end"),
+        };
+        for (result, requests) in &results {
             for request in requests {
-                self.define(request.value, Definition::Loop(Looping::Final(n)), smallvec![end]);
+                self.define(request.value, Definition::Loop(last(*result)), smallvec![end]);
+            }
+        }
+        let carrier = &results[0].1[0];
+        if self.covers(id, carrier) && !self.cuts.cost(id).varying.in_any_loop() {
+            for result in checked {
+                let largest = self.push_looping(result, last(result), smallvec![end]);
+                self.watch(result, largest, carrier.value);
             }
         }
     }

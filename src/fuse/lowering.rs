@@ -7,7 +7,7 @@ use super::cut::{self, Cuts};
 use super::grain::{Grain, long_axes};
 use super::lookup::{Linear, Lookup};
 use super::planned::Temporary;
-use super::stage::{Request, Site, Stage};
+use super::stage::{Request, Site, Stage, Watch};
 use crate::device::Profile;
 use crate::ir::{Affine, DType, Function, Graph, Layout, Vertex, VertexKind, reciprocal};
 use crate::kernel::{Definition, Draft, POINTER_BYTES, Slot, ValueId, ValueIds, cost};
@@ -31,6 +31,7 @@ pub(super) struct Lowering<'a> {
     pub loop_results: FxHashMap<u32, Vec<(u32, Vec<Request>)>>,
     /// The value of each loop's step and states, by their vertices.
     pub loop_values: FxHashMap<u32, ValueId>,
+    pub watches: Vec<Watch>,
     requests: Vec<SmallVec<[Request; 1]>>,
     /// What each computed index lies below.
     bounds: FxHashMap<ValueId, usize>,
@@ -54,6 +55,7 @@ impl<'a> Lowering<'a> {
             bounds,
             loop_results,
             loop_values,
+            watches: Vec::new(),
             requests: vec![SmallVec::new(); graph.vertices.len()],
         }
     }

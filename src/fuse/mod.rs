@@ -17,6 +17,7 @@ mod planned;
 mod rows;
 mod stage;
 mod tiles;
+mod watch;
 
 pub(crate) use plan::{Plan, argument_limit, plan};
 pub(crate) use planned::{Planned, Temporary, Touch};

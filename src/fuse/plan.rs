@@ -20,6 +20,8 @@ pub(crate) struct Plan {
     pub temporaries: Vec<Temporary>,
     /// Vertices whose results are to be remembered, and where each will lie.
     pub kept: Vec<(u32, Slot)>,
+    /// Those of the graph's checks that the kernels make.
+    pub watched: FxHashSet<usize>,
 }
 
 /// The most bytes of arguments that a kernel may have.
@@ -48,6 +50,11 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
     lowering.lower_outputs();
     for id in (0..graph.vertices.len() as u32).rev() {
         let requests = lowering.take_requests(id);
+        if lowering.checks_of(id).next().is_some()
+            && let Some(request) = requests.iter().find(|request| lowering.covers(id, request))
+        {
+            lowering.watch(id, request.value, request.value);
+        }
         match &lowering.vertex(id).kind {
             &VertexKind::Compute(Operation::Loop { depth, part }, _) => {
                 lowering.lower_loop(id, depth, part, &requests);
@@ -62,6 +69,7 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
             VertexKind::Leaf { .. } | VertexKind::Constant => {}
         }
     }
+    lowering.finish_watches();
     for stage in 0..lowering.stages.len() {
         lowering.finish_rows(stage);
         lowering.tile_loads(stage);
@@ -83,7 +91,8 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
             temporaries[*temporary].last_use = usize::MAX;
         }
     }
-    Plan { kernels, first_final, temporaries, kept }
+    let watched = kernels.iter().flat_map(|planned| planned.watched.iter().copied()).collect();
+    Plan { kernels, first_final, temporaries, kept, watched }
 }
 
 /// Puts each kernel just before the first that needs it, so that temporaries are short-lived, and the

@@ -22,6 +22,8 @@ pub(crate) struct Planned {
     pub reason: Option<&'static str>,
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
+    /// Those of the graph's checks that it makes.
+    pub watched: Vec<usize>,
     /// All that it loads and stores, in debug builds only.
     pub touches: Vec<Touch>,
 }
@@ -112,9 +114,9 @@ impl Planned {
         let bindings =
             kernel.declared().map(|number| signature.bindings[number as usize]).collect();
         let (config, launches, reason) = (schedule.config, schedule.launches, stage.reason);
-        let (reads, writes, touches) = Default::default();
+        let (reads, writes, watched, touches) = Default::default();
         let mut planned =
-            Self { kernel, config, bindings, launches, reason, reads, writes, touches };
+            Self { kernel, config, bindings, launches, reason, reads, writes, watched, touches };
         planned.add_footprints(draft, &main, 0);
         for (feed, body) in feeds.iter().zip(&stage.feeds) {
             planned.add_footprints(draft, feed, u8::from(!body.is_folded_in_step));
@@ -136,6 +138,10 @@ impl Planned {
                     let output = &draft.outputs[output];
                     let address = Affine::new(0, &output.steps);
                     (slot, (Layout { shape: output.shape, address }, None))
+                }
+                Definition::Watch(check) => {
+                    self.watched.push(check);
+                    continue;
                 }
                 _ => continue,
             };

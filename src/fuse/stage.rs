@@ -82,6 +82,13 @@ pub(super) struct Request {
     pub reserve: usize,
 }
 
+/// A check of the values `indices`, which is made wherever the value `carrier` is computed.
+pub(super) struct Watch {
+    pub check: usize,
+    pub indices: ValueId,
+    pub carrier: ValueId,
+}
+
 impl StageBody {
     pub fn over(dims: Dims) -> Self {
         Self { dims, ..Self::default() }

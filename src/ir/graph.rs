@@ -22,6 +22,16 @@ pub(crate) struct Graph {
     pub vertices: SmallVec<[Vertex; INLINE_VERTICES]>,
     pub outputs: SmallVec<[Output; 2]>,
     pub neighbours: Vec<Neighbour>,
+    /// The indices that the kernels should watch, in the order of their vertices.
+    pub checks: Vec<Check>,
+}
+
+/// No element of the vertex may be greater than `last`, which its type can hold. Without a last index
+/// none can pass, and the kernels need not look.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Check {
+    pub vertex: u32,
+    pub last: Option<u64>,
 }
 
 /// A leaf that lies as the leaf `first` does, `distance` elements further on.

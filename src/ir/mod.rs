@@ -25,7 +25,7 @@ pub use dtype::DType;
 pub(crate) use dtype::{Class, element_table};
 pub(crate) use functions::{Custom, Function, function_table, reciprocal};
 pub(crate) use graph::{
-    Graph, INLINE_VERTICES, Keep, Neighbour, Output, STORE_ALIGNMENT, Vertex, VertexKind,
+    Check, Graph, INLINE_VERTICES, Keep, Neighbour, Output, STORE_ALIGNMENT, Vertex, VertexKind,
 };
 pub(crate) use layout::{Affine, InlineSteps, Layout, Steps, inline_steps, padded};
 pub(crate) use loop_parts::{LoopPart, Varying};

@@ -19,7 +19,6 @@ pub(crate) struct Storage {
     readers: Mutex<Readers>,
     /// The weights of the leaves that read here.
     wanted: AtomicU64,
-    /// The greatest element, if these are indices that were checked since their last write.
     greatest: AtomicU64,
 }
 
@@ -45,14 +44,20 @@ impl Storage {
         Arc::new(Self { buffer, readers: Mutex::default(), wanted, greatest })
     }
 
+    /// No element is greater, if these are indices that have passed a check.
     pub fn greatest(&self) -> Option<u64> {
         Some(self.greatest.load(Ordering::Acquire)).filter(|&greatest| greatest != UNKNOWN)
     }
 
-    /// Every write must set it to `None` first.
+    /// All elements were found to lie below `len`.
+    pub fn limit_indices(&self, len: u64) {
+        self.greatest.fetch_min(len - 1, Ordering::Release);
+    }
+
+    /// Every write must call this first.
     #[inline]
-    pub fn set_greatest(&self, greatest: Option<u64>) {
-        self.greatest.store(greatest.unwrap_or(UNKNOWN), Ordering::Release);
+    pub fn forget_checks(&self) {
+        self.greatest.store(UNKNOWN, Ordering::Release);
     }
 
     pub(super) fn register(&self, leaf: &NodeRef, weight: u64) {

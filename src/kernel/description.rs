@@ -150,6 +150,10 @@ pub(crate) enum Instruction {
         shift: [usize; 2],
     },
     ToTile(usize),
+    /// Its first operand. It sets the flag at `pointer` if the second is greater than the third.
+    Watch {
+        pointer: u32,
+    },
     /// What the loop has collected: its n-th reduction, whose divisor is the operand, or without an
     /// operand the loop's variable `collected`.
     Collected(usize),

@@ -34,6 +34,8 @@ pub(crate) enum Slot {
     },
     Output(usize),
     Temporary(usize),
+    /// The word that is set when an index is out of range.
+    Flag,
 }
 
 impl Slot {
@@ -76,6 +78,8 @@ pub(crate) enum Definition {
         shift: [usize; 2],
     },
     ToTile(usize),
+    /// With the number of the graph's check.
+    Watch(usize),
     Collected(usize),
     RowFold(Reducer),
     RowScan(Reducer),

@@ -153,6 +153,9 @@ impl Signature {
             Definition::Loop(looping) => Instruction::Loop(looping),
             Definition::FromTile { tile, shift } => Instruction::FromTile { tile, shift },
             Definition::ToTile(tile) => Instruction::ToTile(tile),
+            Definition::Watch(_) => Instruction::Watch {
+                pointer: self.pointer(Parameter::Output(DType::U32), Slot::Flag),
+            },
             Definition::Collected(number) => Instruction::Collected(number),
             Definition::RowFold(reducer) => Instruction::RowFold(reducer),
             Definition::RowScan(reducer) => Instruction::RowScan(reducer),

@@ -23,6 +23,7 @@ const FUSE: &[&str] = &[
     "cut",
     "planned",
     "lowering",
+    "watch",
     "rows",
     "tiles",
     "elementwise",

@@ -114,7 +114,7 @@ fn shared_subtrees_are_computed_once_and_not_confused() -> Outcome {
 fn explain_counts_the_launches_and_waits_that_check_indices() -> Outcome {
     let (x, indices) = (vector(&counting(70_000)), ramp(70_000, 0_u32, 1).rev().eval()?);
     let gathered = x.gather(indices.gather(&indices)) + x.gather(indices.select(..));
-    for waits in [3, 0] {
+    for waits in [1, 0] {
         let text = gathered.explain()?;
         let (result, trace) = trace(|| gathered.eval());
         let counts = format!("{} launch(es), {} wait(s)", trace.launches, trace.downloads);
@@ -167,11 +167,40 @@ fn indices_are_checked_in_the_kernel_that_uses_them() -> Outcome {
 }
 
 #[test]
+fn every_index_is_checked_whichever_loop_uses_it_and_however_few() {
+    let (rows, cols) = (600, 500);
+    let (table, ones) = (vector(&counting(1000)), matrix(cols, 9, &vec![1.0_f32; cols * 9]));
+    type Use<'a> = &'a dyn Fn(MatrixExpr<f32>) -> VectorExpr<f32>;
+    let uses: [Use; 7] = [
+        &|x| x.sum_axis(Axis(0)),
+        &|x| (&x - x.mean_axis(Axis(1)).as_col()).max_axis(Axis(1)),
+        &|x| x.cumsum(),
+        &|x| x.matmul(&ones).flatten(),
+        &|x| (0..9).map(|k| x.block(k..k + rows - 8, ..)).sum::<MatrixExpr<f32>>().flatten(),
+        &|x| x.t().flatten(),
+        &|x| x.row(0),
+    ];
+    for (last, is_valid) in [(999.0, true), (1000.0, false)] {
+        let mut places = vec![0.0_f32; rows * cols];
+        places[rows * cols - 1] = last;
+        let places = matrix(rows, cols, &places);
+        for (n, using) in uses.iter().enumerate() {
+            let result =
+                using(table.gather(places.cast::<u32>())).eval().map_err(|error| error.to_string());
+            assert!(
+                result.map_or_else(|text| text.contains("index 1000") && !is_valid, |_| is_valid),
+                "use {n}"
+            );
+        }
+    }
+}
+
+#[test]
 fn indices_are_checked_once_until_they_change() -> Outcome {
     let (table, mut indices) = (vector(&counting(10)), vector(&[3_u32, 8, 0]));
     let waits = |gathered: VectorExpr<f32>| trace(|| gathered.eval().unwrap()).1.downloads;
     assert_eq!([0; 2].map(|_| waits(table.gather(&indices))), [1, 0]);
-    assert_eq!(waits(table.gather(indices.select(1..) + 1)), 0);
+    assert_eq!(waits(table.gather(indices.select(1..) / 2 + 5)), 0);
     assert_error(table.gather(&indices + 2).eval(), &["index 10"]);
     assert_error(table.select(..8).gather(&indices).eval(), &["index 8"]);
 

@@ -6,7 +6,7 @@ mod neighbours;
 use super::assign::Indices;
 use super::table::Table;
 use crate::ir::{
-    DType, Graph, INLINE_VERTICES, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
+    Check, DType, Graph, INLINE_VERTICES, Keep, Kind, Layout, Leaf, Node, NodeRef, Output,
     STORE_ALIGNMENT, Storage, Vertex, VertexKind, inline_steps,
 };
 use crate::loops::stencil::LEAST_ELEMENTS;
@@ -25,6 +25,8 @@ pub(super) struct Frozen<'a> {
     pub bound: SmallVec<[Bound<'a>; INLINE_VERTICES]>,
     /// Indices that are still to be checked, innermost first.
     pub unchecked: Vec<&'a NodeRef>,
+    /// Their vertices.
+    unchecked_vertices: Vec<u32>,
     /// The cells that wait for a result, by vertex.
     pub cells: SmallVec<[(u32, &'a NodeRef); 4]>,
     /// One for each node, operands first.
@@ -89,6 +91,22 @@ impl<'a> Frozen<'a> {
             may_repeat,
         });
         self.widen(layout.span()[1]);
+    }
+
+    /// Asks the kernels to watch the unchecked indices, whose order becomes that of the graph's checks.
+    pub fn add_checks(&mut self) {
+        let mut all: Vec<_> =
+            self.unchecked_vertices.drain(..).zip(self.unchecked.drain(..)).collect();
+        all.sort_by_key(|entry| entry.0);
+        for (vertex, node) in all {
+            let Kind::Checked { len, .. } = node.kind else {
+                unreachable!("it was found unchecked")
+            };
+            let last =
+                len.checked_sub(1).map(|last| (last as i128).min(node.dtype.bounds()[1]) as u64);
+            self.graph.checks.push(Check { vertex, last });
+            self.unchecked.push(node);
+        }
     }
 
     fn widen(&mut self, highest: i64) {
@@ -168,6 +186,7 @@ impl<'a> Frozen<'a> {
             Kind::Checked { passed, .. } => {
                 if !passed.load(Ordering::Relaxed) {
                     self.unchecked.push(node);
+                    self.unchecked_vertices.push(slots[0]);
                 }
                 slots[0]
             }

@@ -63,13 +63,7 @@ fn lanes(draft: &Draft, feed: &Grid) -> usize {
         |load: Access| feed.extents()[0] > 1 && load.steps[0] == 0 && load.steps[1] != 0;
     let bytes = if feed.accesses().any(is_broadcast) { 64 } else { 128 };
     let loads = feed.accesses().filter(|load| load.steps[1] != 0).count();
-    // More gathers at once would push each other's lines out of the cache.
-    let bytes = if feed.values.iter().any(|&id| draft.is_gather(id)) {
-        16
-    } else {
-        (bytes / loads.max(2)).max(16)
-    };
-    gpu_width(draft, feed, bytes)
+    gpu_width(draft, feed, (bytes / loads.max(2)).max(16))
 }
 
 fn teams(profile: &Profile, folds: &Folds, joins_rows: bool, lanes: usize) -> Teams {
