@@ -425,6 +425,7 @@ def kinds():
         ("asian option", (10**6, 64), [None], asian_option),
         ("blur", (6000, 8000), [array((6000, 8000), 1)], blur),
         ("n-body", (16_000,), vectors(16_000, 1, 2, 3, 4), n_body),
+        ("euler steps", (1024,), vectors(1024, 1, 2, 3), euler_steps),
         ("euler steps", (2**22,), points, euler_steps),
         ("interpolation", (5 * 10**7,), [values(5 * 10**7, 1), values(100_001, 2)], interpolation),
         ("covariance", tall.shape, [tall], covariance),

@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Measures everything on one device, and rewrites the tables in docs/performance.md and the chart.
 
-    benches/report.py gpu | cpu [--binary PATH]    measure, save benches/results/, rewrite
-    benches/report.py                              rewrite from the saved results
+    benches/report.py gpu | cpu [section...]   measure, save benches/results/, rewrite
+    benches/report.py                          rewrite from the saved results
 
 The GPU run needs PyTorch and JAX, and the chart needs matplotlib. `--binary` names a benchmark that
-is already built, for a machine without cargo.
+is already built, for a machine without cargo. Sections that are not named keep their saved results.
 """
 
 import argparse
@@ -20,22 +20,26 @@ from statistics import geometric_mean
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benches" / "results"
-SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs"]
+SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields"]
+ALONE = ["long-expressions", "rows", "compositions", "functions", "sweep", "axes-sweep"]
+# One that nothing was tuned on.
+SEED = 3
 COMPILED = ["torch.compile", "jax"]
 PEERS = ["torch", *COMPILED]
 
 
-def measure(device, binary):
+def measure(device, binary, sections, seed):
     path = RESULTS / f"{device}.csv"
     partial = path.with_suffix(".partial")
     RESULTS.mkdir(exist_ok=True)
-    partial.unlink(missing_ok=True)
+    saved = path.read_text().splitlines(keepends=True) if path.exists() else []
+    partial.write_text("".join(line for line in saved if line.split(",")[0] not in sections))
     command = [binary] if binary else ["cargo", "bench", "--"]
     settings = os.environ | {"CLFUSE_DEVICE": device}
-    subprocess.run([*command, *SHARED, "functions", "sweep", "axes-sweep", "--csv", partial], cwd=ROOT, env=settings, check=True)
-    if device == "gpu":
+    subprocess.run([*command, *sections, "--seed", str(seed), "--csv", partial], cwd=ROOT, env=settings, check=True)
+    if device == "gpu" and (shared := [section for section in sections if section in SHARED]):
         with partial.open("a") as file:
-            subprocess.run([sys.executable, ROOT / "benches" / "peers.py", *SHARED], stdout=file, check=True)
+            subprocess.run([sys.executable, ROOT / "benches" / "peers.py", *shared], stdout=file, check=True)
     partial.replace(path)
 
 
@@ -196,10 +200,12 @@ def chart(gpu, cpu):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("device", nargs="?", choices=["gpu", "cpu"])
+    parser.add_argument("sections", nargs="*", default=SHARED + ALONE)
     parser.add_argument("--binary")
+    parser.add_argument("--seed", type=int, default=SEED, help="for the random compositions")
     arguments = parser.parse_args()
     if arguments.device:
-        measure(arguments.device, arguments.binary)
+        measure(arguments.device, arguments.binary, arguments.sections, arguments.seed)
     gpu, cpu = Results("gpu"), Results("cpu")
     blocks, page = gpu_blocks(gpu) | cpu_blocks(cpu), ROOT / "docs" / "performance.md"
     fill = lambda match: f"<!-- {match[1]} -->\n{blocks[match[1]]}\n<!-- end -->"

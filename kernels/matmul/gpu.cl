@@ -214,10 +214,14 @@ if (phase == 1) {
 }
 
 $use{find_tile}
+#if $moves_in
 // A tile at the edge moves back inside, where it loads without tests. It still stores only its own part.
 const idx own_top = band * $HEIGHT, own_left = block * $WIDTH;
 const idx top = rows >= $HEIGHT ? min(own_top, rows - $HEIGHT) : 0;
 const idx left = cols >= $WIDTH && cols % $W == 0 ? min(own_left, cols - $WIDTH) : own_left;
+#else
+const idx top = band * $HEIGHT, left = block * $WIDTH;
+#endif
 const idx begin = split * chunk, end = min(inner, begin + chunk);
 
 // Neighbouring items load neighbouring elements, whichever way each side lies.
@@ -257,7 +261,10 @@ for (int v = 0; v < $ROWS * $COLS / $W; v++) {
   const int m = v / ($COLS / $W), n = v % ($COLS / $W);
   const idx gap = 1, i = top + ROW(m), j = left + COLUMN(n * $W);
   const int count = min(cols - j, (idx)$W);
-  if (i >= own_top && i < rows && j >= own_left && count > 0) {
+#if $moves_in
+  if (i < own_top || j < own_left) continue;
+#endif
+  if (i < rows && count > 0) {
     const $T collected = @from_array(results + v * $W);
     $use{emit_sums}
   }

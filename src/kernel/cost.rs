@@ -61,7 +61,7 @@ impl Overheads {
     pub fn of(form: Form) -> Self {
         match form {
             Form::Gpu => Self { hidden: 32.0, pass: 32.0, launch: 1e8, tile: 64 },
-            Form::Cpu => Self { hidden: 12.0, pass: 8.0, launch: 1e6, tile: 64 },
+            Form::Cpu => Self { hidden: 12.0, pass: 20.0, launch: 1e6, tile: 64 },
         }
     }
 }

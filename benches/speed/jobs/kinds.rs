@@ -67,14 +67,16 @@ fn lorenz_step((x, y, z): Point) -> Point {
     (x + 0.002 * dx, y + 0.002 * dy, z + 0.002 * dz)
 }
 
-/// Twenty, written out.
+/// Twenty, written out. The small size shows what the host spends on so long an expression.
 fn euler_steps(bench: &mut Bench, name: &str) -> Outcome {
-    let len = bench.scaled(1 << 22);
-    let (x, y, z) = (vector(len, 1)?, vector(len, 2)?, vector(len, 3)?);
-    bench.time((name, &[len], 6 * len), || {
-        let start = (x.expr(), y.expr(), z.expr());
-        Ok((0..20).fold(start, |point, _| lorenz_step(point)).eval()?.0)
-    })
+    for len in [1024, bench.scaled(1 << 22)] {
+        let (x, y, z) = (vector(len, 1)?, vector(len, 2)?, vector(len, 3)?);
+        bench.time((name, &[len], 0), || {
+            let start = (x.expr(), y.expr(), z.expr());
+            Ok((0..20).fold(start, |point, _| lorenz_step(point)).eval()?.0)
+        })?;
+    }
+    Ok(())
 }
 
 fn euler_loop(bench: &mut Bench, name: &str) -> Outcome {

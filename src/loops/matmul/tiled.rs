@@ -38,6 +38,8 @@ struct Tiled {
     chains: Option<Chains>,
     /// Whether each tile above the diagonal also gives the one below.
     mirrors: bool,
+    /// Whether a GPU's tiles at the edge move back inside. That takes registers, which thin products miss.
+    moves_in: bool,
 }
 
 /// Runs of terms that are each added in one chain.
@@ -160,22 +162,25 @@ fn is_weighed(job: &Matmul) -> bool {
 /// The tile and the splits with which a GPU should finish one large product soonest. Large tiles do more
 /// for each load, but may leave units idle in their last wave.
 fn quickest(profile: &Profile, job: &Matmul, mirrors: bool) -> (Tiled, usize) {
-    let tiles = [[8, 8], [4, 8], [4, 4]].map(|most| gpu_tile(profile, job, false, most));
-    let tiles =
-        tiles.map(|tile| Tiled { mirrors: mirrors && tile.block[0] == tile.block[1], ..tile });
+    let tiles = [[8, 8], [4, 8], [8, 4], [4, 4]].map(|most| gpu_tile(profile, job, false, most));
+    let tiles = tiles.map(|tile| Tiled {
+        mirrors: mirrors && tile.block[0] == tile.block[1],
+        moves_in: true,
+        ..tile
+    });
     // In nanoseconds, as measured on an H100.
     let time = |&(tile, splits): &(Tiled, usize)| {
         let [m, n] = tile.registers;
         let step =
-            if job.dtype.is_complex() { 4 * m * n + 5 * (m + n) } else { m * n + 2 * (m + n) };
+            if job.dtype.is_complex() { 4 * m * n + 5 * (m + n) } else { m * n + 5 * (m + n) / 2 };
         let waves = (tile.count(job) * splits).div_ceil(profile.units);
         // A group that has a unit to itself waits for its loads.
-        let steps = (waves * step).max(step * 7 / 8 + 22) * (job.inner.div_ceil(splits) + 40);
+        let steps = (waves * step).max(step * 7 / 8 + 16) * (job.inner.div_ceil(splits) + 40);
         let partial_bytes = splits * job.rows * job.cols * job.dtype.size();
         steps + if splits > 1 || tile.mirrors { 3000 + partial_bytes / 1250 } else { 0 }
     };
     let splits = |tile: Tiled| {
-        let most = (8 * profile.units / tile.count(job)).min(job.inner / SHORTEST_SPLIT).max(1);
+        let most = (16 * profile.units / tile.count(job)).min(job.inner / SHORTEST_SPLIT).max(1);
         (1..=most).map(move |splits| (tile, splits))
     };
     tiles.into_iter().flat_map(splits).min_by_key(time).expect("there are tiles")
@@ -208,7 +213,7 @@ fn gpu_tile(profile: &Profile, job: &Matmul, is_small: bool, most: [usize; 2]) -
     // Of the generations with these instructions, only Hopper has been measured to gain.
     let mma = profile.nvidia == 9 && dtype == DType::F64 && side == 16 && !registers.contains(&1);
     let block = [side * registers[0], side * registers[1], side];
-    Tiled { block, registers, buffers, mma, chains: None, mirrors: false }
+    Tiled { block, registers, buffers, mma, chains: None, mirrors: false, moves_in: false }
 }
 
 /// The chains for a group that adds `chunk` terms, as one of `splits`.
@@ -255,7 +260,15 @@ fn cpu_tile(profile: &Profile, dtype: DType, is_narrow: bool, is_square: bool) -
         let side = block[0].next_multiple_of(registers[1]);
         block = [side, side, block[2]];
     }
-    Tiled { block, registers, buffers: 1, mma: false, chains: None, mirrors: false }
+    Tiled {
+        block,
+        registers,
+        buffers: 1,
+        mma: false,
+        chains: None,
+        mirrors: false,
+        moves_in: false,
+    }
 }
 
 impl Config for Tiled {
@@ -268,7 +281,7 @@ impl Config for Tiled {
     }
 
     fn statements(&self, expander: &mut Expander) -> String {
-        let (kernel, &Self { block, registers, buffers, mma, chains, mirrors }) =
+        let (kernel, &Self { block, registers, buffers, mma, chains, mirrors, moves_in }) =
             (expander.kernel, self);
         let mut scope = with_sides(expander);
         if let Some(Chains { terms, compensated }) = chains {
@@ -285,6 +298,7 @@ impl Config for Tiled {
             .with_flag("chained", chains.is_some())
             .with_flag("mma", mma)
             .with_flag("mirrors", mirrors)
+            .with_flag("moves_in", moves_in)
             .with_flag("cheap", kernel.main.cost() <= cost::CHEAP_BODY);
         expander.fragment("matmul_loop", &scope)
     }

@@ -94,7 +94,7 @@ impl Rows {
         if down && rows * len >= SMALL && !has_a_lane_each {
             return None;
         }
-        let team = Team::of(profile, rows, len, false).filter(|_| profile.form == Form::Gpu);
+        let team = Team::of(profile, rows, len).filter(|_| profile.form == Form::Gpu);
         let fits = match profile.form {
             Form::Gpu => {
                 team.is_some() || rows >= profile.units && len <= GPU_CHAIN * largest_group(profile)
@@ -160,10 +160,12 @@ impl Rows {
                 vec![launch],
             );
         };
-        let stores = body.accesses().any(|access| access.is_store);
-        let team = Team::of(draft.profile, body.len() / self.len, self.len, stores).unwrap_or(team);
+        let team = team.refitted(draft, held, body);
         let draws = team.can_share_draws(draft, held, body);
-        let suits_teams = team.is_fitted && self.len > GPU_LANE_ROW && !body.prefers_columns();
+        // A lane with a row to itself computes its values again in each pass.
+        let is_expensive = body.values.iter().any(|&id| draft.cost_of(id) >= passes::EXPENSIVE);
+        let suits_teams =
+            team.is_fitted && (self.len > GPU_LANE_ROW || is_expensive) && !body.prefers_columns();
         match Tiles::of(draft, &[body]).filter(|_| !draws && !suits_teams) {
             Some(tiles) => {
                 let launch = tiles.launch(draft, &mut [body], true);

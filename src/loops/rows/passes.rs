@@ -5,7 +5,7 @@ use crate::ir::{Class, Reducer};
 use crate::kernel::{Body, Index, Instruction, cost};
 
 /// A value that costs this much is kept for later passes rather than computed again.
-const EXPENSIVE: usize = 16;
+pub(super) const EXPENSIVE: usize = 16;
 
 /// The most values kept beside the scans, which bounds the stack.
 const STASHES: usize = 2;

@@ -6,7 +6,7 @@ use crate::codegen::{Argument, Config, Expander, Lanes, Scope, Style, name};
 use crate::device::Profile;
 use crate::ir::{Affine, Function};
 use crate::kernel::{Definition, Draft, Grid, Instruction, ValueId};
-use crate::loops::shared::sizes::{SMALL, gpu_group, local_bytes, log2};
+use crate::loops::shared::sizes::{SMALL, gpu_group, local_bytes, log2, power_within};
 use crate::loops::shared::{Launch, Schedule};
 
 /// The most elements of a row that an item holds.
@@ -19,6 +19,9 @@ const WARP: usize = 32;
 const FULL_SPAN: usize = 8;
 const LOADING_LANES: usize = 12;
 const STORING_LANES: usize = 6;
+
+/// The most loaded values that an item has in its registers.
+const LOADED_VALUES: usize = 64;
 
 /// The items that hold a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,16 +40,39 @@ pub(super) fn shared_states(profile: &Profile, group: usize) -> usize {
 }
 
 impl Team {
-    /// A team that `stores` its elements never needs more local memory than one that does not.
-    pub fn of(profile: &Profile, rows: usize, len: usize, stores: bool) -> Option<Self> {
-        let (usual, needed) = (gpu_group(profile), len.div_ceil(MOST_LANES));
+    pub fn of(profile: &Profile, rows: usize, len: usize) -> Option<Self> {
+        Self::within(profile, [rows, len], MOST_LANES, false)
+    }
+
+    /// For the same rows, in a body whose accesses are now known.
+    pub fn refitted(self, draft: &Draft, held: Held, body: &Grid) -> Self {
+        let (len, stores) = (body.extents()[1], body.accesses().any(|access| access.is_store));
+        let loads =
+            body.accesses().filter(|access| !access.is_store && access.steps[1] != 0).count();
+        let lanes = power_within(LOADED_VALUES / loads.max(1)).clamp(4, MOST_LANES);
+        let fits =
+            |team: &Self| team.local_bytes(draft.profile, held) <= local_bytes(draft.profile);
+        Self::within(draft.profile, [body.len() / len, len], lanes, stores)
+            .filter(fits)
+            .unwrap_or(self)
+    }
+
+    fn within(
+        profile: &Profile,
+        [rows, len]: [usize; 2],
+        most_lanes: usize,
+        stores: bool,
+    ) -> Option<Self> {
+        let (usual, needed) = (gpu_group(profile), len.div_ceil(most_lanes));
         // Idle lanes compute too. But each fit is a kernel of its own, so only a large job gets a close one.
         let is_fitted = rows * len >= 8 * SMALL && rows >= profile.units && usual >= 4 * WARP;
         let team = if is_fitted {
             let span = match needed {
                 ..=WARP => {
                     let lanes = if stores { STORING_LANES } else { LOADING_LANES };
-                    len.div_ceil(lanes).clamp(2, FULL_SPAN).max(needed).next_power_of_two()
+                    (if len <= lanes * 2 / 3 { 1 } else { len.div_ceil(lanes).clamp(2, FULL_SPAN) })
+                        .max(needed)
+                        .next_power_of_two()
                 }
                 ..=256 => needed.next_multiple_of(WARP),
                 _ => needed.next_multiple_of(2 * WARP),
@@ -57,7 +83,7 @@ impl Team {
             Self { group: usual, span: len.div_ceil(4).next_power_of_two(), lanes: 4, is_fitted }
         } else {
             let span = needed.next_power_of_two();
-            Self { group: span, span, lanes: MOST_LANES, is_fitted }
+            Self { group: span, span, lanes: most_lanes, is_fitted }
         };
         (team.group <= profile.max_group.min(1024)).then_some(team)
     }
