@@ -137,9 +137,24 @@ $T result$n;
 }
 const $T v$n = result$n;
 
+//: begin_column_fold
+// Declares: columns
+$R columns$n[$LANES];
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) columns$n[lane] = @with.start();
+
+//: end_column_fold
+// Uses: columns, gap, lanes
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) {
+  if (lane < lanes) @store(@with.finish(columns$n[lane], $divisor), $element + lane * gap, 1, 1, 0);
+}
+
+// With `columns`, a team takes several rows in `turns`, and also folds each of their columns.
+//
 // A team that is `fitted` has at least all but two of its lanes filled, which spares them their tests.
 //: registers_loop
-// Uses: cols, rows, shift
+// Uses: cols, rows, shift, turns
 $declarations
 #if $tiled
 __local uint4 tile[$WORDS];
@@ -153,17 +168,31 @@ const int lanes = member + ($LANES - 1) * gap < cols ? $LANES : member + ($LANES
 const idx gap = (idx)1 << shift, teams = $GROUP >> shift, team = item >> shift, member = item & (gap - 1);
 const int lanes = (cols - member + gap - 1) >> shift;
 #endif
-const idx top = (idx)$GROUPID * teams;
-#if $leaves
-if (team >= rows - top) return;
-const bool is_live = true;
+#if $columns
+$begin
+for (idx top = (idx)$GROUPID * turns * teams; top < min(rows, ((idx)$GROUPID + 1) * turns * teams); top += teams)
 #else
-// Idle teams stay, for the barriers.
-const bool is_live = teams == 1 || team < rows - top;
+const idx top = (idx)$GROUPID * teams;
 #endif
-const int count = is_live ? lanes : 0;
-const idx i = is_live ? top + team : 0, j = count ? member : 0;
-$main
+{
+#if $leaves
+  if (team >= rows - top) return;
+  const bool is_live = true;
+#else
+  // Idle teams stay, for the barriers.
+  const bool is_live = teams == 1 || team < rows - top;
+#endif
+  const int count = is_live ? lanes : 0;
+  const idx i = is_live ? top + team : 0, j = count ? member : 0;
+  $main
+#if $waits
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
+#if $columns
+const idx i = (idx)$GROUPID * teams + team, j = member;
+$end
+#endif
 
 // A row that is too long for registers has a group to itself, and stays in the cache between passes.
 //: row_pass gpu

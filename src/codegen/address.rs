@@ -35,7 +35,7 @@ struct At<'a> {
 }
 
 impl Expander<'_> {
-    pub(super) fn parameter(&self, number: u32) -> String {
+    pub fn parameter(&self, number: u32) -> String {
         parameter_name(self.kernel.parameters[number as usize], number)
     }
 
@@ -109,12 +109,7 @@ impl Expander<'_> {
     }
 
     /// A pointer to the first lane. `operands` are those of that lane.
-    pub(super) fn element_at(
-        &mut self,
-        pointer: u32,
-        address: &Address,
-        operands: &[String],
-    ) -> String {
+    pub fn element_at(&mut self, pointer: u32, address: &Address, operands: &[String]) -> String {
         let sum = self.sum(address, &At { column: "j", operands, width: 1 });
         format!("{} + ({sum})", self.parameter(pointer))
     }

@@ -174,7 +174,7 @@ impl Expander<'_> {
                 let scope = Scope::new(dtype, width).with_argument(Argument::Reducer(reducer));
                 self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
             }
-            Instruction::RowFold(_) | Instruction::RowScan(_) => {
+            Instruction::RowFold(_) | Instruction::RowScan(_) | Instruction::ColumnFold { .. } => {
                 unreachable!("the loop that has one writes its statement")
             }
             Instruction::Store { .. }

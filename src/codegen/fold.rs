@@ -61,6 +61,28 @@ impl Expander<'_> {
         seed + &(0..body.width).map(step).collect::<String>()
     }
 
+    /// Statements that fold each live lane of `operands` into its own state, in the array `parts`.
+    pub fn accumulate_lanes(
+        &mut self,
+        body: &Body,
+        reducer: Reducer,
+        operands: &[u32],
+        parts: &str,
+    ) -> String {
+        let scope = self.state_scope(body, reducer, operands[0]);
+        let step = |lane| {
+            let operands =
+                operands.iter().map(|&x| self.lane(&name(x), scope.dtype, body.width, lane));
+            let (part, operands) =
+                (format!("{parts}[{lane}]"), operands.collect::<Vec<_>>().join(", "));
+            self.expand(
+                &format!("if (count > {lane}) {part} = @with.add({part}, {operands});"),
+                &scope,
+            ) + "\n"
+        };
+        (0..body.width).map(step).collect()
+    }
+
     /// The scope of a fold's state, where its operand is a value of `body`.
     pub fn state_scope(&self, body: &Body, reducer: Reducer, operand: u32) -> Scope {
         let width = if self.folds_lanes() { 1 } else { body.width };

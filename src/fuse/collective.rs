@@ -250,7 +250,11 @@ impl Lowering<'_> {
         let (profile, mut held) = (self.draft.profile, stage.held);
         held.add_fold(reduction.reducer, self.element_type(reduction), self.draft.index);
         match stage.rows {
-            Some(rows) => rows.holds(profile, held),
+            // Reductions down the columns of rows that are held were all known when that was decided.
+            Some(rows) => {
+                rows.holds(profile, held)
+                    && (stage.feeds.is_empty() || rows.runs_along(reduction.folded))
+            }
             None => reduce::states_fit(profile, held.states, gpu_group(profile)),
         }
     }

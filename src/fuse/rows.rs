@@ -1,18 +1,23 @@
 //! Keeping the reductions and scans of one row in one kernel, while the row is on chip.
 //!
 //! They become values of the body that runs over the rows' elements. That is a stage's main body, or the
-//! feed of its reductions over the same axes, which then takes the main body in.
+//! feed of its reductions. If those run along the same rows, the feed takes the main body in. If they run down
+//! the columns, it becomes a kernel of its own that leaves them partial results.
 
 use super::grain::long_axes;
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
-use super::stage::{Anchor, Request, Site, StageBody};
-use crate::ir::{Affine, JobKind, Operation, Reducer, VertexKind};
+use super::planned::Temporary;
+use super::stage::{Anchor, Request, Site, Stage, StageBody};
+use crate::ir::{Affine, DType, JobKind, Operation, Reducer, VertexKind};
 use crate::kernel::{Definition, ValueId, ValueIds, cost};
 use crate::loops::rows::{Held, Rows};
 use crate::shape::{AxisSet, Dims};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
+
+/// Each has a state in registers for every lane.
+const MAX_COLUMN_FOLDS: usize = 2;
 
 /// A way to answer a request from the row that its body holds.
 pub(super) struct InRow {
@@ -72,14 +77,20 @@ impl Lowering<'_> {
             }
             _ => return None,
         };
+        let rows = self.rows_of(id, &own, folded)?;
         let is_free = match (&stage.anchor, request.site.feed) {
             (Anchor::None | Anchor::Rows, None) => true,
             (Anchor::Reduce { folded: theirs, reducers }, Some(_)) => {
-                *theirs == folded && !reducers.is_empty()
+                let folds_columns = own.len() == 2
+                    && *theirs == folded.others(2)
+                    && folded.contains(1)
+                    && rows.column_parts(self.draft.profile).is_some()
+                    && reducers.iter().all(|reducer| reducer.0.over_parts().is_some())
+                    && reducers.len() <= MAX_COLUMN_FOLDS;
+                !reducers.is_empty() && (*theirs == folded || folds_columns)
             }
             _ => false,
         };
-        let rows = self.rows_of(id, &own, folded)?;
         let fits =
             stage.rows.is_none_or(|theirs| theirs == rows) && rows.holds(self.draft.profile, held);
         (is_free && fits && request.lookup.position(&self.dims(id)).agrees_with(&wanted, &own))
@@ -108,15 +119,71 @@ impl Lowering<'_> {
 
     /// Gives a stage that holds rows its final form, once all its values are defined.
     pub fn finish_rows(&mut self, number: usize) {
-        if self.stages[number].rows.is_none() {
-            return;
-        }
+        let Some(rows) = self.stages[number].rows else { return };
         let anchor = std::mem::replace(&mut self.stages[number].anchor, Anchor::Rows);
+        let mut holder = number;
         if let Anchor::Reduce { folded, reducers } = anchor {
-            let reducers: Vec<_> = reducers.into_iter().map(|reducer| reducer.0).collect();
-            self.merge_into_feed(number, folded, &reducers);
+            let kinds: Vec<_> = reducers.iter().map(|reducer| reducer.0).collect();
+            match rows.runs_along(folded) {
+                true => self.merge_into_feed(number, folded, &kinds),
+                false => holder = self.split_off_feed(number, folded, &reducers),
+            }
         }
-        self.measure_from_means(number);
+        self.measure_from_means(holder);
+    }
+
+    /// Makes the feed a stage that folds its columns in parts, and has this one fold those. Returns the new stage.
+    fn split_off_feed(
+        &mut self,
+        number: usize,
+        folded: AxisSet,
+        reducers: &[(Reducer, DType)],
+    ) -> usize {
+        let stage = &mut self.stages[number];
+        let (mut feed, rows, held) = (stage.feeds.remove(0), stage.rows.take(), stage.held);
+        let parts =
+            rows.and_then(|rows| rows.column_parts(self.draft.profile)).expect("it was asked");
+        let mut partials = StageBody::over([parts, feed.dims[1]].into_iter().collect());
+        let (address, all_operands) =
+            (Affine::dense(&partials.dims), std::mem::take(&mut feed.operands));
+        let mut rest = &all_operands[..];
+        for &(reducer, dtype) in reducers {
+            let slot = Temporary::add(
+                &mut self.temporaries,
+                (partials.len() * dtype.size()) as u64,
+                false,
+            );
+            let mut operands = ValueIds::from_slice(
+                rest.split_off(..reducer.operands()).expect("each has operands"),
+            );
+            // Each part of a mean is divided by the whole count, so that their sum is the mean.
+            let count = Definition::Number(dtype.real().encode(feed.dims[0] as f64));
+            operands.push(self.draft.push(dtype.real(), count, ValueIds::new()));
+            feed.stores.push(self.draft.push(
+                dtype,
+                Definition::ColumnFold(reducer, slot, address),
+                operands,
+            ));
+            let position = Linear::from(address).into_parts().0;
+            partials.operands.push(self.draft.push(
+                dtype,
+                Definition::Load { slot, position, reach: None },
+                ValueIds::new(),
+            ));
+        }
+        let outer = |&(reducer, dtype): &(Reducer, DType)| match reducer {
+            Reducer::Mean | Reducer::Dot => (Reducer::Sum, dtype),
+            _ => (reducer, dtype),
+        };
+        let stage = &mut self.stages[number];
+        (stage.anchor, stage.feeds) = (
+            Anchor::Reduce { folded, reducers: reducers.iter().map(outer).collect() },
+            vec![partials],
+        );
+        let reason = Some("it has the results for each share of the rows");
+        let own = Stage::new(feed.dims, self.draft.index);
+        self.stages.push(Stage { main: feed, anchor: Anchor::Rows, rows, held, reason, ..own });
+        self.stages.len() - 1
     }
 
     /// Moves the main body, which has a value for each row, into the feed.

@@ -159,6 +159,13 @@ pub(crate) enum Instruction {
     Collected(usize),
     /// Folds the row that this item has part of. The last operand is the divisor.
     RowFold(Reducer),
+    /// Folds each column of the rows that a team takes in turn, and then stores the results in the team's own
+    /// row. The last operand is the divisor.
+    ColumnFold {
+        reducer: Reducer,
+        pointer: u32,
+        address: Address,
+    },
     /// Scans that row.
     RowScan(Reducer),
     Store {

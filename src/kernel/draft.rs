@@ -83,6 +83,8 @@ pub(crate) enum Definition {
     Collected(usize),
     RowFold(Reducer),
     RowScan(Reducer),
+    /// With the address at which each share of the rows has its results.
+    ColumnFold(Reducer, Slot, Affine),
     Store(Slot, Affine),
     RowStore(Slot, Affine),
     /// With the step from one index to the next.

@@ -56,7 +56,12 @@ fn check_chain(choices: &[u8], ending: u8, rows: usize, cols: usize, is_random: 
     let (got, want) = match ending {
         0 => (x.to_vec()?, want),
         1 => (x.mean_axis(ROW).to_vec()?, want.chunks(cols).map(mean).collect()),
-        _ => (x.mean().to_vec()?, vec![mean(&want)]),
+        2 => (x.mean().to_vec()?, vec![mean(&want)]),
+        _ => {
+            let column = |j: usize| Vec::from_iter(want[j..].iter().step_by(cols).copied());
+            let both = |j| mean(&column(j)) + column(j).into_iter().fold(f64::MIN, f64::max);
+            ((x.mean_axis(Axis(0)) + x.max_axis(Axis(0))).to_vec()?, (0..cols).map(both).collect())
+        }
     };
     // Each factor of a product is rounded.
     let products = choices.iter().filter(|&&choice| choice == 4).count();
@@ -74,7 +79,7 @@ proptest! {
     #[test]
     fn chains_match_the_host(
         choices in prop::collection::vec(0_u8..7, 1..5),
-        ending in 0_u8..3,
+        ending in 0_u8..4,
         cols in (0.0..14.5_f64).prop_map(|power| power.exp2() as usize),
         elements in prop::sample::select(&[1_usize, 3000, 300_000][..]),
         is_random in prop::bool::ANY,
@@ -87,6 +92,8 @@ proptest! {
 fn many_rows_of_each_length_that_has_a_loop_of_its_own() -> Outcome {
     check_chain(&[3, 1], 1, 4100, 65, true)?;
     check_chain(&[0, 1], 0, 3001, 321, false)?;
+    check_chain(&[3, 2], 3, 170_001, 11, false)?;
+    check_chain(&[1], 3, 2501, 530, true)?;
     check_chain(&[2, 3], 0, 301, 1100, false)?;
     check_chain(&[2, 1], 0, 140, 16_400, false)
 }

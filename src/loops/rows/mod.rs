@@ -14,7 +14,7 @@ use super::shared::{Launch, Schedule};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::{Form, Profile};
 use crate::ir::{DType, Reducer};
-use crate::kernel::{CPU_WIDTH, Draft, Grid};
+use crate::kernel::{CPU_WIDTH, Definition, Draft, Grid};
 use crate::shape::{AxisSet, Dims};
 use registers::Team;
 use std::sync::LazyLock;
@@ -39,6 +39,8 @@ const LONGEST_LONE: usize = 4096;
 pub(crate) struct Rows {
     folded: AxisSet,
     len: usize,
+    /// Their number.
+    count: usize,
     /// Whether they fill the device.
     is_large: bool,
     /// On a GPU, the items that hold a row in registers. Without them, the cache holds it.
@@ -105,9 +107,14 @@ impl Rows {
         fits.then_some(Self {
             folded,
             len,
+            count: rows,
             is_large: rows >= 16 * profile.units && rows * len >= 8 * SMALL && !down,
             team,
         })
+    }
+
+    pub fn runs_along(&self, axes: AxisSet) -> bool {
+        self.folded == axes
     }
 
     /// The elements of a row.
@@ -128,6 +135,11 @@ impl Rows {
     /// Whether a GPU reads each row again for each fold.
     pub fn rereads(&self, profile: &Profile) -> bool {
         profile.form == Form::Gpu && self.team.is_none()
+    }
+
+    /// If the kernel can also fold the columns, the rows of partial results that it then leaves.
+    pub fn column_parts(&self, profile: &Profile) -> Option<usize> {
+        Some(self.team.filter(|_| self.is_large)?.turns(profile, self.count)?.1)
     }
 
     pub fn holds(&self, profile: &Profile, held: Held) -> bool {
@@ -160,6 +172,12 @@ impl Rows {
                 vec![launch],
             );
         };
+        let folds_columns =
+            |&id: &u32| matches!(draft.value(id).definition, Definition::ColumnFold(..));
+        if body.roots.iter().any(folds_columns) {
+            let (turns, _) = team.turns(draft.profile, self.count).expect("the planner has asked");
+            return team.schedule(team.can_share_draws(draft, held, body), turns, body);
+        }
         let team = team.refitted(draft, held, body);
         let draws = team.can_share_draws(draft, held, body);
         // A lane with a row to itself computes its values again in each pass.
@@ -175,7 +193,7 @@ impl Rows {
                     vec![launch],
                 )
             }
-            None => team.schedule(draws, body),
+            None => team.schedule(draws, 1, body),
         }
     }
 }
@@ -184,8 +202,10 @@ fn cpu(draft: &Draft, held: Held, body: &mut Grid) -> Schedule {
     let ([rows, cols], profile) = (body.extents(), draft.profile);
     body.width = CPU_WIDTH;
     let height = rows.div_ceil(cpu_tasks(profile, work(draft, body), body.batches()));
-    let thin = if body.prefers_columns() { SHORT + 1 } else { THIN };
-    if body.len() >= SMALL && cols < thin {
+    // A row that is not thin gets a lane to itself only if the rows lie that way, or it would end within a vector.
+    let suits_lanes =
+        cols < THIN || cols <= SHORT && (body.prefers_columns() || cols % CPU_WIDTH != 0);
+    if body.len() >= SMALL && suits_lanes {
         body.transpose();
         let width = height.next_multiple_of(2 * CPU_WIDTH);
         let launch =

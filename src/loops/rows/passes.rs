@@ -2,7 +2,7 @@
 
 use crate::codegen::{Ahead, Expander, Lanes, Scope, name};
 use crate::ir::{Class, Reducer};
-use crate::kernel::{Body, Index, Instruction, cost};
+use crate::kernel::{Body, Index, Instruction, Stride, Value, cost};
 
 /// A value that costs this much is kept for later passes rather than computed again.
 pub(super) const EXPENSIVE: usize = 16;
@@ -209,7 +209,17 @@ impl<'a> Passes<'a> {
     fn cost(&self, needed: &[bool]) -> usize {
         let computed =
             (0..needed.len()).filter(|&n| needed[n] && !self.is_known[n] && !self.is_shared[n]);
-        computed.map(|n| self.body.cost_of(&self.body.values[n])).sum()
+        let cost = |value: &Value| match &value.instruction {
+            // A CPU takes such lanes from memory one by one.
+            Instruction::Load { address, .. }
+                if self.is_across
+                    && matches!(address.stride(Index::Column), Some(Stride::Parameter(_))) =>
+            {
+                EXPENSIVE
+            }
+            _ => self.body.cost_of(value),
+        };
+        computed.map(|n| cost(&self.body.values[n])).sum()
     }
 
     /// The values that `roots` depend on, as far down as those that are known.

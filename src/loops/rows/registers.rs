@@ -20,6 +20,9 @@ const FULL_SPAN: usize = 8;
 const LOADING_LANES: usize = 12;
 const STORING_LANES: usize = 6;
 
+/// With fewer rows for each team, its columns' results would be too large a share of the memory moved.
+const LEAST_TURNS: usize = 8;
+
 /// The most loaded values that an item has in its registers.
 const LOADED_VALUES: usize = 64;
 
@@ -122,11 +125,23 @@ impl Team {
             && self.local_bytes(draft.profile, held) <= local_bytes(draft.profile)
     }
 
-    pub fn schedule(self, shares_draws: bool, body: &mut Grid) -> Schedule {
+    /// How many rows a team should take in turn if it also folds their columns, and how many teams there
+    /// then are. `None` if their results would be too many to gain.
+    pub fn turns(&self, profile: &Profile, rows: usize) -> Option<(usize, usize)> {
+        let teams = self.group / self.span;
+        // The turns are one chain of additions, and must leave groups enough to even out among the units.
+        let turns = (rows / (teams * 12 * profile.units)).clamp(LEAST_TURNS, 32);
+        let groups = rows.div_ceil(turns * teams);
+        (self.is_fitted && self.group <= 512 && groups >= 2 * profile.units)
+            .then_some((turns, groups * teams))
+    }
+
+    /// `turns` is 1 unless the body folds its columns.
+    pub fn schedule(self, shares_draws: bool, turns: usize, body: &mut Grid) -> Schedule {
         body.width = self.lanes.next_power_of_two();
         let [rows, cols] = body.extents();
-        let sizes = [("rows", rows), ("cols", cols), ("shift", log2(self.span))];
-        let launch = Launch::new(rows.div_ceil(self.group / self.span), &sizes);
+        let sizes = [("rows", rows), ("cols", cols), ("shift", log2(self.span)), ("turns", turns)];
+        let launch = Launch::new(rows.div_ceil(turns * self.group / self.span), &sizes);
         let span = self.is_fitted.then_some(self.span);
         Schedule::new(Registers { span, lanes: self.lanes, shares_draws }, self.group, vec![launch])
     }
@@ -192,18 +207,49 @@ impl Config for Registers {
                 expander.replaced.insert(number, statement);
             }
         }
+        let [begin, end] = column_folds(expander);
+        let (has_columns, has_warps_alone) =
+            (!begin.is_empty(), kernel.dialect.nvidia > 0 && tile_bytes == 0);
         let scope = sized(Scope::new(kernel.index, body.width))
+            .with("begin", begin)
+            .with("end", end)
+            .with_flag("columns", has_columns)
+            // The next turn uses the local memory again.
+            .with_flag("waits", has_columns && !(has_warps_alone && self.span <= Some(WARP)))
             .with("declarations", declarations)
             .with("SPAN", self.span.unwrap_or(0))
             .with("WORDS", (kernel.group * (self.lanes | 1) * tile_bytes).div_ceil(16))
             .with_flag("fitted", self.span.is_some())
             // NVIDIA's warps need no barrier to merge, and go on without the items that have left.
-            .with_flag(
-                "leaves",
-                self.span.is_some() && kernel.dialect.nvidia > 0 && tile_bytes == 0,
-            )
+            .with_flag("leaves", self.span.is_some() && has_warps_alone && !has_columns)
             .with_flag("tiled", tile_bytes > 0);
         let scope = expander.with_main(scope);
         expander.fragment("registers_loop", &scope)
     }
+}
+
+/// Has the main body fold its columns, and gives the statements before and after the turns.
+fn column_folds(expander: &mut Expander) -> [String; 2] {
+    let (body, mut statements) = (&expander.kernel.main, [String::new(), String::new()]);
+    for (number, value) in body.values.iter().enumerate() {
+        let Instruction::ColumnFold { reducer, pointer, ref address } = value.instruction else {
+            continue;
+        };
+        let (&divisor, operands) = value.operands.split_last().expect("a fold has a divisor");
+        let Instruction::Scalar(divisor) = body.values[divisor as usize].instruction else {
+            unreachable!("a divisor is an argument")
+        };
+        let scope = expander
+            .state_scope(body, reducer, operands[0])
+            .with("n", number)
+            .with("LANES", body.width)
+            .with("divisor", expander.parameter(divisor))
+            .with("element", expander.element_at(pointer, address, &[]));
+        for (text, section) in statements.iter_mut().zip(["begin_column_fold", "end_column_fold"]) {
+            *text += &(expander.fragment(section, &scope) + "\n");
+        }
+        let step = expander.accumulate_lanes(body, reducer, operands, &format!("columns{number}"));
+        expander.replaced.insert(number, step);
+    }
+    statements
 }
