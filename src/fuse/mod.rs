@@ -1,12 +1,14 @@
 //! From a frozen graph to a plan: which kernels run, and with what arguments. Pure.
 //!
-//! `plan` goes through the graph once, from the outputs down. `outputs`, `elementwise` and
-//! `collective` turn each vertex into values of the stages that request it, with the state in
-//! `lowering`, and `cut` says where a kernel must end. `planned` then has a family schedule each stage.
+//! `plan` goes through the graph once, from the outputs down. `outputs`, `elementwise`, `collective` and
+//! `iterate` turn each vertex into values of the stages that request it, with the state in `lowering`.
+//! `rows` and `tiles` keep values on chip, and `cut` says where a kernel must end. `planned` then has a
+//! family schedule each stage.
 
 mod collective;
 mod cut;
 mod elementwise;
+mod finish_rows;
 mod grain;
 mod iterate;
 mod lookup;
@@ -14,6 +16,7 @@ mod lowering;
 mod outputs;
 mod plan;
 mod planned;
+mod reduction;
 mod rows;
 mod stage;
 mod tiles;

@@ -1,30 +1,31 @@
 //! Keeping the reductions and scans of one row in one kernel, while the row is on chip.
 //!
-//! They become values of the body that runs over the rows' elements. That is a stage's main body, or the
-//! feed of its reductions. If those run along the same rows, the feed takes the main body in. If they run down
-//! the columns, it becomes a kernel of its own that leaves them partial results.
+//! They become values of the body that runs over the rows' elements: a stage's main body, or the feed of its
+//! reductions.
 
 use super::grain::long_axes;
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
-use super::planned::Temporary;
-use super::stage::{Anchor, Request, Site, Stage, StageBody};
-use crate::ir::{Affine, DType, JobKind, Operation, Reducer, VertexKind};
-use crate::kernel::{Definition, ValueId, ValueIds, cost};
+use super::reduction::Reduction;
+use super::stage::{Anchor, Request, Site};
+use crate::ir::{Affine, JobKind, Keep, Operation, Reducer, VertexKind};
+use crate::kernel::{Definition, Slot, cost};
 use crate::loops::rows::{Held, Rows};
 use crate::shape::{AxisSet, Dims};
-use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
+
+/// A fold that more bodies want is stored, rather than made again in each.
+const MAX_REFOLDS: usize = 3;
 
 /// Each has a state in registers for every lane.
 const MAX_COLUMN_FOLDS: usize = 2;
 
 /// A way to answer a request from the row that its body holds.
-pub(super) struct InRow {
+struct InRow {
     rows: Rows,
     held: Held,
     /// Where that body finds the operands.
-    pub lookup: Lookup,
+    lookup: Lookup,
 }
 
 impl Lowering<'_> {
@@ -51,7 +52,7 @@ impl Lowering<'_> {
 
     /// `None` unless the request is for a scan's own elements, or for a reduction that is broadcast back
     /// over what it reduced, and the stage has room for it.
-    pub fn in_row(&self, id: u32, request: &Request) -> Option<InRow> {
+    fn in_row(&self, id: u32, request: &Request) -> Option<InRow> {
         let (dims, folded) = (self.operand_dims(id), self.vertex(id).folded_axes()?);
         let (stage, kept) = (&self.stages[request.site.stage], folded.others(dims.len()));
         let body = stage.body(request.site.feed);
@@ -97,7 +98,7 @@ impl Lowering<'_> {
             .then_some(InRow { rows, held, lookup })
     }
 
-    pub fn hold_row(&mut self, site: Site, in_row: &InRow) {
+    fn hold_row(&mut self, site: Site, in_row: &InRow) {
         let stage = &mut self.stages[site.stage];
         (stage.rows, stage.held) = (Some(in_row.rows), in_row.held);
         if site.feed.is_none() {
@@ -117,137 +118,86 @@ impl Lowering<'_> {
         })
     }
 
-    /// Gives a stage that holds rows its final form, once all its values are defined.
-    pub fn finish_rows(&mut self, number: usize) {
-        let Some(rows) = self.stages[number].rows else { return };
-        let anchor = std::mem::replace(&mut self.stages[number].anchor, Anchor::Rows);
-        let mut holder = number;
-        if let Anchor::Reduce { folded, reducers } = anchor {
-            let kinds: Vec<_> = reducers.iter().map(|reducer| reducer.0).collect();
-            match rows.runs_along(folded) {
-                true => self.merge_into_feed(number, folded, &kinds),
-                false => holder = self.split_off_feed(number, folded, &reducers),
-            }
-        }
-        self.measure_from_means(holder);
-    }
-
-    /// Makes the feed a stage that folds its columns in parts, and has this one fold those. Returns the new stage.
-    fn split_off_feed(
+    /// Answers all requests from rows that their stages hold on chip, or none.
+    pub fn fold_in_rows(
         &mut self,
-        number: usize,
-        folded: AxisSet,
-        reducers: &[(Reducer, DType)],
-    ) -> usize {
-        let stage = &mut self.stages[number];
-        let (mut feed, rows, held) = (stage.feeds.remove(0), stage.rows.take(), stage.held);
-        let parts =
-            rows.and_then(|rows| rows.column_parts(self.draft.profile)).expect("it was asked");
-        let mut partials = StageBody::over([parts, feed.dims[1]].into_iter().collect());
-        let (address, all_operands) =
-            (Affine::dense(&partials.dims), std::mem::take(&mut feed.operands));
-        let mut rest = &all_operands[..];
-        for &(reducer, dtype) in reducers {
-            let slot = Temporary::add(
-                &mut self.temporaries,
-                (partials.len() * dtype.size()) as u64,
-                false,
-            );
-            let mut operands = ValueIds::from_slice(
-                rest.split_off(..reducer.operands()).expect("each has operands"),
-            );
-            // Each part of a mean is divided by the whole count, so that their sum is the mean.
-            let count = Definition::Number(dtype.real().encode(feed.dims[0] as f64));
-            operands.push(self.draft.push(dtype.real(), count, ValueIds::new()));
-            feed.stores.push(self.draft.push(
-                dtype,
-                Definition::ColumnFold(reducer, slot, address),
-                operands,
-            ));
-            let position = Linear::from(address).into_parts().0;
-            partials.operands.push(self.draft.push(
-                dtype,
-                Definition::Load { slot, position, reach: None },
-                ValueIds::new(),
-            ));
-        }
-        let outer = |&(reducer, dtype): &(Reducer, DType)| match reducer {
-            Reducer::Mean | Reducer::Dot => (Reducer::Sum, dtype),
-            _ => (reducer, dtype),
+        id: u32,
+        operation: &Operation,
+        reduction: Option<Reduction>,
+        keep: Keep,
+        requests: &[Request],
+    ) -> bool {
+        // A main body may want the result that its own feed broadcasts.
+        let is_result = |request: &&Request| {
+            request.site.feed.is_none()
+                && reduction.is_some()
+                && self.can_anchor(id, reduction, request)
         };
-        let stage = &mut self.stages[number];
-        (stage.anchor, stage.feeds) = (
-            Anchor::Reduce { folded, reducers: reducers.iter().map(outer).collect() },
-            vec![partials],
-        );
-        let reason = Some("it has the results for each share of the rows");
-        let own = Stage::new(feed.dims, self.draft.index);
-        self.stages.push(Stage { main: feed, anchor: Anchor::Rows, rows, held, reason, ..own });
-        self.stages.len() - 1
-    }
-
-    /// Moves the main body, which has a value for each row, into the feed.
-    fn merge_into_feed(&mut self, number: usize, folded: AxisSet, reducers: &[Reducer]) {
-        let stage = &mut self.stages[number];
-        let (main, feed) = (std::mem::take(&mut stage.main), stage.feeds.remove(0));
-        let kept = long_axes(&feed.dims).filter(|&axis| !folded.contains(axis));
-        let mut indices = vec![Affine::ZERO; main.dims.len()];
-        long_axes(&main.dims).zip(kept).for_each(|(own, axis)| indices[own] = Affine::axis(axis));
-
-        let mut rest = &feed.operands[..];
-        let take =
-            |reducer: &Reducer| rest.split_off(..reducer.operands()).expect("each has operands");
-        let operands: Vec<_> = reducers.iter().map(take).collect();
-        let in_feed: FxHashSet<_> =
-            self.draft.in_order(&[&feed.operands[..], &feed.stores].concat()).into_iter().collect();
-        for id in self.draft.in_order(&main.stores).into_iter().filter(|id| !in_feed.contains(id)) {
-            let value = &mut self.draft.values[id as usize];
-            match &mut value.definition {
-                Definition::Index(position) | Definition::Load { position, .. } => {
-                    position.affine = position.affine.through(&indices);
-                }
-                &mut Definition::Store(slot, address) => {
-                    value.definition = Definition::RowStore(slot, address.through(&indices));
-                }
-                &mut Definition::Collected(n) => {
-                    value.definition = Definition::RowFold(reducers[n]);
-                    value.operands.insert_from_slice(0, operands[n]);
-                }
-                _ => {}
-            }
+        let (results, broadcasts): (Vec<_>, Vec<_>) = requests.iter().partition(is_result);
+        let in_stage =
+            |stage: usize| broadcasts.iter().filter(move |other| other.site.stage == stage);
+        let in_row = |request: &&Request| {
+            let stage = request.site.stage;
+            let is_free = self.accepts(stage, None) && in_stage(stage).count() == 1;
+            self.in_row(id, request).filter(|_| is_free)
+        };
+        // A scan alone has a loop of its own, which needs no whole rows.
+        let is_lone_scan = reduction.is_none()
+            && self.cuts.folds_like(id).len() <= 1
+            && requests[0].site.feed.is_none();
+        if is_lone_scan
+            || requests.len() > MAX_REFOLDS
+            || results
+                .iter()
+                .any(|result| in_stage(result.site.stage).all(|x| x.site.feed.is_none()))
+        {
+            return false;
         }
-        let stores = [feed.stores, main.stores].concat();
-        self.stages[number].main = StageBody { stores, ..StageBody::over(feed.dims) };
-    }
-
-    /// A row that is at hand can be passed over twice. So a variance measures from the row's mean, which
-    /// makes its parts far cheaper to merge.
-    fn measure_from_means(&mut self, number: usize) {
-        let stage = &self.stages[number];
-        let len = stage.rows.expect("the stage holds rows").len();
-        let mut means = FxHashMap::<ValueId, ValueId>::default();
-        for id in self.draft.in_order(&stage.main.stores) {
-            let (value, dtype) = (self.draft.value(id), self.draft.value(id).dtype);
-            let (&Definition::RowFold(reducer), &[x, divisor]) =
-                (&value.definition, &value.operands[..])
-            else {
-                continue;
+        let Some(places) = broadcasts.iter().map(in_row).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        for (request, place) in broadcasts.iter().zip(places) {
+            let (definition, operands) = match (operation, reduction) {
+                (&Operation::Job(JobKind::Scan { reducer, .. }), _) => (
+                    Definition::RowScan(reducer),
+                    self.request_operands(id, request.site, &place.lookup),
+                ),
+                (_, reduction) => {
+                    let reduction = reduction.expect("the others reduce");
+                    let operands = self.fold_operands(reduction, request.site, &place.lookup);
+                    (Definition::RowFold(reduction.reducer), operands)
+                }
             };
-            let about_mean = reducer.about_mean();
-            if about_mean.is_none() && reducer != Reducer::Mean {
-                continue;
-            }
-            let mean = *means.entry(x).or_insert_with(|| {
-                let count = Definition::Number(dtype.encode(len as f64));
-                let count = self.draft.push(dtype, count, ValueIds::new());
-                self.draft.push(dtype, Definition::RowFold(Reducer::Mean), smallvec![x, count])
-            });
-            match about_mean {
-                Some(reducer) => {
-                    self.define(id, Definition::RowFold(reducer), smallvec![x, mean, divisor])
-                }
-                None => self.define(id, Definition::Alias, smallvec![mean]),
-            }
+            self.hold_row(request.site, &place);
+            self.define(request.value, definition, operands);
         }
+        for result in results {
+            let broadcast = in_stage(result.site.stage).next().expect("it was found above");
+            self.define(result.value, Definition::Alias, smallvec![broadcast.value]);
+        }
+        let store = if reduction.is_some() { Definition::RowStore } else { Definition::Store };
+        self.keep(id, keep, broadcasts[0], store);
+        true
+    }
+
+    /// If the first kernel that wants a reduction holds its rows, has that one store it for the others.
+    pub fn fold_for_later(&mut self, reduction: Reduction, requests: &[Request]) -> Option<Slot> {
+        let level = |request: &Request| self.stages[request.site.stage].level;
+        let first = requests.iter().min_by_key(|request| level(request))?;
+        let (id, site) = (reduction.id, first.site);
+        // Only a stage that merely reduces is known to need none of a higher level.
+        let is_first = site.feed.is_some()
+            && requests.iter().filter(|other| level(other) == level(first)).count() == 1;
+        let place = self.in_row(id, first).filter(|_| {
+            is_first && self.stages[site.stage].is_pass && self.accepts(site.stage, None)
+        })?;
+        let operands = self.fold_operands(reduction, site, &place.lookup);
+        self.hold_row(site, &place);
+        self.define(first.value, Definition::RowFold(reduction.reducer), operands);
+        let slot = self.store_whole(id, first, Definition::RowStore);
+        for request in requests.iter().filter(|request| request.value != first.value) {
+            self.load(id, request, slot, Affine::dense(&self.dims(id)));
+        }
+        Some(slot)
     }
 }

@@ -163,6 +163,36 @@ fn scans_and_reductions_of_one_row() -> Outcome {
 }
 
 #[test]
+fn columns_of_many_held_rows() -> Outcome {
+    let (rows, cols, x) = (3800, 70, whole(3800 * 70));
+    let (m, mut running) = (matrix(rows, cols, &x), x.clone());
+    (1..x.len()).filter(|n| n % cols > 0).for_each(|n| running[n] += running[n - 1]);
+    let want = grid(1, cols, |_, j| running[j..].iter().step_by(cols).sum());
+    assert_equal("columns", &m.cumsum_axis(Axis(1)).sum_axis(Axis(0)).to_vec()?, &want);
+    Ok(())
+}
+
+#[test]
+fn stencils_through_tiles() -> Outcome {
+    let (rows, cols, x) = (262, 520, whole(262 * 520));
+    let m = matrix(rows, cols, &x);
+    let along: MatrixExpr<f32> = (0..6).map(|k| m.block(.., k..k + cols - 5).expr()).sum();
+    let blurred: MatrixExpr<f32> = (0..4).map(|k| along.block(k..k + rows - 3, ..)).sum();
+    let want =
+        grid(rows - 3, cols - 5, |i, j| (0..24).map(|k| x[(i + k / 6) * cols + j + k % 6]).sum());
+    assert_equal("blur", &ran("stencil Stencil", || blurred.to_vec())?, &want);
+    Ok(())
+}
+
+#[test]
+fn a_loop_whose_elements_stop() -> Outcome {
+    let halved = iterate_while(9, vector(&counting(300)), |x| x.ge(1.0), |x, _| x * 0.5);
+    let want = grid(1, 300, |_, j| j as f32 / (j + 1).next_power_of_two() as f32);
+    assert_equal("halved", &ran_either(FLAT, || halved.to_vec())?, &want);
+    Ok(())
+}
+
+#[test]
 fn whole_columns() -> Outcome {
     for (rows, cols, names) in [(9, 30, ROWS), (4, 8300, ["rows Across"; 2])] {
         let x = whole(rows * cols);
