@@ -16,7 +16,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benches" / "results"
@@ -70,7 +70,7 @@ def table(header, rows):
 
 
 def best(row, peers):
-    return min(row[peer] for peer in peers)
+    return min(row[peer] for peer in peers if peer in row)
 
 
 def gain(rows, peers):
@@ -99,12 +99,41 @@ FLOOR = "over floor", lambda row: f"{over_floor(row):.2f}" if "floor" in row els
 def sweep(results, section, shown=12):
     """The worst of the cases whose floor is well above a launch."""
     rows = [row for row in results.rows(section) if row[2]["floor"] > 5 * row[2]["launch"]]
-    if not rows:
-        return "The saved results do not include this sweep."
     rows.sort(key=lambda row: -over_floor(row[2]))
     within = sum(over_floor(row) <= 1.5 for *_, row in rows)
     worst = times(rows[:shown], ["clfuse", "floor"], [FLOOR], sized=True)
     return f"{within} of {len(rows)} large cases are within 1.5x of their floor. The worst:\n\n{worst}"
+
+
+def row_lengths(results):
+    """Each chain's median and worst time over its bound, in three ranges of length."""
+    ranges = [(2, 8), (9, 8192), (8193, 65536)]
+    ratios = defaultdict(lambda: defaultdict(list))
+    for name, size, row in results.rows("rows"):
+        length = int(size.split("x")[1])
+        ratios[name.removeprefix("f32 ")][next(own for own in ranges if length <= own[1])].append(over_floor(row))
+    cells = lambda chain: [f"{median(chain[own]):.2f} / {max(chain[own]):.2f}" for own in ranges]
+    return table(["", *(f"{low:,} to {high:,}" for low, high in ranges)], [[name, *cells(chain)] for name, chain in ratios.items()])
+
+
+def compositions(results, shown=8):
+    rows = sorted(results.rows("compositions"), key=lambda row: -over_floor(row[2]))
+    ratios = [over_floor(row) for *_, row in rows]
+    counts = [sum(ratio <= limit for ratio in ratios) for limit in (1.5, 2, 3)]
+    summary = f"Of {len(rows)}, {counts[0]} are within 1.5x of their bound, {counts[1]} within 2x and {counts[2]} within 3x."
+    worst = [(name.split(": ", 1)[1], size, row) for name, size, row in rows[:shown]]
+    derived = [("launches", lambda row: f"{row['launches']:.0f}"), FLOOR]
+    return f"{summary} The median is {median(ratios):.2f}x. The worst:\n\n{times(worst, ['clfuse', 'floor'], derived, sized=True)}"
+
+
+def fields(gpu):
+    untuned = Results("gpu-untuned").sections["fields"]
+    rows = [(name, size, row | {"untuned": untuned[name, size]["clfuse"]}) for name, size, row in gpu.rows("fields")]
+    before = lambda row: best(row, PEERS) / row["untuned"]
+    derived = [("best peer / untuned", lambda row: f"{before(row):.2f}"), ratio("best peer / clfuse", PEERS)]
+    means = [geometric_mean(f(row) for *_, row in rows) for f in (before, lambda row: best(row, PEERS) / row["clfuse"])]
+    summary = f"Geometric means: {means[0]:.2f}x the best peer untuned, and {means[1]:.2f}x now, which is {gain(rows, ['torch'])} eager PyTorch."
+    return f"{times(rows, ['untuned', 'clfuse', *PEERS], derived, sized=True)}\n\n{summary}"
 
 
 def products(results, peer):
@@ -120,8 +149,8 @@ def products(results, peer):
 def check_answers(rows):
     for name, size, row in rows:
         # The peers draw other random numbers, and k-means magnifies rounding.
-        tolerance = {"monte carlo": 2e-2, "k-means": 2e-3}.get(name, 1e-3)
-        for peer in PEERS:
+        tolerance = {"monte carlo": 2e-2, "asian option": 2e-2, "k-means": 2e-3}.get(name, 1e-3)
+        for peer in filter(row.__contains__, PEERS):
             if abs(row[f"answer {peer}"] / row["answer"] - 1) > tolerance:
                 sys.exit(f"{name} at {size}: {peer} gives {row[f'answer {peer}']}, clfuse {row['answer']}")
 
@@ -129,7 +158,7 @@ def check_answers(rows):
 def gpu_blocks(gpu):
     large, middle, small = (gpu.rows("workloads", str(size)) for size in (2**26, 2**19, 1024))
     first, programs = gpu.rows("first-call"), gpu.rows("programs")
-    check_answers(programs)
+    check_answers([row for section in ("programs", "kinds", "middling", "fields") for row in gpu.rows(section)])
     excess = "less launch", lambda row: f"{row['clfuse'] - row['launch']:+.1f}"
     return {
         "gpu": f"{gpu.about['device']}. {gpu.about['peers']}.",
@@ -145,10 +174,25 @@ def gpu_blocks(gpu):
         "gpu-programs": times(programs, ["clfuse", *PEERS], [ratio("best peer / clfuse", PEERS)], unit=1e3, sized=True)
         + f"\n\nGeometric means: {gain(programs, ['torch'])} eager PyTorch, {gain(programs, COMPILED)} the best compiled peer.",
         "gpu-axes": times(gpu.rows("axes"), ["clfuse", "floor", *PEERS], [FLOOR, ratio("best peer / clfuse", PEERS)], sized=True),
+        "gpu-kinds": times(gpu.rows("kinds"), ["clfuse", "floor", *PEERS], [FLOOR, ratio("best peer / clfuse", PEERS)], sized=True),
+        "gpu-middling": times(gpu.rows("middling"), ["clfuse", "torch"], [ratio("torch / clfuse", ["torch"])], sized=True),
+        "gpu-fields": fields(gpu),
+        "gpu-rows": row_lengths(gpu),
+        "gpu-compositions": compositions(gpu),
+        "gpu-long": times(gpu.rows("long-expressions"), ["clfuse", "cached"], unit=1e3),
         "gpu-axes-sweep": sweep(gpu, "axes-sweep", 8),
         "gpu-sweep": sweep(gpu, "sweep"),
         "gpu-functions": sweep(gpu, "functions", 6),
     }
+
+
+def avx512():
+    """From `cargo bench -- workloads --csv`, on another machine."""
+    runs = {cores: Results(f"avx512-{cores}-cores") for cores in (2, 16)}
+    gains = {cores: {name: row["ndarray"] / row["clfuse"] for name, _, row in run.rows("workloads", str(2**24))} for cores, run in runs.items()}
+    rows = [[name, *(f"{own[name]:.2f}" for own in gains.values())] for name in gains[2]]
+    rows.append(["geometric mean", *(f"{geometric_mean(own.values()):.2f}" for own in gains.values())])
+    return f"{runs[16].about['device']}.\n\n{table(['ndarray / clfuse', *(f'{cores} cores' for cores in runs)], rows)}"
 
 
 def cpu_blocks(cpu):
@@ -164,6 +208,10 @@ def cpu_blocks(cpu):
         "cpu-products": products(cpu, "ndarray"),
         "cpu-axes": times(cpu.rows("axes"), ["clfuse", "floor", "ndarray"], [ratio("ndarray / clfuse", ["ndarray"])], sized=True)
         + f"\n\nGeometric mean: {gain(cpu.rows('axes'), ['ndarray'])} ndarray with rayon.",
+        "cpu-rows": row_lengths(cpu),
+        "cpu-compositions": compositions(cpu, 5),
+        "cpu-long": times(cpu.rows("long-expressions"), ["clfuse", "cached"], unit=1e3),
+        "cpu-avx512": avx512(),
         "cpu-axes-sweep": sweep(cpu, "axes-sweep", 8),
         "cpu-sweep": sweep(cpu, "sweep"),
         "cpu-functions": sweep(cpu, "functions", 6),
