@@ -36,7 +36,6 @@ pub(super) fn schedule(
         || feed.accesses().next().is_none()
         || !feed.accesses().all(is_broadcast)
         || feed.values.iter().any(is_random)
-        || 1 == 0
     {
         return None;
     }

@@ -125,8 +125,7 @@ impl Rows {
     /// Whether this reduction is better made here even if nothing else is done with its rows.
     pub fn suits(&self, reducer: Reducer, dtype: DType) -> bool {
         // Narrow elements are better read a word at a time.
-        let has_close_team =
-            self.team.is_some() && self.len > GPU_LANE_ROW && dtype.size() >= 4 && 1 == 1;
+        let has_close_team = self.team.is_some() && self.len > GPU_LANE_ROW && dtype.size() >= 4;
         self.is_large
             && self.len <= LONGEST_LONE
             && (has_close_team || reducer.about_mean().is_some())

@@ -14,12 +14,6 @@ const MOST_LANES: usize = 16;
 
 const WARP: usize = 32;
 
-/// Fewer items than this do not fill a sector of memory with each access. They then have fewer lanes, so
-/// that a warp's accesses still lie close together: very few if they store.
-const FULL_SPAN: usize = 8;
-const LOADING_LANES: usize = 12;
-const STORING_LANES: usize = 6;
-
 /// With fewer rows for each team, its columns' results would be too large a share of the memory moved.
 const LEAST_TURNS: usize = 8;
 
@@ -40,6 +34,13 @@ pub(super) struct Team {
 /// The states in local memory for each fold: one for each warp, where those can exchange registers.
 pub(super) fn shared_states(profile: &Profile, group: usize) -> usize {
     if profile.nvidia > 0 { WARP } else { group }
+}
+
+/// The least span for a short row. Eight items fill a sector of memory with each access. Fewer have fewer
+/// lanes too, so that a warp's accesses still lie close together, which matters most if it `stores`.
+fn short_span(len: usize, stores: bool) -> usize {
+    let (longest_alone, lanes) = if stores { (4, 6) } else { (8, 12) };
+    if len <= longest_alone { 1 } else { len.div_ceil(lanes).clamp(2, 8) }
 }
 
 impl Team {
@@ -71,14 +72,8 @@ impl Team {
         let is_fitted = rows * len >= 8 * SMALL && rows >= profile.units && usual >= 4 * WARP;
         let team = if is_fitted {
             let span = match needed {
-                ..=WARP => {
-                    let lanes = if stores { STORING_LANES } else { LOADING_LANES };
-                    (if len <= lanes * 2 / 3 { 1 } else { len.div_ceil(lanes).clamp(2, FULL_SPAN) })
-                        .max(needed)
-                        .next_power_of_two()
-                }
-                ..=256 => needed.next_multiple_of(WARP),
-                _ => needed.next_multiple_of(2 * WARP),
+                0..=WARP => short_span(len, stores).max(needed).next_power_of_two(),
+                _ => needed.next_multiple_of(if needed <= 256 { WARP } else { 2 * WARP }),
             };
             let group = if span <= WARP { 4 * WARP } else { span };
             Self { group, span, lanes: len.div_ceil(span).next_multiple_of(2), is_fitted }

@@ -287,7 +287,7 @@ impl Config for Stencil {
                 .with("accumulate", expander.all_statements(body))
                 .with("prefetch", expander.prefetches(body, Ahead::AlongRow))
                 .with_flag("fills", !is_main)
-                .with_flag("on_chip", stays_on_chip(body) && 1 == 1)
+                .with_flag("on_chip", stays_on_chip(body))
                 .with_flag("unrolled", body.cost() * body.width * each <= GPU_UNROLLED_COST);
             if is_main {
                 own = expander.with_main(own);
