@@ -160,9 +160,10 @@ impl Lowering<'_> {
                 };
                 let mut address = position.affine;
                 if let Slot::Leaf { vertex, .. } = &mut slot
-                    && let Some(neighbour) =
-                        self.graph.neighbours.iter().find(|x| x.leaf == *vertex)
+                    && let Ok(found) =
+                        self.graph.neighbours.binary_search_by_key(vertex, |x| x.leaf)
                 {
+                    let neighbour = self.graph.neighbours[found];
                     (*vertex, address.offset) =
                         (neighbour.first, address.offset + neighbour.distance);
                 }

@@ -21,6 +21,7 @@ pub(crate) struct Graph {
     /// Operands come before their users.
     pub vertices: SmallVec<[Vertex; INLINE_VERTICES]>,
     pub outputs: SmallVec<[Output; 2]>,
+    /// In the order of their leaves.
     pub neighbours: Vec<Neighbour>,
     /// The indices that the kernels should watch, in the order of their vertices.
     pub checks: Vec<Check>,

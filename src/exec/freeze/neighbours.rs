@@ -37,5 +37,6 @@ impl Frozen<'_> {
         }
         let stencils = groups.into_iter().filter(|group| group.1.len() >= LEAST_LOADS);
         self.graph.neighbours = stencils.flat_map(|group| group.1).collect();
+        self.graph.neighbours.sort_unstable_by_key(|neighbour| neighbour.leaf);
     }
 }
