@@ -36,15 +36,25 @@ INLINE $R $self($R next, $R old, int count) {
   return next;
 }
 
-// Every lane gets the merge of all eight.
+// Every lane gets the merge of all.
 //: merge_lanes
 INLINE $R $self($R s) {
   $R other;
+#if $sixteen
+  $fields{other.$f = s.$f.s89abcdef01234567;}
+  s = @with.merge(s, other);
+  $fields{other.$f = s.$f.s1032547698badcfe;}
+  s = @with.merge(s, other);
+  $fields{other.$f = s.$f.s23016745ab89efcd;}
+  s = @with.merge(s, other);
+  $fields{other.$f = s.$f.s45670123cdef89ab;}
+#else
   $fields{other.$f = s.$f.s10325476;}
   s = @with.merge(s, other);
   $fields{other.$f = s.$f.s23016745;}
   s = @with.merge(s, other);
   $fields{other.$f = s.$f.s45670123;}
+#endif
   s = @with.merge(s, other);
   $fields{s.$f = ($V)(s.$f.s0);}
   return s;

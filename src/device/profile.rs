@@ -46,7 +46,7 @@ pub(crate) struct Profile {
     /// Whether kernels are to divide by the reciprocal, as some drivers do. For tests.
     pub inexact: bool,
     pub units: usize,
-    /// Whether a CPU has AVX-512: 32 registers of 64 bytes.
+    /// Whether a CPU has AVX-512: 32 registers of 64 bytes, and a stack for arrays of those.
     pub has_wide_vectors: bool,
     /// The largest work-group, rounded down to a power of two.
     pub max_group: usize,
@@ -138,6 +138,8 @@ impl Profile {
             Maker::PoclCpu => cfg!(all(target_os = "linux", target_env = "gnu")),
             maker => maker == Maker::IntelCpu,
         };
+        let has_large_stack = has_large_stack && !simulated.small_stack;
+        let native_floats = number::<u32>(id, ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?;
         let at_most = |own: usize, limit: Option<usize>| limit.unwrap_or(own).min(own);
         let group = number::<usize>(id, ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?;
         let local_bytes = number::<u64>(id, ffi::CL_DEVICE_LOCAL_MEM_SIZE)? as usize;
@@ -151,14 +153,10 @@ impl Profile {
             mesa: facts.maker == Maker::Rusticl,
             inexact: simulated.inexact_division,
             units: number::<u32>(id, ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
-            has_wide_vectors: number::<u32>(id, ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? >= 16,
+            has_wide_vectors: has_large_stack && (simulated.wide_vectors || native_floats >= 16),
             max_group: 1 << at_most(group, simulated.group).max(1).ilog2(),
             local_bytes: at_most(local_bytes, simulated.local_bytes),
-            stack_bytes: if has_large_stack && !simulated.small_stack {
-                LARGE_STACK
-            } else {
-                SMALL_STACK
-            },
+            stack_bytes: if has_large_stack { LARGE_STACK } else { SMALL_STACK },
             argument_bytes: number(id, ffi::CL_DEVICE_MAX_PARAMETER_SIZE)?,
             cache_bytes: number::<u64>(id, ffi::CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)? as usize,
         })

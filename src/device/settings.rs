@@ -21,6 +21,7 @@ pub(super) struct Simulated {
     /// Whether the driver is to be checked as if it were new.
     pub untested: bool,
     pub small_stack: bool,
+    pub wide_vectors: bool,
     pub no_f64: bool,
     pub no_subnormals: bool,
     pub inexact_division: bool,
@@ -60,12 +61,13 @@ fn simulated() -> Result<Simulated> {
             ("local", limit @ Some(16_384..)) => simulated.local_bytes = limit,
             _ if part == "untested" => simulated.untested = true,
             _ if part == "small-stack" => simulated.small_stack = true,
+            _ if part == "wide-vectors" => simulated.wide_vectors = true,
             _ if part == "no-f64" => simulated.no_f64 = true,
             _ if part == "no-subnormals" => simulated.no_subnormals = true,
             _ if part == "inexact-division" => simulated.inexact_division = true,
             _ => {
                 let choices = "group=N, kernel-group=N, local=BYTES (16384 or more), small-stack, \
-                               no-f64, no-subnormals, inexact-division, untested";
+                               wide-vectors, no-f64, no-subnormals, inexact-division, untested";
                 return Err(Error::Setting {
                     variable,
                     value: part.into(),

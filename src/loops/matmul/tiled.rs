@@ -235,16 +235,14 @@ fn gpu_chains(
 
 /// The lanes of a CPU's vectors: a whole register of the type's real parts, and at least the usual number.
 fn cpu_width(profile: &Profile, dtype: DType) -> usize {
-    let is_wide = profile.has_wide_vectors && profile.stack_bytes >= LARGE_STACK;
-    if is_wide && dtype.real().size() == 4 { 2 * CPU_WIDTH } else { CPU_WIDTH }
+    if profile.has_wide_vectors && dtype.real().size() == 4 { 2 * CPU_WIDTH } else { CPU_WIDTH }
 }
 
 /// Up to three quarters of the vector registers accumulate, and the four blocks fit in 450 KiB, or on a
 /// small stack in 30.
 fn cpu_tile(profile: &Profile, dtype: DType, is_narrow: bool, is_square: bool) -> Tiled {
     let (lanes, has_large_stack) = (cpu_width(profile, dtype), profile.stack_bytes >= LARGE_STACK);
-    let is_wide = profile.has_wide_vectors && has_large_stack;
-    let (mut block, registers): ([usize; 3], _) = match (dtype.size(), is_wide) {
+    let (mut block, registers): ([usize; 3], _) = match (dtype.size(), profile.has_wide_vectors) {
         (4, _) if is_narrow => ([128, 192, 192], [8, lanes]),
         (4, false) => ([128, 192, 192], [4, 3 * lanes]),
         (4, true) => ([128, 192, 192], [8, 3 * lanes]),

@@ -8,7 +8,9 @@ mod tests;
 use super::shared::Schedule;
 use super::shared::across::{self, Tiles};
 use super::shared::folds::{self, Folds, GPU_BATCH, is_mixed};
-use super::shared::sizes::{CPU_BATCH, SMALL, THIN, cpu_pile_bytes, gpu_group, local_bytes};
+use super::shared::sizes::{
+    CPU_BATCH, SMALL, THIN, cpu_fold_width, cpu_pile_bytes, gpu_group, local_bytes,
+};
 use super::shared::splits::{self, Results};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::{Form, Profile};
@@ -77,10 +79,7 @@ pub(crate) fn schedule(
                 pairs.flatten().unwrap_or_else(|| gpu::along(draft, &folds, joins_rows, feed))
             }
         },
-        Form::Cpu => {
-            (feed.width, main.width) = (CPU_WIDTH, CPU_WIDTH);
-            cpu(profile, &folds, joins_rows, feed)
-        }
+        Form::Cpu => cpu(draft, &folds, joins_rows, main, feed),
     };
     Schedule { folds: reducers, ..schedule }
 }
@@ -131,8 +130,17 @@ fn arrange_results(main: &mut Grid, feed: &Grid, folded: AxisSet, joins_rows: bo
     main.arrange(matching(&feed.batch), Axes::new(), cols);
 }
 
-fn cpu(profile: &Profile, folds: &Folds, joins_rows: bool, feed: &mut Grid) -> Schedule {
-    if !joins_rows && folds.suit_cpu_lanes() {
+fn cpu(
+    draft: &Draft,
+    folds: &Folds,
+    joins_rows: bool,
+    main: &mut Grid,
+    feed: &mut Grid,
+) -> Schedule {
+    let (profile, is_across) = (draft.profile, !joins_rows && folds.suit_cpu_lanes());
+    feed.width = if is_across { CPU_WIDTH } else { cpu_fold_width(draft, feed) };
+    main.width = feed.width;
+    if is_across {
         feed.transpose();
         let (splits, held) = splits::across(profile, folds, Results::OneForEachRow);
         return Schedule {
@@ -141,7 +149,7 @@ fn cpu(profile: &Profile, folds: &Folds, joins_rows: bool, feed: &mut Grid) -> S
         };
     }
     let results = if joins_rows { Results::OneForAllRows } else { Results::OneForEachRow };
-    let splits = splits::along(profile, folds, results);
+    let splits = splits::along(profile, folds, results, feed.width);
     let config = Reduce::Along { joins_rows, single_row: false, wordwise: false };
     Schedule {
         scratch: splits.scratch,

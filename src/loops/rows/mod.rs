@@ -8,7 +8,8 @@ mod tests;
 use super::shared::across::Tiles;
 use super::shared::folds::{self, SHORT, are_many};
 use super::shared::sizes::{
-    CPU_TASK, SMALL, THIN, cpu_pile_bytes, cpu_tasks, gpu_group, local_bytes, power_within, work,
+    CPU_TASK, SMALL, THIN, cpu_fold_width, cpu_pile_bytes, cpu_tasks, gpu_group, local_bytes,
+    power_within, work,
 };
 use super::shared::{Launch, Schedule};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
@@ -211,8 +212,11 @@ fn cpu(draft: &Draft, held: Held, body: &mut Grid) -> Schedule {
             Launch::new(rows.div_ceil(width), &[("rows", cols), ("cols", rows), ("width", width)]);
         return Schedule::new(Walk::Across { held: SHORT * CPU_WIDTH }, 1, vec![launch]);
     }
+    if held.scans == 0 {
+        body.width = cpu_fold_width(draft, body);
+    }
     let longest = held.longest_stash(profile);
-    let stash = if cols <= longest { longest + CPU_WIDTH } else { 0 };
+    let stash = if cols <= longest { longest + body.width } else { 0 };
     let launch =
         Launch::new(rows.div_ceil(height), &[("rows", rows), ("cols", cols), ("height", height)]);
     Schedule { stores_whole_rows: true, ..Schedule::new(Walk::Passes { stash }, 1, vec![launch]) }

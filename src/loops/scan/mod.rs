@@ -76,7 +76,7 @@ fn cpu(profile: &Profile, folds: &Folds, feed: &mut Grid, main: &mut Grid) -> Sc
             ..Schedule::new(Walk::Across { held }, 1, splits.launches)
         };
     }
-    let splits = splits::along(profile, folds, Results::Running);
+    let splits = splits::along(profile, folds, Results::Running, CPU_WIDTH);
     let config = Walk::Along { share: 0, single_row: false };
     Schedule {
         scratch: splits.scratch,

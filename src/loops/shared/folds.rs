@@ -1,6 +1,6 @@
 //! Laying out many folds, so that each is a row.
 
-use super::sizes::{CPU_BATCH, SMALL, THIN};
+use super::sizes::{CPU_BATCH, SMALL, THIN, work};
 use crate::device::{Form, Profile};
 use crate::ir::{DType, Reducer};
 use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Grid, ValueId};
@@ -17,6 +17,8 @@ pub(crate) struct Folds {
     pub rows: usize,
     pub cols: usize,
     pub batches: usize,
+    /// As [`work`], for the feed.
+    pub work: usize,
     /// Whether neighbours in memory belong to different rows.
     pub down: bool,
     /// Whether some arrays lie that way and others along the rows.
@@ -31,7 +33,15 @@ impl Folds {
         let ([rows, cols], batches) = (bodies[0].extents(), bodies[0].batches());
         let state = |&(reducer, dtype): &(Reducer, DType)| reducer.state_bytes(dtype, draft.index);
         let (down, states) = (bodies[0].prefers_columns(), reducers.iter().map(state).collect());
-        Self { rows, cols, batches, down, is_mixed: is_mixed(bodies), states }
+        Self {
+            rows,
+            cols,
+            batches,
+            work: work(draft, bodies[0]),
+            down,
+            is_mixed: is_mixed(bodies),
+            states,
+        }
     }
 
     /// The elements of all batches.

@@ -2,6 +2,7 @@
 
 use super::schedule::Schedule;
 use crate::device::Profile;
+use crate::ir::DType;
 use crate::kernel::{Access, CPU_WIDTH, Definition, Draft, Grid, PILE_DEPTH, cost};
 
 /// Below this many elements, a launch costs more than any choice of loop.
@@ -51,6 +52,16 @@ pub(crate) fn log2(power: usize) -> usize {
 /// The largest power of two that is at most `limit`, or 1.
 pub(crate) fn power_within(limit: usize) -> usize {
     1 << log2(limit.max(1))
+}
+
+/// The lanes with which a CPU reduces along these rows. They fill a register of AVX-512, unless the rows are
+/// too short for that or some values are too wide.
+pub(crate) fn cpu_fold_width(draft: &Draft, body: &Grid) -> usize {
+    let is_double = |&id: &u32| draft.value(id).dtype.real() == DType::F64;
+    let is_wide = draft.profile.has_wide_vectors
+        && body.extents()[1] >= 16 * CPU_WIDTH
+        && body.len() >= SMALL;
+    if is_wide && !body.values.iter().any(is_double) { 2 * CPU_WIDTH } else { CPU_WIDTH }
 }
 
 /// The elements of light work that take as long as all of a body does.

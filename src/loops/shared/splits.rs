@@ -23,9 +23,9 @@ pub(crate) struct Splits {
 }
 
 /// The lanes run along each row. A task has a *band* of rows, and one *chunk* of their columns.
-pub(crate) fn along(profile: &Profile, folds: &Folds, results: Results) -> Splits {
+pub(crate) fn along(profile: &Profile, folds: &Folds, results: Results, lanes: usize) -> Splits {
     let &Folds { rows, cols, down, .. } = folds;
-    let tasks = cpu_tasks(profile, folds.elements(), folds.batches);
+    let tasks = cpu_tasks(profile, folds.work, folds.batches);
     // Rows that share cache lines stay in one task, and a split is short enough to stay cached.
     let height = if down { rows } else { rows.div_ceil(tasks) };
     let bands = rows.div_ceil(height);
@@ -52,7 +52,7 @@ pub(crate) fn along(profile: &Profile, folds: &Folds, results: Results) -> Split
         ("parts", parts),
     ];
     let launches = phases(results, &sizes, [bands, mergers], splits, parts);
-    Splits { launches, scratch: partials(folds, parts, result_count * CPU_WIDTH) }
+    Splits { launches, scratch: partials(folds, parts, result_count * lanes) }
 }
 
 /// Each fold is a column with a lane of its own. A task has a *block* of columns, and takes them a
@@ -70,7 +70,7 @@ pub(crate) fn across(profile: &Profile, folds: &Folds, results: Results) -> (Spl
         _ => 4,
     };
 
-    let tasks = cpu_tasks(profile, folds.elements(), folds.batches);
+    let tasks = cpu_tasks(profile, folds.work, folds.batches);
     let narrowest = if scans { 256 } else { strip };
     let shares = if scans && down { tasks.min(cores(profile, folds)) } else { tasks };
     let width = count.div_ceil(shares).next_multiple_of(narrowest);
@@ -101,7 +101,7 @@ fn cores(profile: &Profile, folds: &Folds) -> usize {
 
 /// The splits that keep all cores busy, where the results make `shares` tasks.
 fn to_fill_cores(profile: &Profile, folds: &Folds, results: Results, shares: usize) -> usize {
-    let tasks = cpu_tasks(profile, folds.elements(), folds.batches);
+    let tasks = cpu_tasks(profile, folds.work, folds.batches);
     let at_once = tasks.min(cores(profile, folds)) / shares;
     match results {
         // The first split of a scan needs no earlier total, and the last one's total is not needed.
