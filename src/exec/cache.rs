@@ -52,9 +52,8 @@ pub(super) fn prepare(graph: &Graph, device: &Device) -> Result<Arc<Prepared>> {
 fn plan_and_build(graph: &Graph, device: &Device) -> Result<Prepared> {
     let mut profile = device.profile().clone();
     'planning: loop {
-        let (plan, mut programs) = (fuse::plan(graph, &profile), Vec::new());
+        let (plan, mut programs) = (fuse::plan(graph, &profile)?, Vec::new());
         check_precision(&plan, &profile, device)?;
-        check_arguments(&plan, &profile)?;
         for planned @ Planned { kernel, .. } in &plan.kernels {
             let program = program(planned, device)?;
             let limit = program.group_limit;
@@ -77,19 +76,6 @@ fn check_precision(plan: &Plan, profile: &Profile, device: &impl ToString) -> Re
         return Err(Error::NoDoublePrecision { device: device.to_string() });
     }
     Ok(())
-}
-
-fn check_arguments(plan: &Plan, profile: &Profile) -> Result<()> {
-    let limit = fuse::argument_limit(profile);
-    match plan.kernels.iter().map(Planned::argument_bytes).find(|&bytes| bytes > limit) {
-        None => Ok(()),
-        Some(bytes) => Err(Error::argument(
-            "iterate",
-            format!(
-                "the body's arrays and scalars take {bytes} bytes as arguments, and the device allows {limit}"
-            ),
-        )),
-    }
 }
 
 fn program(planned: &Planned, device: &Device) -> Result<Arc<Program>> {

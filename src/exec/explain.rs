@@ -31,17 +31,19 @@ pub(crate) fn graph_of(values: &[NodeRef]) -> Graph {
 
 #[cfg(test)]
 pub(crate) fn plan_for(values: &[NodeRef], profile: &crate::device::Profile) -> fuse::Plan {
-    fuse::plan(&graph_of(values), profile)
+    fuse::plan(&graph_of(values), profile).expect("it has no loop")
 }
 
 pub(crate) fn explain(values: &[NodeRef], device: &Device) -> Result<String> {
     check_values("explain", values, device)?;
     let (graph, checks) = graph_and_checks(values);
-    let plan = fuse::plan(&graph, device.profile());
+    let plan = fuse::plan(&graph, device.profile())?;
     let largest = check::largest(&check::unwatched(&Vec::from_iter(&checks), &plan));
-    let passes =
-        fuse::plan(&Graph { checks: Vec::new(), ..graph_and_checks(&largest).0 }, device.profile())
-            .kernels;
+    let passes = fuse::plan(
+        &Graph { checks: Vec::new(), ..graph_and_checks(&largest).0 },
+        device.profile(),
+    )?
+    .kernels;
     let all = || plan.kernels.iter().chain(&passes);
 
     let launches: usize = all().map(|planned| planned.launches.len()).sum();

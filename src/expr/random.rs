@@ -47,7 +47,7 @@ impl fmt::Debug for ClRng {
 impl ClRng {
     /// Equal seeds give equal sequences of vectors.
     pub fn new(seed: u64) -> Self {
-        Self { seed, streams: Streams::default() }
+        Self { seed, streams: Streams::new() }
     }
 
     /// `len` values that are uniform in `[0, 1)`: the top 24 bits of a word, or the top 53 of

@@ -45,7 +45,12 @@ impl Lowering<'_> {
         let can_fuse = all.all(|other| other.site == site && other.lookup == lookup)
             && site.feed.is_none()
             && site.work <= self.vertex(id).shape.len() as f64
-            && matches!(stage.anchor, Anchor::None | Anchor::Plain)
+            && match stage.anchor {
+                Anchor::None => true,
+                // Computed indices may change within the loop that is there, and this one would run in that.
+                Anchor::Plain => lookup.position(&self.dims(id)).terms.is_empty(),
+                _ => false,
+            }
             && self.cuts.can_read(stage, LOOP_READS);
         if !can_fuse && !self.cuts.cost(id).varying.in_any_loop() {
             let reason = "it is a loop, which would run again or on too few items there";

@@ -22,5 +22,5 @@ mod stage;
 mod tiles;
 mod watch;
 
-pub(crate) use plan::{Plan, argument_limit, plan};
+pub(crate) use plan::{Plan, plan};
 pub(crate) use planned::{Planned, Temporary, Touch};

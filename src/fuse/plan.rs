@@ -3,6 +3,7 @@
 use super::lowering::Lowering;
 use super::planned::{Planned, Temporary};
 use crate::device::Profile;
+use crate::error::{Error, Result};
 use crate::ir::{Graph, Operation, VertexKind};
 use crate::kernel::{Binding, POINTER_BYTES, Parameter, Slot};
 use rustc_hash::FxHashSet;
@@ -24,32 +25,44 @@ pub(crate) struct Plan {
     pub watched: FxHashSet<usize>,
 }
 
-/// The most bytes of arguments that a kernel may have.
-pub(crate) fn argument_limit(profile: &Profile) -> usize {
-    profile.argument_bytes.min(MAX_ARGUMENT_BYTES)
-}
+/// A value within a loop cannot be stored, so this bounds the indices at which one is computed.
+const MAX_LOOP_REQUESTS: usize = 256;
 
-/// Takes time and memory linear in the graph. Only a kernel with a loop may be over the [`argument_limit`].
-pub(crate) fn plan(graph: &Graph, profile: &Profile) -> Plan {
-    let limit = argument_limit(profile);
+/// Takes time and memory linear in the graph. It fails only for a loop, whose body cannot be cut.
+pub(crate) fn plan(graph: &Graph, profile: &Profile) -> Result<Plan> {
+    let limit = profile.argument_bytes.min(MAX_ARGUMENT_BYTES);
     let mut budget = limit.saturating_sub(LOOP_BYTES);
     // Only a scheduled kernel knows what laying out many axes adds. If that is too much, cuts come sooner.
     loop {
-        let plan = plan_within(graph, profile, budget);
-        if budget < LOOP_BYTES
-            || plan.kernels.iter().all(|planned| planned.argument_bytes() <= limit)
-        {
-            return plan;
+        let plan = plan_within(graph, profile, budget)?;
+        match plan.kernels.iter().map(Planned::argument_bytes).find(|&bytes| bytes > limit) {
+            None => return Ok(plan),
+            Some(bytes) if budget < LOOP_BYTES => {
+                let reason = format!(
+                    "the body's reads and scalars take {bytes} bytes as arguments, and the device allows {limit}"
+                );
+                return Err(Error::argument("iterate", reason));
+            }
+            Some(_) => {}
         }
         budget -= budget / 4;
     }
 }
 
-fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
+fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Result<Plan> {
     let mut lowering = Lowering::new(graph, profile, budget);
     lowering.lower_outputs();
     for id in (0..graph.vertices.len() as u32).rev() {
         let requests = lowering.take_requests(id);
+        if requests.len() > MAX_LOOP_REQUESTS
+            && lowering.cuts.cost(id).varying.in_any_loop()
+            && lowering.vertex(id).shape.rank() > 0
+        {
+            let reason = format!(
+                "a value that changes within the body is read at over {MAX_LOOP_REQUESTS} different indices"
+            );
+            return Err(Error::argument("iterate", reason));
+        }
         if lowering.checks_of(id).next().is_some()
             && let Some(request) = requests.iter().find(|request| lowering.covers(id, request))
         {
@@ -92,7 +105,7 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Plan {
         }
     }
     let watched = kernels.iter().flat_map(|planned| planned.watched.iter().copied()).collect();
-    Plan { kernels, first_final, temporaries, kept, watched }
+    Ok(Plan { kernels, first_final, temporaries, kept, watched })
 }
 
 /// Puts each kernel just before the first that needs it, so that temporaries are short-lived, and the

@@ -62,12 +62,10 @@ pub(crate) fn node(
 
 /// Each element runs its loop alone, so it cannot wait for what the others compute.
 fn check_in_loop(name: &str, operation: &Operation, first: &Node) -> Result<()> {
-    let moves =
-        matches!(operation, Operation::View(_) | Operation::Flatten | Operation::Take { .. });
     let fault = if operation.is_collective() {
         "combines many elements of a value that changes from step to step"
-    } else if moves && first.varying.with_state() && first.shape.rank() > 0 {
-        "moves, repeats or reshapes elements of the state"
+    } else if operation.moves_first() && first.varying.with_state() && first.shape.rank() > 0 {
+        "moves, repeats or reshapes elements of the state, or of an inner loop's result"
     } else {
         return Ok(());
     };

@@ -40,7 +40,13 @@ fn try_iterate(
     let meet = |shape, state: &NodeRef| build::meet(NAME, shape, state.valid()?.shape);
     let shape = start.iter().try_fold(Shape::SCALAR, meet)?;
     let open = OpenLoop::begin(count)?;
-    let mut own = Loop { step: open.step.clone(), depth: open.depth, shape, carries: Vec::new() };
+    let mut own = Loop {
+        step: open.step.clone(),
+        depth: open.depth,
+        shape,
+        carries: Vec::new(),
+        checked: FxHashSet::default(),
+    };
     let states = start.into_iter().map(|start| own.state(start)).collect::<Result<Vec<_>>>()?;
     let LoopBody { test, next } = body(&states, own.step.clone());
     let counters = open.end();
@@ -59,9 +65,8 @@ fn try_iterate(
     }
     own.carries.extend(counters);
     own.carries.extend(was_going.clone().zip(going.clone()));
-    let mut seen = FxHashSet::default();
-    let mut checks = own.carry_checks(test.as_slice(), was_going.as_ref(), &mut seen)?;
-    checks.extend(own.carry_checks(&next, going.as_ref(), &mut seen)?);
+    let mut checks = own.carry_checks(test.as_slice(), was_going.as_ref())?;
+    checks.extend(own.carry_checks(&next, going.as_ref())?);
     own.finish(going, results, checks)
 }
 
@@ -72,6 +77,8 @@ struct Loop {
     shape: Shape,
     /// Each state, and its next value.
     carries: Vec<(NodeRef, NodeRef)>,
+    /// The indices whose checks it has taken over.
+    checked: FxHashSet<*const Node>,
 }
 
 /// The carry that holds the largest of some indices, the call that they are for, and their limit.
@@ -96,31 +103,38 @@ impl Loop {
 
     /// Indices that change in the loop cannot be checked before it. So each element keeps the largest
     /// that it has used, and those are checked instead.
-    fn carry_checks(
-        &mut self,
-        roots: &[NodeRef],
-        mask: Option<&NodeRef>,
-        seen: &mut FxHashSet<*const Node>,
-    ) -> Result<Vec<Check>> {
-        let (mut pending, mut checks) = (Vec::from_iter(roots), Vec::new());
-        while let Some(node) = pending.pop() {
-            if !node.varying.in_loop(self.depth) || !seen.insert(Arc::as_ptr(node)) {
+    fn carry_checks(&mut self, roots: &[NodeRef], mask: Option<&NodeRef>) -> Result<Vec<Check>> {
+        // With each node, whether the state gets its elements at other places than their own.
+        let mut pending = Vec::from_iter(roots.iter().map(|root| (root, false)));
+        let (mut seen, mut checks) = (FxHashSet::default(), Vec::new());
+        while let Some((node, is_moved)) = pending.pop() {
+            if !node.varying.in_loop(self.depth) || !seen.insert((Arc::as_ptr(node), is_moved)) {
                 continue;
             }
-            pending.extend(node.operands());
+            let moves =
+                matches!(&node.kind, Kind::Compute(operation, _) if operation.moves_first());
+            let operands = node.operands().iter().enumerate();
+            pending.extend(operands.map(|(n, operand)| (operand, is_moved || moves && n == 0)));
             match &node.kind {
                 Kind::Compute(Operation::Loop { depth, part: LoopPart::Step }, _)
                     if *depth == self.depth && !Arc::ptr_eq(node, &self.step) =>
                 {
                     return Err(Error::argument(NAME, build::ESCAPED));
                 }
-                &Kind::Checked { ref indices, operation, len, ref passed }
-                    if !passed.swap(true, Ordering::Relaxed) =>
-                {
-                    let largest = self.state(constant(indices.dtype, 0))?;
-                    let pair = [largest.clone(), self.for_each_element(operation, indices)?];
-                    checks.push(Check(self.carries.len(), operation, len));
-                    self.carry(largest, apply(Function::Maximum, indices.dtype, pair), mask);
+                &Kind::Checked { ref indices, operation, len, ref passed } => {
+                    let is_new = !passed.swap(true, Ordering::Relaxed)
+                        && self.checked.insert(Arc::as_ptr(node));
+                    if !self.checked.contains(&Arc::as_ptr(node)) {
+                        continue;
+                    }
+                    let indices = self.for_each_element(operation, indices, is_moved)?;
+                    if is_new {
+                        let largest = self.state(constant(indices.dtype, 0))?;
+                        let next =
+                            apply(Function::Maximum, indices.dtype, [largest.clone(), indices]);
+                        checks.push(Check(self.carries.len(), operation, len));
+                        self.carry(largest, next, mask);
+                    }
                 }
                 _ => {}
             }
@@ -128,19 +142,23 @@ impl Loop {
         Ok(checks)
     }
 
-    fn for_each_element(&self, operation: &'static str, indices: &NodeRef) -> Result<NodeRef> {
-        match indices.shape.len() {
-            _ if indices.shape == self.shape => Ok(indices.clone()),
-            1 => {
-                let first = &[Affine::ZERO].repeat(indices.shape.rank());
-                Ok(build::reindexed(indices.clone(), Shape::SCALAR, first))
-            }
-            len if len == self.shape.len() => Ok(build::reshape(indices.clone(), self.shape)),
-            _ => Err(Error::argument(
-                operation,
-                "indices that change within `iterate` must be a single one, or one for each element of the state",
-            )),
+    /// The index that each element of the state uses.
+    fn for_each_element(
+        &self,
+        operation: &'static str,
+        indices: &NodeRef,
+        is_moved: bool,
+    ) -> Result<NodeRef> {
+        if indices.shape == self.shape && !is_moved {
+            return Ok(indices.clone());
         }
+        if indices.shape.len() == 1 {
+            let first = &[Affine::ZERO].repeat(indices.shape.rank());
+            return Ok(build::reindexed(indices.clone(), Shape::SCALAR, first));
+        }
+        let reason = "several indices that change within `iterate` must have the state's shape, and what they \
+                      gather must stay in place; reshape or move the indices instead, or `clamp` them";
+        Err(Error::argument(operation, reason))
     }
 
     fn finish(

@@ -108,6 +108,11 @@ pub(crate) enum JobKind {
 }
 
 impl Operation {
+    /// Whether it takes its first operand's elements to other indices.
+    pub fn moves_first(&self) -> bool {
+        matches!(self, Self::View(_) | Self::Flatten | Self::Take { .. })
+    }
+
     /// Whether one element of the result needs many of an operand.
     pub fn is_collective(&self) -> bool {
         matches!(self, Self::Reduce { .. } | Self::Job(_))

@@ -9,6 +9,7 @@ use super::loop_parts::MAX_DEPTH;
 use super::{DType, Function, LoopPart, NodeRef, Operation};
 use crate::error::{Error, Result};
 use crate::shape::Shape;
+use parking_lot::Mutex;
 use smallvec::smallvec;
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -19,7 +20,12 @@ thread_local! {
     static OPEN: RefCell<Vec<Frame>> = const { RefCell::new(Vec::new()) };
 }
 
+/// How many loops have ever begun, on any thread.
+static BEGUN: AtomicU64 = AtomicU64::new(0);
+
 struct Frame {
+    /// The loops that began before it.
+    serial: u64,
     step: NodeRef,
     count: u32,
     counters: Vec<Arc<Counter>>,
@@ -35,6 +41,8 @@ struct Counter {
     steps: u32,
     is_closed: AtomicBool,
     outer: Option<Arc<Counter>>,
+    /// As `Place::follows`, for the outer counter.
+    follows: bool,
 }
 
 impl Counter {
@@ -69,9 +77,9 @@ impl OpenLoop {
         let operation = Operation::Loop { depth: depth as u8, part: LoopPart::Step };
         let steps = smallvec![constant(DType::U32, count.into())];
         let step = build::node("iterate", operation, DType::U32, Shape::SCALAR, steps);
-        OPEN.with_borrow_mut(|open| {
-            open.push(Frame { step: step.clone(), count, counters: vec![] })
-        });
+        let serial = BEGUN.fetch_add(1, Ordering::Relaxed);
+        let frame = Frame { serial, step: step.clone(), count, counters: Vec::new() };
+        OPEN.with_borrow_mut(|open| open.push(frame));
         Ok(Self { step, depth: depth as u8 })
     }
 
@@ -87,38 +95,89 @@ impl OpenLoop {
 impl Drop for OpenLoop {
     fn drop(&mut self) {
         for counter in OPEN.with_borrow_mut(Vec::pop).into_iter().flat_map(|frame| frame.counters) {
-            counter.outer.iter().for_each(|outer| outer.reach(counter.after_loop()));
+            counter
+                .outer
+                .iter()
+                .filter(|_| !counter.follows)
+                .for_each(|outer| outer.reach(counter.after_loop()));
             counter.is_closed.store(true, Ordering::Release);
         }
     }
 }
 
-/// Gives each random vector of a generator its number.
-#[derive(Clone, Default)]
-pub(crate) struct Streams {
-    /// Within loops, the number in their first steps.
-    next: u64,
-    /// That of the innermost loop in which it was used.
-    counter: Option<Arc<Counter>>,
-}
+/// Gives each random vector of a generator its number. The lock is for `clone`, which must be able to give
+/// the original a counter.
+pub(crate) struct Streams(Mutex<Place>);
 
-// A counter's node is a placeholder that holds no cell.
+// A counter's node is a placeholder that holds no cell, and nothing can panic under the lock.
 impl std::panic::UnwindSafe for Streams {}
 impl std::panic::RefUnwindSafe for Streams {}
 
+#[derive(Clone)]
+struct Place {
+    /// Within loops, the number in their first steps.
+    next: u64,
+    /// That of the innermost loop that it has entered.
+    counter: Option<Arc<Counter>>,
+    /// Whether that counter is another generator's, of which each step makes this clone anew.
+    follows: bool,
+    /// It has entered the loops below this serial, or was made within them and starts afresh at each step.
+    known_loops: u64,
+}
+
 impl Streams {
-    /// Itself, once it has left the loops that have ended.
-    fn caught_up(&self) -> Self {
-        let mut streams = self.clone();
-        while let Some(ended) = streams.counter.take_if(|own| own.is_closed.load(Ordering::Acquire))
-        {
-            streams = Self { next: ended.after_loop(), counter: ended.outer.clone() };
-        }
-        streams
+    pub fn new() -> Self {
+        let known_loops = BEGUN.load(Ordering::Relaxed);
+        Self(Mutex::new(Place { next: 0, counter: None, follows: false, known_loops }))
     }
 
     pub fn next_number(&self) -> u64 {
-        self.caught_up().next
+        let mut place = self.0.lock();
+        place.leave_ended_loops();
+        place.next
+    }
+
+    /// The number of a new vector.
+    pub fn take(&mut self) -> NodeRef {
+        let place = self.0.get_mut();
+        place.catch_up();
+        let number = place.next_node();
+        place.next = place.next.wrapping_add(1);
+        place
+            .counter
+            .iter()
+            .filter(|_| !place.follows)
+            .for_each(|counter| counter.reach(place.next));
+        number
+    }
+}
+
+impl Clone for Streams {
+    fn clone(&self) -> Self {
+        let mut place = self.0.lock();
+        place.catch_up();
+        Self(Mutex::new(Place { follows: true, ..place.clone() }))
+    }
+}
+
+impl Place {
+    fn leave_ended_loops(&mut self) {
+        while let Some(ended) = self.counter.take_if(|own| own.is_closed.load(Ordering::Acquire)) {
+            (self.next, self.counter, self.follows) =
+                (ended.after_loop(), ended.outer.clone(), ended.follows);
+        }
+    }
+
+    fn catch_up(&mut self) {
+        self.leave_ended_loops();
+        // A thread that is ending has no loops.
+        let _ = OPEN.try_with(|open| {
+            for (depth, frame) in (0..).zip(open.borrow_mut().iter_mut()) {
+                if frame.serial >= self.known_loops {
+                    self.enter(depth, frame);
+                }
+            }
+        });
     }
 
     fn next_node(&self) -> NodeRef {
@@ -126,23 +185,6 @@ impl Streams {
             Some(counter) => counter.plus(self.next.wrapping_sub(counter.first)),
             None => constant(DType::U64, self.next.into()),
         }
-    }
-
-    /// The number of a new vector.
-    pub fn take(&mut self) -> NodeRef {
-        *self = self.caught_up();
-        let entered =
-            std::iter::successors(self.counter.as_ref(), |own| own.outer.as_ref()).count();
-        // A thread that is ending has no loops.
-        let _ = OPEN.try_with(|open| {
-            for (depth, frame) in (0..).zip(open.borrow_mut().iter_mut()).skip(entered) {
-                self.enter(depth, frame);
-            }
-        });
-        let number = self.next_node();
-        self.next = self.next.wrapping_add(1);
-        self.counter.iter().for_each(|counter| counter.reach(self.next));
-        number
     }
 
     fn enter(&mut self, depth: u8, frame: &mut Frame) {
@@ -155,8 +197,9 @@ impl Streams {
             steps: frame.count,
             is_closed: AtomicBool::new(false),
             outer: self.counter.take(),
+            follows: std::mem::take(&mut self.follows),
         });
         frame.counters.push(counter.clone());
-        self.counter = Some(counter);
+        (self.counter, self.known_loops) = (Some(counter), frame.serial + 1);
     }
 }

@@ -37,7 +37,8 @@ fn graph(values: &[NodeRef]) -> Graph {
 #[track_caller]
 fn assert_plans<D>(value: Expr<f32, D>, want: [&str; 3]) {
     let summary = |profile: Profile| {
-        let kernels = fuse::plan(&graph(std::slice::from_ref(&value.node)), &profile).kernels;
+        let kernels =
+            fuse::plan(&graph(std::slice::from_ref(&value.node)), &profile).unwrap().kernels;
         let planned = |planned: &fuse::Planned| {
             let groups: Vec<_> = planned.launches.iter().map(|launch| launch.groups).collect();
             format!("{} {groups:?}", planned.name().split(" {").next().unwrap_or_default())

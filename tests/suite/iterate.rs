@@ -119,6 +119,35 @@ fn nested_loops_draw_as_if_written_out() -> Outcome {
 }
 
 #[test]
+fn generators_that_the_body_makes_draw_as_if_written_out() -> Outcome {
+    let draws = |rng: &mut ClRng| {
+        let (early, fixed) = (rng.clone().uniform::<f32>(5), ClRng::new(1).uniform::<f32>(5));
+        let own = rng.uniform::<f32>(5);
+        let mut late = rng.clone();
+        early + 2.0 * fixed + 4.0 * own + late.uniform::<f32>(5) * late.uniform::<f32>(5)
+    };
+    let (mut ours, mut theirs) = (ClRng::new(2), ClRng::new(2));
+    let looped = iterate(3, full(5, 0.0_f32), |x, _| x + draws(&mut ours));
+    let written_out = (0..3).fold(full(5, 0.0_f32), |x, _| x + draws(&mut theirs));
+    assert_bits("clones", &looped.to_vec()?, &written_out.to_vec()?);
+    assert_eq!(ours, theirs);
+    Ok(())
+}
+
+#[test]
+fn a_loop_may_gather_from_the_result_of_another() -> Outcome {
+    let start = vector(&[10.0_f32, 20.0, 30.0, 40.0]);
+    let table = iterate(2, &start, |x, _| x + &start);
+    let inner = |x, step: ScalarExpr<u32>| iterate(2, x, |x, _| x + table.gather(step));
+    assert_eq!(
+        iterate(3, full(4, 0.0_f32), |x, step| x + table.gather(step)).to_vec()?,
+        [180.0; 4]
+    );
+    assert_eq!(iterate(3, full(4, 0.0_f32), inner).to_vec()?, [360.0; 4]);
+    Ok(())
+}
+
+#[test]
 fn a_loop_is_one_kernel_with_the_work_around_it_at_any_count() -> Outcome {
     let device = private_device();
     let mut x = ClVector::from_slice_on(&device, &counting(100))?;
@@ -193,6 +222,15 @@ fn a_faulty_loop_says_why() {
     assert_error(iterate(2, &x, |_, _| x.select(1..)).eval(), &["iterate", "5", "6"]);
     assert_error(iterate(2, (&x, x.select(1..)), |state, _| state).eval(), &["iterate", "5", "6"]);
     assert_error(iterate(-1, &x, |x, _| x).eval(), &["count"]);
+
+    let indices = vector(&[0_u32; 6]);
+    let turned = iterate(2, &x, |y, step| y + x.gather(&indices + step).rev());
+    assert_error(turned.eval(), &["gather", "stay in place"]);
+    let smeared = |y: VectorExpr<f32>| (0..30).fold(y, |y, _| y.rotate(1) + y.rotate(-1));
+    assert_error(
+        iterate(2, &x, |y, step| y + smeared(&x * step.cast::<f32>())).eval(),
+        &["different indices"],
+    );
 
     let mut escaped = None;
     let _ = iterate(2, &x, |x, _| escaped.insert(x).clone());
