@@ -28,41 +28,16 @@ INLINE ulong $self(int count, int part) {
   return bytes >= 64 ? ~0ul : (1ul << (bytes > 0 ? bytes : 0)) - 1;
 }
 
-// AVX2 does the same for elements of four or eight bytes, in parts of 32 bytes with a mask for each four.
-//: halves
-typedef union { $V whole; int8 each[(sizeof($V) + 31) / 32]; } $self;
-
-//: mask_of_half = (int8)(0, 1, 2, 3, 4, 5, 6, 7) < $0 * (int)sizeof($S) / 4 - 8 * $1
-
-// Whether `load_first` works here.
-//: has_masks
-#if defined(__AVX512BW__)
-#define $self 1
-#elif defined(__AVX2__)
-#define $self (sizeof($S) >= 4 && sizeof($V) >= 32)
-#else
-#define $self 0
-#endif
-
 //: load_first
+#ifdef __AVX512BW__
 INLINE $V $self(size_t address, $V others, int count) {
-#if defined(__AVX512BW__)
   @parts x = {others};
   for (int n = 0; n < sizeof(x) / 64; n++) {
     x.each[n] = __builtin_ia32_loaddquqi512_mask((const __private void *)(address + 64 * n), x.each[n], @mask_of_part(count, n));
   }
   return x.whole;
-#elif defined(__AVX2__)
-  @halves x = {others};
-  for (int n = 0; n < sizeof(x) / 32; n++) {
-    const int8 mask = @mask_of_half(count, n);
-    x.each[n] = mask ? __builtin_ia32_maskloadd256((const __private void *)(address + 32 * n), mask) : x.each[n];
-  }
-  return x.whole;
-#else
-  return others;
-#endif
 }
+#endif
 
 //: store_first
 #ifdef __AVX512BW__
@@ -79,7 +54,9 @@ INLINE void $self(size_t address, $V lanes, int count) {
 INLINE $T $self(__$A const $E *p, idx step, int count) {
   if (__builtin_expect(count < $W, 0)) {
 #if $plain
-    if (@has_masks && step == 1 && !__builtin_constant_p(count)) return @load_first((size_t)p, ($V)(*p), count);
+#ifdef __AVX512BW__
+    if (step == 1 && !__builtin_constant_p(count)) return @load_first((size_t)p, ($V)(*p), count);
+#endif
 #endif
     const $E elements[$W] = {$lanes{p[($l < count ? $l : count - 1) * step]}};
     return @from_elements(elements);
@@ -109,11 +86,14 @@ INLINE $T $self(__$A const $E *p, idx step, int count) {
   return @from_elements(elements);
 }
 
-// The same in little code, for a kernel that has very many.
-//: load_briefly
+// The same in little code, for a kernel that has very many. Its loop is written twice, and only the copy for
+// whole vectors, whose `count` is a constant, loads inline.
+//: load_briefly = __builtin_choose_expr(__builtin_constant_p($2), @with.load_whole($0, $1, $2), @with.load_by_call($0, $1, $2))
+
+//: load_whole
 INLINE $T $self(__$A const $E *p, idx step, int count) {
 #if $plain
-  if (@has_masks && __builtin_constant_p(step) && step == 1) return @load_first((size_t)p, @zero, count);
+  if (__builtin_constant_p(step) && step == 1 && count == $W) return *(__$A const @unaligned *)p;
 #endif
   return @with.load_by_call(p, step, count);
 }

@@ -98,7 +98,7 @@ impl Expander<'_> {
     }
 
     fn statement(&mut self, body: &Body, number: usize) -> String {
-        let load = if self.is_lengthy && !self.kernel.is_gpu() { "load_briefly" } else { "load" };
+        let load = if self.loads_briefly { "load_briefly" } else { "load" };
         if let Some(statement) = self.replaced.get(&number) {
             return statement.clone();
         }

@@ -20,8 +20,9 @@ pub(crate) struct Expander<'a> {
     /// for a kernel whose only body is the main one.
     pub replaced: FxHashMap<usize, String>,
     pub(super) style: Style,
-    /// As [`Kernel::is_lengthy`].
+    /// As [`Kernel::is_lengthy`] and [`Kernel::loads_briefly`].
     pub(super) is_lengthy: bool,
+    pub(super) loads_briefly: bool,
     pub(super) definitions: String,
     /// The declarations of the random vectors' memos, by number.
     pub(super) memos: BTreeMap<usize, String>,
@@ -71,6 +72,7 @@ impl<'a> Expander<'a> {
         let (replaced, definitions, memos, defined, section) = Default::default();
         Self {
             is_lengthy: kernel.is_lengthy(),
+            loads_briefly: kernel.loads_briefly(),
             kernel,
             replaced,
             style,

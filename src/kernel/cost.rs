@@ -22,6 +22,9 @@ pub(crate) const CHEAP_BODY: usize = 48;
 /// functions instead.
 pub(crate) const INLINE_LIMIT: usize = 1200;
 
+/// The most loads that a CPU writes out in full.
+pub(crate) const INLINE_LOADS: usize = 32;
+
 /// The code for a call. A function that costs no more is always inline.
 pub(crate) const CALL: usize = 4;
 

@@ -267,21 +267,26 @@ impl Kernel {
 
     /// Whether the loop should be written twice; see [`cost::CHEAP_BODY`].
     pub fn is_cheap(&self) -> bool {
-        self.bodies().all(|body| body.cost() <= cost::CHEAP_BODY)
+        self.bodies().all(|body| body.cost() <= cost::CHEAP_BODY) || self.loads_briefly()
     }
 
-    /// Whether it should be written to compile quickly; see [`cost::INLINE_LIMIT`].
+    /// Whether it should call its functions; see [`cost::INLINE_LIMIT`].
     pub fn is_lengthy(&self) -> bool {
-        let code = |body: &Body, value: &Value| match value.instruction {
-            Instruction::Load { .. } | Instruction::FromTile { .. } => {
-                cost::load_code(self.dialect.form)
-            }
-            Instruction::Loop(_) => cost::PLAIN,
-            _ => body.cost_of(value),
+        let code = |body: &Body| -> usize {
+            let functions = body
+                .values
+                .iter()
+                .filter(|value| !matches!(value.instruction, Instruction::Loop(_)));
+            functions.map(|value| body.cost_of(value)).sum()
         };
-        let all =
-            self.bodies().flat_map(|body| body.values.iter().map(move |value| code(body, value)));
-        all.sum::<usize>() > cost::INLINE_LIMIT
+        self.bodies().map(code).sum::<usize>() > cost::INLINE_LIMIT
+    }
+
+    /// Whether a CPU has too many loads for each to handle the end of a row inline.
+    pub fn loads_briefly(&self) -> bool {
+        let loads =
+            self.values().filter(|value| matches!(value.instruction, Instruction::Load { .. }));
+        !self.is_gpu() && loads.count() > cost::INLINE_LOADS
     }
 
     pub fn uses_f64(&self) -> bool {

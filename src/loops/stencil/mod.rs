@@ -293,7 +293,7 @@ impl Config for Stencil {
                 own = expander.with_main(own);
                 own = expander.with_delayed_stores(own);
             }
-            own = own.with_flag("cheap", body.cost() <= cost::CHEAP_BODY);
+            own = own.with_flag("cheap", body.cost() <= cost::CHEAP_BODY || kernel.is_cheap());
             bodies += &(expander.fragment("stencil_body", &own) + "\n");
         }
         expander.fragment("stencil_loop", &scope.with("tiles", declarations).with("bodies", bodies))
