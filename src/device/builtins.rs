@@ -19,7 +19,7 @@ pub(crate) enum Builtins {
 
 const FLOATS: &[&str] = &["float", "double"];
 const INTEGERS: &[&str] = &["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"];
-const WIDTHS: &[&str] = &["", "8", "16"];
+const WIDTHS: &[&str] = &["", "2", "4", "8", "16"];
 
 /// The result, the parameters and the element types of a builtin. `T` is each of those at each width.
 fn signature(name: &str) -> Option<(&str, &str, Vec<&'static str>)> {

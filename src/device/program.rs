@@ -52,7 +52,7 @@ impl Program {
         let options = builder.options.to_string_lossy();
         let entry = Entry::new(&[source, &options, device.name(), device.driver()]);
         // PoCL compiles a kernel a second time to give its binary. It has a cache of its own, so its entries
-        // are empty, and only tell that the kernel is there.
+        // only tell that the kernel is there.
         let stored = entry.load();
         let loaded =
             stored.as_ref().filter(|_| !is_pocl).and_then(|binary| builder.load(binary).ok());
@@ -69,7 +69,7 @@ impl Program {
             built.warm_up(device)?;
         }
         if !is_cached {
-            entry.store(|| if is_pocl { Some(Vec::new()) } else { binary(&program) });
+            entry.store(|| if is_pocl { Some(b"compiled".into()) } else { binary(&program) });
         }
         drop(visit);
         if is_cached {
