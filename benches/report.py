@@ -187,7 +187,7 @@ def gpu_blocks(gpu):
 
 
 def avx512():
-    """From `cargo bench -- workloads --csv`, on another machine."""
+    """These results are from `cargo bench -- <sections> --csv <file>`, on a machine with AVX-512."""
     runs = {cores: Results(f"avx512-{cores}-cores") for cores in (2, 16)}
     gains = {cores: {name: row["ndarray"] / row["clfuse"] for name, _, row in run.rows("workloads", str(2**24))} for cores, run in runs.items()}
     rows = [[name, *(f"{own[name]:.2f}" for own in gains.values())] for name in gains[2]]
@@ -197,20 +197,21 @@ def avx512():
 
 def cpu_blocks(cpu):
     large, middle, small = (cpu.rows("workloads", str(size)) for size in (2**24, 2**19, 1024))
-    first = cpu.rows("first-call")
+    wide = Results("avx512-2-cores")
+    first = wide.rows("first-call")
     typical = lambda who: number(geometric_mean(row[who] for *_, row in first) / 1e3)
     return {
         "cpu": f"{cpu.about['device']}.",
         "cpu-large": times(large, ["clfuse", "floor", "plain", "ndarray"], [ratio("ndarray / clfuse", ["ndarray"])], unit=1e3)
         + f"\n\nGeometric mean: {gain(large, ['ndarray'])} ndarray with rayon. At 2¹⁹ elements it is "
-        + f"{gain(middle, ['ndarray'])}, and at 1,024 it is {gain(small, ['ndarray'])}. A first call takes "
-        + f"{typical('clfuse')} ms, and {typical('cached')} ms in a second process.",
+        + f"{gain(middle, ['ndarray'])}, and at 1,024 it is {gain(small, ['ndarray'])}.",
         "cpu-products": products(cpu, "ndarray"),
         "cpu-axes": times(cpu.rows("axes"), ["clfuse", "floor", "ndarray"], [ratio("ndarray / clfuse", ["ndarray"])], sized=True)
         + f"\n\nGeometric mean: {gain(cpu.rows('axes'), ['ndarray'])} ndarray with rayon.",
-        "cpu-rows": row_lengths(cpu),
-        "cpu-compositions": compositions(cpu, 5),
-        "cpu-long": times(cpu.rows("long-expressions"), ["clfuse", "cached"], unit=1e3),
+        "cpu-rows": row_lengths(wide),
+        "cpu-compositions": compositions(wide, 5),
+        "cpu-long": f"A workload takes {typical('clfuse')} ms, and {typical('cached')} ms in a second process. Of 1,000 operations:\n\n"
+        + times(wide.rows("long-expressions"), ["clfuse", "cached"], unit=1e3),
         "cpu-avx512": avx512(),
         "cpu-axes-sweep": sweep(cpu, "axes-sweep", 8),
         "cpu-sweep": sweep(cpu, "sweep"),
