@@ -135,8 +135,9 @@ fn whole_rows() -> Outcome {
     for cols in [21, 1100] {
         let x = whole(3 * cols);
         let mut m = matrix(3, cols, &x);
-        let fits = gpu_group().is_none_or(|items| cols <= 16 * items);
-        ran_either(if fits { ROWS } else { ["map Rows"; 2] }, || m -= m.sum_axis(Axis(1)).as_col());
+        let is_held = gpu_group().is_none_or(|items| cols <= 16 * items);
+        let names = if is_held { ROWS } else { ["rows Passes"; 2] };
+        ran_either(names, || m -= m.sum_axis(Axis(1)).as_col());
         assert_equal(
             "centred",
             &m.to_vec()?,
