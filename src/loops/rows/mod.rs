@@ -35,6 +35,10 @@ const GPU_LANE_ROW: usize = 4;
 /// Up to this length, a team that fits the row also makes a lone reduction sooner than that family does.
 const LONGEST_LONE: usize = 4096;
 
+/// The most bytes that the scans of a GPU's kernel hold for an element. Each scan brings several
+/// barriers, and Intel's compiler has crashed on a longer chain of them.
+const GPU_SCAN_BYTES: usize = 32;
+
 /// A way for rows to fit on chip. The planner keeps it from when it decides to fuse.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Rows {
@@ -149,7 +153,10 @@ impl Rows {
                     && (held.scans == 0
                         || self.len.max(SHORT * CPU_WIDTH) <= held.longest_stash(profile))
             }
-            (Form::Gpu, Some(team)) => team.local_bytes(profile, held) <= local_bytes(profile),
+            (Form::Gpu, Some(team)) => {
+                held.scans <= GPU_SCAN_BYTES
+                    && team.local_bytes(profile, held) <= local_bytes(profile)
+            }
             (Form::Gpu, None) => {
                 let entries = registers::shared_states(profile, largest_group(profile));
                 held.scans == 0 && held.states * entries <= local_bytes(profile)
