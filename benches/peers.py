@@ -514,8 +514,72 @@ def fields():
     ])
 
 
+def more_fields():
+    """As benches/speed/jobs/more_fields.rs."""
+
+    def enstrophy(p, u, v):
+        return ((0.5 * (v[:, 1:-1, 2:] - v[:, 1:-1, :-2] - (u[:, 2:, 1:-1] - u[:, :-2, 1:-1]))) ** 2).mean((1, 2))
+
+    def clipped_stack(p, frames):
+        is_kept = abs(frames - frames.mean(0)) < 1.5 * p.xp.std(frames, 0, correction=0)
+        return p.xp.where(is_kept, frames, 0).sum(0) / is_kept.sum(0)
+
+    def sharpe_ratios(p, prices):
+        returns = p.xp.log(prices[1:] / prices[:-1]) - 0.01
+        return 15.87 * returns.mean(0) / p.xp.std(returns, 0, correction=1)
+
+    def rotated_points(p, turns, points):
+        roll = lambda x, by: p.xp.roll(x, by, 1)
+        cross = lambda a, b: roll(a, -1) * roll(b, 1) - roll(a, 1) * roll(b, -1)
+        unit = turns / p.xp.sqrt((turns * turns).sum(1))[:, None]
+        twice = 2 * cross(unit[:, 1:], points)
+        return points + unit[:, :1] * twice + cross(unit[:, 1:], twice)
+
+    def turing_patterns(p, u, v):
+        laplacian = lambda x: sum(p.xp.roll(x, 1, axis) + p.xp.roll(x, -1, axis) for axis in (0, 1)) - 4 * x
+        reaction = u * v * v
+        return u + 0.16 * laplacian(u) - reaction + 0.035 * (1 - u), v + 0.08 * laplacian(v) + reaction - 0.1 * v
+
+    def lattice_collision(p, f, east, north, weight):
+        density = f.sum(0)
+        u, v = (f * east).sum(0) / density, (f * north).sum(0) / density
+        along = 3 * (east * u + north * v)
+        return f + 1.7 * (density * weight * (1 + along + 0.5 * along * along - 1.5 * (u * u + v * v)) - f)
+
+    def error_vector(p, symbols, constellation):
+        apart = symbols[:, None] - constellation
+        return p.xp.sqrt(p.xp.amin(apart.real**2 + apart.imag**2, 1).mean())
+
+    def tone_mapping(p, image, weights):
+        luminance = (image * weights).sum(2)
+        gain = 0.18 / p.xp.exp(p.xp.log(luminance + 1e-4).mean())
+        return (image * (gain / (1 + gain * luminance))[:, :, None]) ** (1 / 2.2)
+
+    def trigger(p, motion):
+        energy = p.xp.cumsum(motion * motion, 1)
+        recent = lambda count: (energy[:, 500:] - energy[:, 500 - count : -count]) / count
+        return p.xp.amax(recent(50) / recent(500), 1)
+
+    def memberships(p, x, centre, spread):
+        return p.softmax(-(0.5 * ((x - centre) / spread) ** 2 + p.xp.log(spread)).sum(2))
+
+    points = lambda count, seed: (values(count, seed) + 1j * values(count, seed + 1)).astype(np.complex64)
+    time_jobs("more-fields", [
+        ("meteorology: enstrophy", (37, 721, 1440), [array((37, 721, 1440), seed) for seed in (1, 2)], enstrophy),
+        ("astronomy: clipped stack", (24, 1300, 1700), [array((24, 1300, 1700), 1)], clipped_stack),
+        ("finance: sharpe ratios", (2520, 15_000), [array((2520, 15_000), 1)], sharpe_ratios),
+        ("robotics: rotated points", (7_000_000,), [array((7_000_000, 4), 1), array((7_000_000, 3), 2)], rotated_points),
+        ("biology: turing patterns", (4500, 5500), [array((4500, 5500), seed) for seed in (1, 2)], turing_patterns),
+        ("aerodynamics: lattice collision", (9, 1500, 2600), [array((9, 1500, 2600), 1)] + [array((9, 1, 1), seed) for seed in (2, 3, 4)], lattice_collision),
+        ("radio: error vector", (9_000_000, 64), [points(9_000_000, 1), points(64, 3)], error_vector),
+        ("graphics: tone mapping", (3200, 4800, 3), [array((3200, 4800, 3), 1), array((1, 1, 3), 2)], tone_mapping),
+        ("seismology: trigger", (7000, 6000), [array((7000, 6000), 1)], trigger),
+        ("marketing: memberships", (2_500_000, 12, 6), [array((2_500_000, 1, 6), 1), array((1, 12, 6), 2), array((1, 12, 6), 3)], memberships),
+    ])
+
+
 def main():
-    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "middling": middling, "fields": fields}
+    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "middling": middling, "fields": fields, "more-fields": more_fields}
     wanted = [argument for argument in sys.argv[1:] if argument != "--cpu"] or ["workloads"]
     if unknown := set(wanted) - set(sections):
         sys.exit(f"there is no section {unknown.pop()}; the sections are {', '.join(sections)}")

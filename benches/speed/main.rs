@@ -60,6 +60,7 @@ fn main() -> Outcome {
             "kinds" => jobs::kinds(&device, &mut report)?,
             "middling" => jobs::middling(&device, &mut report)?,
             "fields" => jobs::fields(&device, &mut report)?,
+            "more-fields" => jobs::more_fields(&device, &mut report)?,
             "functions" => sweep::functions(&device, &mut report)?,
             "sweep" => sweep::operations(&device, &mut report)?,
             other => return Err(format!("there is no section `{other}`").into()),

@@ -4,6 +4,7 @@
 mod fields;
 mod kinds;
 mod middling;
+mod more_fields;
 
 use crate::data::values;
 use crate::timing::{Report, time};
@@ -75,6 +76,10 @@ pub fn kinds(device: &Device, report: &mut Report) -> Outcome {
 
 pub fn fields(device: &Device, report: &mut Report) -> Outcome {
     run(device, report, fields::JOBS)
+}
+
+pub fn more_fields(device: &Device, report: &mut Report) -> Outcome {
+    run(device, report, more_fields::JOBS)
 }
 
 pub fn middling(device: &Device, report: &mut Report) -> Outcome {
