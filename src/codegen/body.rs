@@ -174,6 +174,7 @@ impl Expander<'_> {
                 let scope = Scope::new(dtype, width).with_argument(Argument::Reducer(reducer));
                 self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
             }
+            Instruction::ShortFold(reducer) => self.short_fold(body, *reducer, &value.operands),
             Instruction::RowFold(_) | Instruction::RowScan(_) | Instruction::ColumnFold { .. } => {
                 unreachable!("the loop that has one writes its statement")
             }

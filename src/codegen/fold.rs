@@ -83,6 +83,18 @@ impl Expander<'_> {
         (0..body.width).map(step).collect()
     }
 
+    /// The expression for a fold whose `operands` are those of each term, and then the divisor.
+    pub(super) fn short_fold(&mut self, body: &Body, reducer: Reducer, operands: &[u32]) -> String {
+        let (&divisor, terms) = operands.split_last().expect("a fold has a divisor");
+        let scope = Scope::new(body.values[terms[0] as usize].dtype, body.width)
+            .with_argument(Argument::Reducer(reducer));
+        let state = terms.chunks(reducer.operands()).fold(String::from("@with.start()"), |state, term| {
+            let term: Vec<_> = term.iter().map(|&operand| name(operand)).collect();
+            format!("@with.add({state}, {})", term.join(", "))
+        });
+        self.expand(&format!("@with.finish({state}, {})", name(divisor)), &scope)
+    }
+
     /// The scope of a fold's state, where its operand is a value of `body`.
     pub fn state_scope(&self, body: &Body, reducer: Reducer, operand: u32) -> Scope {
         let width = if self.folds_lanes() { 1 } else { body.width };

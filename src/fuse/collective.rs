@@ -1,8 +1,8 @@
 //! Lowering the operations that need many elements of an operand.
 //!
 //! One that a single kernel reads, element for element, becomes that kernel's anchor, so that what
-//! follows it is fused. One whose rows its readers hold on chip is folded there; see `rows`. Any other
-//! gets a kernel of its own and a temporary.
+//! follows it is fused. One whose rows its readers hold on chip is folded there; see `rows`. A short one
+//! may be written out; see `unroll`. Any other gets a kernel of its own and a temporary.
 
 use super::grain::{Grain, long_axes};
 use super::lookup::Lookup;
@@ -29,23 +29,26 @@ impl Lowering<'_> {
         keep: Keep,
         requests: &[Request],
     ) {
-        let reduction = match *operation {
-            Operation::Reduce { reducer, folded, divisor } => {
-                Some(Reduction { id, reducer, folded, divisor, dims: self.operand_dims(id) })
-            }
-            _ => None,
-        };
+        let reduction = self.reduction(id);
         let by_rows = reduction.and_then(|reduction| self.by_rows(reduction));
         if by_rows.is_none() && self.fold_in_rows(id, operation, reduction, keep, requests) {
             return;
         }
         let (reduction, rows) =
             by_rows.map_or((reduction, None), |[whole, rows]| (Some(whole), Some(rows)));
-        if let [request] = requests
-            && request.site.feed.is_none()
-            && self.accepts(request.site.stage, reduction)
-            && self.can_anchor(id, reduction, request)
+        let anchoring = requests.first().filter(|request| {
+            requests.len() == 1
+                && request.site.feed.is_none()
+                && self.accepts(request.site.stage, reduction)
+                && self.can_anchor(id, reduction, request)
+        });
+        if let (Some(reduction), None) = (reduction, rows)
+            && (anchoring.is_none() || self.is_of_broadcasts(reduction))
+            && self.unroll(reduction, operation, keep, requests)
         {
+            return anchoring.into_iter().for_each(|x| self.keep(id, keep, x, Definition::Store));
+        }
+        if let Some(request) = anchoring {
             self.anchor(id, operation, reduction, rows, request);
             return self.keep(id, keep, request, Definition::Store);
         }
@@ -178,6 +181,14 @@ impl Lowering<'_> {
 
     /// Only an elementwise loop has the tiles that a CPU needs to read more than four lines both ways.
     /// So there, an operand of `id` that lies against the others is copied first.
+    pub fn needs_copy(&self, id: u32, operand: u32) -> bool {
+        let (packed, dims) = (self.operand_grain(id).0, self.dims(operand));
+        self.draft.profile.form == Form::Cpu
+            && packed.iter().filter(|&axis| dims[axis] > 4).count() > 1
+            && dims.iter().product::<usize>() >= 8 * SMALL
+            && self.grains[operand as usize].is_transposed(&dims)
+    }
+
     pub fn request_to_fold(
         &mut self,
         id: u32,
@@ -185,11 +196,7 @@ impl Lowering<'_> {
         site: Site,
         lookup: &Lookup,
     ) -> ValueId {
-        let (packed, dims) = (self.operand_grain(id).0, self.dims(operand));
-        let needs_tiles = self.draft.profile.form == Form::Cpu
-            && packed.iter().filter(|&axis| dims[axis] > 4).count() > 1
-            && dims.iter().product::<usize>() >= 8 * SMALL;
-        match needs_tiles && self.grains[operand as usize].is_transposed(&dims) {
+        match self.needs_copy(id, operand) {
             true => self.request_copy(operand, site, lookup, "it is folded and partly transposed"),
             false => self.request(operand, site, lookup),
         }

@@ -14,6 +14,9 @@ use rustc_hash::FxHashMap;
 /// planning, and the size of nested stencils.
 pub(super) const MAX_REQUESTS: usize = 32;
 
+/// The most reads that one reduction may add by being written out.
+const MAX_REPEATED_READS: usize = 48;
+
 /// A long sum of scans or matrix products is cut after this many, so that their temporaries take turns.
 const MAX_LARGE_READS: usize = 4;
 
@@ -37,6 +40,8 @@ pub(super) struct Cost {
     pub own: usize,
     /// Of everything down to the leaves and the collective operations.
     pub subtree: usize,
+    /// How many of those it reads, but for scalars.
+    pub reads: usize,
     /// The longest chain of collective operations. Those of one level do not depend on each other.
     pub level: u32,
     /// Whether it reads no result of a collective operation but scalars.
@@ -89,6 +94,12 @@ impl<'a> Cuts<'a> {
             let is_shared = collective || matches!(vertex.loop_part(), Some(LoopPart::Final(_)));
             let subtree =
                 if is_shared { own } else { own + below().map(|c| c.subtree).sum::<usize>() };
+            let reads = match vertex.kind {
+                _ if vertex.shape.rank() == 0 => 0,
+                VertexKind::Leaf { .. } => 1,
+                _ if is_shared => 1,
+                _ => below().map(|c| c.reads).sum::<usize>().min(MAX_REPEATED_READS),
+            };
             let level = below().map(|c| c.level).max().unwrap_or(0) + u32::from(collective);
             let is_elementwise = if collective {
                 vertex.shape.rank() == 0
@@ -121,6 +132,7 @@ impl<'a> Cuts<'a> {
                 fold_below,
                 own,
                 subtree: subtree.min(everything),
+                reads,
                 level,
                 is_elementwise,
                 varying,
@@ -183,6 +195,15 @@ impl<'a> Cuts<'a> {
     /// Whether a stage can take on this many more reads of any kind.
     pub fn can_read(&self, stage: &Stage, reads: usize) -> bool {
         self.fits(stage, reads * self.worst_read())
+    }
+
+    /// Whether a stage can compute a value of this many `reads` several `times`, at this `cost` in all.
+    pub fn can_repeat(&self, stage: &Stage, times: usize, reads: usize, cost: usize) -> bool {
+        let reads = times * reads;
+        times <= MAX_REQUESTS
+            && reads <= MAX_REPEATED_READS
+            && stage.cost + cost + reads * cost::load_code(self.form) < cost::KERNEL_LIMIT
+            && self.fits(stage, 2 * self.worst_read() + reads * 4 * self.index_bytes)
     }
 
     /// Whether a stage can compute a vertex for each of its requests.
@@ -252,12 +273,17 @@ impl<'a> Cuts<'a> {
         if !requests.iter().all(|request| fits_in(request.site.stage)) {
             return Some("the kernel is at its limit of arguments, operations or temporaries");
         }
+        (is_repeated && self.is_cheaper_stored(id, self.cost(id).subtree, requests))
+            .then_some("computing it again at each use would cost more")
+    }
 
+    /// Whether a temporary takes less time than computing a vertex for each request, at this `cost`.
+    pub fn is_cheaper_stored(&self, id: u32, cost: usize, requests: &[Request]) -> bool {
         let Overheads { hidden, pass, launch, .. } = Overheads::of(self.form);
         let len = self.vertex(id).shape.len() as f64;
         let work: f64 = requests.iter().map(|request| request.site.work).sum();
         // A scalar is computed once for all of an item's lanes.
-        let cost = self.cost(id).subtree as f64 / if len == 1.0 { 4.0 } else { 1.0 };
+        let cost = cost as f64 / if len == 1.0 { 4.0 } else { 1.0 };
         // A kernel that mostly reads broadcasts has little memory to wait for.
         let busiest = requests.iter().map(|request| request.site.work).fold(1.0, f64::max);
         let hidden = hidden * busiest.min(self.largest_array as f64);
@@ -265,8 +291,6 @@ impl<'a> Cuts<'a> {
         // Reads at nearby offsets find each other's lines in the cache, so each kernel makes one pass.
         let kernels =
             1 + requests.windows(2).filter(|pair| pair[0].site.stage != pair[1].site.stage).count();
-        let storing = launch + pass * len * (1 + kernels) as f64;
-        (is_repeated && computing_again > storing)
-            .then_some("computing it again at each use would cost more")
+        computing_again > launch + pass * len * (1 + kernels) as f64
     }
 }

@@ -11,7 +11,7 @@ use smallvec::smallvec;
 impl Lowering<'_> {
     pub fn lower_elementwise(&mut self, id: u32, operation: &Operation, requests: &[Request]) {
         if matches!(operation, Operation::Apply(_) | Operation::Custom(_))
-            && let Some(request) = self.tile(id, requests)
+            && let Some(request) = self.tile(id, self.cuts.cost(id).subtree, requests)
         {
             return self.lower_elementwise(id, operation, &[request]);
         }

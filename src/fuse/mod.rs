@@ -2,7 +2,7 @@
 //!
 //! `plan` goes through the graph once, from the outputs down. `outputs`, `elementwise`, `collective` and
 //! `iterate` turn each vertex into values of the stages that request it, with the state in `lowering`.
-//! `rows` and `tiles` keep values on chip, and `cut` says where a kernel must end. `planned` then has a
+//! `rows`, `tiles` and `unroll` keep values on chip, and `cut` says where a kernel must end. `planned` then has a
 //! family schedule each stage.
 
 mod collective;
@@ -20,6 +20,7 @@ mod reduction;
 mod rows;
 mod stage;
 mod tiles;
+mod unroll;
 mod watch;
 
 pub(crate) use plan::{Plan, plan};

@@ -5,7 +5,7 @@ use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
 use super::stage::{Anchor, Request, Site, Stage, StageBody};
 use crate::device::Form;
-use crate::ir::{Affine, DType, Reducer};
+use crate::ir::{Affine, DType, Operation, Reducer, VertexKind};
 use crate::kernel::{Definition, ValueId, ValueIds};
 use crate::loops::reduce;
 use crate::loops::rows::Rows;
@@ -29,9 +29,23 @@ impl Reduction {
     pub fn result_dims(&self) -> Dims {
         self.folded.others(self.dims.len()).iter().map(|axis| self.dims[axis]).collect()
     }
+
+    /// The elements that go into each result.
+    pub fn terms(&self) -> usize {
+        self.folded.iter().map(|axis| self.dims[axis]).product()
+    }
 }
 
 impl Lowering<'_> {
+    pub fn reduction(&self, id: u32) -> Option<Reduction> {
+        match self.vertex(id).kind {
+            VertexKind::Compute(Operation::Reduce { reducer, folded, divisor }, _) => {
+                Some(Reduction { id, reducer, folded, divisor, dims: self.operand_dims(id) })
+            }
+            _ => None,
+        }
+    }
+
     fn element_type(&self, reduction: Reduction) -> DType {
         self.vertex(self.vertex(reduction.id).slots[0]).dtype
     }
@@ -95,8 +109,15 @@ impl Lowering<'_> {
         self.define(request.value, collected, divisor.into_iter().collect());
     }
 
-    /// The vertex's operands, the position if the reducer wants it, and the divisor.
+    /// A [`term`](Self::term), and the divisor.
     pub fn fold_operands(&mut self, reduction: Reduction, site: Site, lookup: &Lookup) -> ValueIds {
+        let mut operands = self.term(reduction, site, lookup);
+        operands.push(self.divisor(reduction, site.stage));
+        operands
+    }
+
+    /// The vertex's operands, and the position if the reducer wants it.
+    pub fn term(&mut self, reduction: Reduction, site: Site, lookup: &Lookup) -> ValueIds {
         let Reduction { id, reducer, folded, dims, .. } = reduction;
         let own = self.vertex(id).operands().iter();
         let mut operands: ValueIds =
@@ -110,11 +131,10 @@ impl Lowering<'_> {
             };
             operands.push(self.index(site.stage, position));
         }
-        operands.push(self.divisor(reduction, site.stage));
         operands
     }
 
-    fn divisor(&mut self, reduction: Reduction, stage: usize) -> ValueId {
+    pub fn divisor(&mut self, reduction: Reduction, stage: usize) -> ValueId {
         let dtype = self.element_type(reduction).real();
         self.push(
             stage,

@@ -8,7 +8,7 @@ use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
 use super::reduction::Reduction;
 use super::stage::{Anchor, Request, Site};
-use crate::ir::{Affine, JobKind, Keep, Operation, Reducer, VertexKind};
+use crate::ir::{Affine, JobKind, Keep, Operation, VertexKind};
 use crate::kernel::{Definition, Slot, cost};
 use crate::loops::rows::{Held, Rows};
 use crate::shape::{AxisSet, Dims};
@@ -29,13 +29,6 @@ struct InRow {
 }
 
 impl Lowering<'_> {
-    fn reducer(&self, id: u32) -> Option<Reducer> {
-        match self.vertex(id).kind {
-            VertexKind::Compute(Operation::Reduce { reducer, .. }, _) => Some(reducer),
-            _ => None,
-        }
-    }
-
     /// How the rows of a reduction or scan would fit on chip, in a body with these axes.
     pub fn rows_of(&self, id: u32, own: &Dims, folded: AxisSet) -> Option<Rows> {
         let dims = self.operand_dims(id);
@@ -45,7 +38,7 @@ impl Lowering<'_> {
         let rows =
             Rows::of(self.draft.profile, own, folded, packed.any(|axis| kept.contains(axis)))?;
         // A kernel of its own finds a mean and a variance in one pass, where these rows would take two.
-        let is_variance = |&fold: &u32| self.reducer(fold).and_then(Reducer::about_mean).is_some();
+        let is_variance = |&fold: &u32| self.reduction(fold).and_then(|x| x.reducer.about_mean()).is_some();
         (!rows.rereads(self.draft.profile) || !self.cuts.folds_like(id).iter().any(is_variance))
             .then_some(rows)
     }
@@ -98,6 +91,10 @@ impl Lowering<'_> {
             .then_some(InRow { rows, held, lookup })
     }
 
+    pub fn is_in_row(&self, id: u32, request: &Request) -> bool {
+        self.in_row(id, request).is_some()
+    }
+
     fn hold_row(&mut self, site: Site, in_row: &InRow) {
         let stage = &mut self.stages[site.stage];
         (stage.rows, stage.held) = (Some(in_row.rows), in_row.held);
@@ -114,7 +111,7 @@ impl Lowering<'_> {
         self.cuts.cost(id).fold_below.is_some_and(|fold| {
             self.dims(fold) == self.dims(id)
                 && self.dims(fold) != self.operand_dims(fold)
-                && requests.iter().all(|request| self.in_row(fold, request).is_some())
+                && requests.iter().all(|request| self.is_in_row(fold, request))
         })
     }
 

@@ -84,12 +84,12 @@ impl Lowering<'_> {
         Some((self.site(number, Some(feed as u8)), first, value))
     }
 
-    /// Answers the requests for a computed vertex from a tile, if that saves enough. Returns the request
-    /// that fills it, still to be answered.
-    pub fn tile(&mut self, id: u32, requests: &[Request]) -> Option<Request> {
+    /// Answers the requests for a computed vertex from a tile, if that saves enough of its `cost`.
+    /// Returns the request that fills it, still to be answered.
+    pub fn tile(&mut self, id: u32, cost: usize, requests: &[Request]) -> Option<Request> {
         let (stage, own, dims) = (requests[0].site.stage, self.cuts.cost(id), self.dims(id));
         let is_worth =
-            (requests.len() - 1) * own.subtree >= cost::Overheads::of(self.draft.profile.form).tile;
+            (requests.len() - 1) * cost >= cost::Overheads::of(self.draft.profile.form).tile;
         if !is_worth
             // A mask has another type in memory. What it is made from may get the tile.
             || self.vertex(id).dtype == DType::Bool

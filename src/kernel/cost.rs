@@ -1,7 +1,7 @@
 //! The one cost model. Its unit is about one instruction on one element.
 
 use crate::device::Form;
-use crate::ir::{DType, Function};
+use crate::ir::{DType, Function, Reducer};
 
 /// A user's function is unknown, and is taken to be an expensive builtin.
 pub(crate) const CUSTOM: usize = 40;
@@ -46,6 +46,17 @@ pub(crate) fn function(function: Function, operand: DType) -> usize {
         (Function::Abs | Function::Sgn, true) => 24,
         (_, true) => 3 * function.real_cost(),
         (_, false) => function.real_cost(),
+    }
+}
+
+/// A reduction of this many terms, by one lane.
+pub(crate) fn fold(reducer: Reducer, terms: usize) -> usize {
+    let [divide, root] = [Function::Div, Function::Sqrt].map(Function::real_cost);
+    match reducer {
+        Reducer::Sum | Reducer::Dot | Reducer::Min | Reducer::Max | Reducer::Or => terms,
+        Reducer::Mean => 2 * terms + divide,
+        Reducer::Product | Reducer::ArgMin | Reducer::ArgMax => 4 * terms,
+        _ => 5 * terms + divide + root,
     }
 }
 

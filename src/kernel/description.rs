@@ -157,6 +157,8 @@ pub(crate) enum Instruction {
     /// What the loop has collected: its n-th reduction, whose divisor is the operand, or without an
     /// operand the loop's variable `collected`.
     Collected(usize),
+    /// Folds its operands, which are those of each term and then the divisor.
+    ShortFold(Reducer),
     /// Folds the row that this item has part of. The last operand is the divisor.
     RowFold(Reducer),
     /// Folds each column of the rows that a team takes in turn, and then stores the results in the team's own
@@ -329,6 +331,9 @@ impl Body {
                 cost::function(function, self.values[last as usize].dtype)
             }
             (Instruction::Custom(_), _) => cost::CUSTOM,
+            (&Instruction::ShortFold(reducer), _) => {
+                cost::fold(reducer, value.operands.len() / reducer.operands())
+            }
             (Instruction::Loop(Looping::Begin { .. }), _) => cost::LOOP,
             _ => cost::PLAIN,
         }

@@ -81,6 +81,7 @@ pub(crate) enum Definition {
     /// With the number of the graph's check.
     Watch(usize),
     Collected(usize),
+    ShortFold(Reducer),
     RowFold(Reducer),
     RowScan(Reducer),
     /// With the address at which each share of the rows has its results.
@@ -125,6 +126,9 @@ impl Draft<'_> {
                 cost::function(function, self.value(last).dtype)
             }
             (Definition::Custom(_), _) => cost::CUSTOM,
+            (&Definition::ShortFold(reducer), _) => {
+                cost::fold(reducer, self.value(id).operands.len() / reducer.operands())
+            }
             (Definition::Loop(Looping::Begin { .. }), _) => cost::LOOP,
             _ => cost::PLAIN,
         }

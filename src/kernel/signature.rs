@@ -157,6 +157,7 @@ impl Signature {
                 pointer: self.pointer(Parameter::Output(DType::U32), Slot::Flag),
             },
             Definition::Collected(number) => Instruction::Collected(number),
+            Definition::ShortFold(reducer) => Instruction::ShortFold(reducer),
             Definition::RowFold(reducer) => Instruction::RowFold(reducer),
             Definition::RowScan(reducer) => Instruction::RowScan(reducer),
             Definition::Store(slot, ref affine) => {
