@@ -137,12 +137,6 @@ $T result$n;
 }
 const $T v$n = result$n;
 
-//: begin_column_fold
-// Declares: columns
-$R columns$n[$LANES];
-#pragma unroll
-for (int lane = 0; lane < $LANES; lane++) columns$n[lane] = @with.start();
-
 //: end_column_fold
 // Uses: columns, gap, lanes
 #pragma unroll

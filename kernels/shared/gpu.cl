@@ -47,6 +47,13 @@ const idx split = first + turn * apart, row = band * height + row_in_band;
 barrier(CLK_LOCAL_MEM_FENCE);
 #endif
 
+// A state for each of an item's columns.
+//: begin_column_fold
+// Declares: columns
+$R columns$n[$LANES];
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) columns$n[lane] = @with.start();
+
 //: tile gpu
 // Declares: tile
 __local $E tile$n[$TILE];

@@ -1,6 +1,6 @@
 // Stencils for a CPU.
 //
-// An item has `height` rows, and takes `strips` of `$WIDTH` columns one after another. It goes down a strip
+// An item has `depth` rows, and takes `strips` of `$WIDTH` columns one after another. It goes down a strip
 // once. At each `turn` every body computes one row, and lags behind by as much as its halo is smaller than
 // the largest. So a tile holds only the last few rows of its feed.
 
@@ -24,12 +24,12 @@ if (turn >= $HALO - $DOWN) {
 }
 
 //: stencil_loop cpu
-// Uses: blocks, cols, height, rows, strips
+// Uses: blocks, cols, depth, rows, strips
 if (rows == 0) return;
 $tiles
 const idx gap = 1, pitch = $PITCH, last_line = $LINES - 1;
 const idx band = (idx)$GROUPID / blocks, block = (idx)$GROUPID - band * blocks;
-const idx top = band * height, turns = min(rows - top, height) + $HALO;
+const idx top = band * depth, turns = min(rows - top, depth) + $HALO;
 for (idx left = block * strips * $WIDTH; left < min(cols, (block + 1) * strips * $WIDTH); left += $WIDTH) {
   for (idx turn = 0; turn < turns; turn++) {
     $bodies

@@ -24,18 +24,71 @@ INLINE void $self($T x, __local $E *p, int gap) {
   $each{p[$l * gap] = elements[$l];}
 }
 
+// A main body may fold its block, and leave the parts of a reduction for another kernel. Each item leaves
+// states in local memory, and a few then merge them. With `down`, it has a state for each of its columns.
+// Otherwise it has one for each line, and `$MERGED` of those make a part, with a slot to spare between
+// parts that spreads them over the banks.
+//: part_memory
+// Declares: states
+__local $R states$n[$STATES];
+
+//: begin_part
+#if $down
+$use{begin_column_fold}
+#endif
+
+//: fold_line
+// Uses: line, member, states
+#if $down
+$accumulate
+#else
+{
+  $R total = @with.start();
+  $accumulate
+  const uint slot = line * $SPAN + member;
+  states$n[slot + slot / $MERGED] = total;
+}
+#endif
+
+//: end_part
+// Uses: column, columns, gap, states
+#if $down
+#pragma unroll
+for (int lane = 0; lane < $LANES; lane++) {
+  states$n[get_local_id(0) / $SPAN * ($SPAN * $LANES) + column + lane * gap] = columns$n[lane];
+}
+#endif
+
+//: merge_part
+// Uses: band, block, height, left, states, top, width
+#if $down
+for (int column = get_local_id(0); column < width; column += $GROUP) {
+  const idx i = band, j = left + column;
+  const int first = column, apart = $SPAN * $LANES, merged = $TEAMS;
+#else
+for (int part = get_local_id(0); part < height * ($SPAN / $MERGED); part += $GROUP) {
+  const idx i = top + part / ($SPAN / $MERGED), j = block * ($SPAN / $MERGED) + part % ($SPAN / $MERGED);
+  const int first = part * ($MERGED + 1), apart = 1, merged = $MERGED;
+#endif
+  $R total = states$n[first];
+#pragma unroll 8
+  for (int n = 1; n < merged; n++) total = @with.merge(total, states$n[first + n * apart]);
+  @store(@with.finish(total, $divisor), $element, 1, 1, 0);
+}
+
 // A body that touches only tiles gives an item neighbours, which it reads at once and which share their taps.
 //: stencil_body gpu
-// Uses: cols, first_line, left, member, rows, top
+// Uses: first_line, height, left, member, top, width
 if (first_line < $HEIGHT + $DOWN) {
 #if $on_chip
   const int gap = 1, column = member * $W;
 #else
   const int gap = $SPAN, column = member;
 #endif
-  const int lines = min(rows - top, (idx)$HEIGHT) + $DOWN, end = min(cols - left, (idx)$WIDTH) + $RIGHT;
+  const int lines = height + $DOWN, end = width + $RIGHT;
   const int lanes = column < end ? min((uint)(end - column + gap - 1) / gap, (uint)$W) : 0;
   const idx j = left + min(column, end - 1);
+  $begin
 #if $unrolled
 #pragma unroll
 #else
@@ -46,17 +99,23 @@ if (first_line < $HEIGHT + $DOWN) {
     const idx i = top + min(line, lines - 1);
     $accumulate
   }
+  $end
 }
 #if $fills
 barrier(CLK_LOCAL_MEM_FENCE);
 #endif
+#if $merges
+barrier(CLK_LOCAL_MEM_FENCE);
+$merge
+#endif
 
 //: stencil_loop gpu
-// Uses: blocks, rows
+// Uses: blocks, cols, rows
 $tiles
 if (rows == 0) return;
 const int pitch = $PITCH, member = get_local_id(0) % $SPAN, first_line = get_local_id(0) / $SPAN * $EACH;
-const idx band = (uint)$GROUPID / (uint)blocks;
-const idx top = band * $HEIGHT, left = ((idx)$GROUPID - band * blocks) * $WIDTH;
+const idx band = (uint)$GROUPID / (uint)blocks, block = (idx)$GROUPID - band * blocks;
+const idx top = band * $HEIGHT, left = block * $WIDTH;
+const int height = min(rows - top, (idx)$HEIGHT), width = min(cols - left, (idx)$WIDTH);
 $bodies
 $use{rejoin}

@@ -5,9 +5,39 @@ use super::scope::{Argument, Lanes, Scope};
 use super::template::Expander;
 use super::types;
 use crate::ir::{DType, Reducer};
-use crate::kernel::Body;
+use crate::kernel::{Body, Instruction};
 
-impl Expander<'_> {
+/// One of a main body's `Instruction::PartFold`s.
+pub(crate) struct PartFold<'a> {
+    pub number: usize,
+    pub reducer: Reducer,
+    pub operands: &'a [u32],
+    /// That of its state, with `$n`, `$LANES`, `$divisor`, and the `$element` for part `i` and `j`.
+    pub scope: Scope,
+}
+
+impl<'a> Expander<'a> {
+    pub fn part_folds(&mut self) -> Vec<PartFold<'a>> {
+        let (body, mut folds) = (&self.kernel.main, Vec::new());
+        for (number, value) in body.values.iter().enumerate() {
+            let Instruction::PartFold { reducer, pointer, ref address } = value.instruction else {
+                continue;
+            };
+            let (&divisor, operands) = value.operands.split_last().expect("a fold has a divisor");
+            let Instruction::Scalar(divisor) = body.values[divisor as usize].instruction else {
+                unreachable!("a divisor is an argument")
+            };
+            let scope = self
+                .state_scope(body, reducer, operands[0])
+                .with("n", number)
+                .with("LANES", body.width)
+                .with("divisor", self.parameter(divisor))
+                .with("element", self.element_at(pointer, address, &[]));
+            folds.push(PartFold { number, reducer, operands, scope });
+        }
+        folds
+    }
+
     /// One lane of a value, in the type for width 1.
     fn lane(&mut self, value: &str, dtype: DType, width: usize, lane: usize) -> String {
         let part = |part: &str| format!("{value}{part}{}", types::component(width, lane));
@@ -61,14 +91,9 @@ impl Expander<'_> {
         seed + &(0..body.width).map(step).collect::<String>()
     }
 
-    /// Statements that fold each live lane of `operands` into its own state, in the array `parts`.
-    pub fn accumulate_lanes(
-        &mut self,
-        body: &Body,
-        reducer: Reducer,
-        operands: &[u32],
-        parts: &str,
-    ) -> String {
+    /// Statements that fold each live lane of the main body's `operands` into its own state, in the array `parts`.
+    pub fn accumulate_lanes(&mut self, reducer: Reducer, operands: &[u32], parts: &str) -> String {
+        let body = &self.kernel.main;
         let scope = self.state_scope(body, reducer, operands[0]);
         let step = |lane| {
             let operands =
@@ -88,10 +113,11 @@ impl Expander<'_> {
         let (&divisor, terms) = operands.split_last().expect("a fold has a divisor");
         let scope = Scope::new(body.values[terms[0] as usize].dtype, body.width)
             .with_argument(Argument::Reducer(reducer));
-        let state = terms.chunks(reducer.operands()).fold(String::from("@with.start()"), |state, term| {
-            let term: Vec<_> = term.iter().map(|&operand| name(operand)).collect();
-            format!("@with.add({state}, {})", term.join(", "))
-        });
+        let state =
+            terms.chunks(reducer.operands()).fold(String::from("@with.start()"), |state, term| {
+                let term: Vec<_> = term.iter().map(|&operand| name(operand)).collect();
+                format!("@with.add({state}, {})", term.join(", "))
+            });
         self.expand(&format!("@with.finish({state}, {})", name(divisor)), &scope)
     }
 

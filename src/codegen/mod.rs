@@ -21,6 +21,7 @@ mod tiles;
 mod types;
 
 pub(crate) use body::{Ahead, name};
+pub(crate) use fold::PartFold;
 pub(crate) use library::{Library, templates};
 pub(crate) use program::{Config, source, source_with_lines};
 pub(crate) use scope::{Argument, Lanes, Scope, Style};

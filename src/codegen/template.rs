@@ -22,7 +22,7 @@ pub(crate) struct Expander<'a> {
     pub(super) style: Style,
     /// As [`Kernel::is_lengthy`] and [`Kernel::loads_briefly`].
     pub(super) is_lengthy: bool,
-    pub(super) loads_briefly: bool,
+    pub loads_briefly: bool,
     pub(super) definitions: String,
     /// The declarations of the random vectors' memos, by number.
     pub(super) memos: BTreeMap<usize, String>,

@@ -103,6 +103,7 @@ impl Lowering<'_> {
         reduction.is_none_or(|reduction| self.states_fit(stage, reduction))
             && self.cuts.can_read(stage, ANCHOR_READS)
             && !is_full
+            && stage.tiles.is_empty()
             && !stage.main.stores.iter().any(scatters)
     }
 

@@ -14,6 +14,7 @@ mod iterate;
 mod lookup;
 mod lowering;
 mod outputs;
+mod parts;
 mod plan;
 mod planned;
 mod reduction;

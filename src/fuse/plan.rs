@@ -84,8 +84,9 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Result<Plan> 
     }
     lowering.finish_watches();
     for stage in 0..lowering.stages.len() {
-        lowering.finish_rows(stage);
         lowering.tile_loads(stage);
+        lowering.finish_tiles(stage);
+        lowering.finish_rows(stage);
     }
     let Lowering { draft, stages, mut temporaries, mut kept, .. } = lowering;
     let stages = stages.into_iter().flat_map(|stage| stage.settled(draft.index));

@@ -1,6 +1,6 @@
 //! From a stage to a planned kernel: its kernel, its launches, and the memory that it touches.
 
-use super::stage::{Anchor, Stage, StageBody};
+use super::stage::{Anchor, Stage};
 use crate::codegen::{self, Config};
 use crate::device::Form;
 use crate::ir::{Affine, Layout};
@@ -68,11 +68,8 @@ impl Temporary {
 
 impl Planned {
     pub(super) fn new(draft: &Draft, stage: Stage, temporaries: &mut Vec<Temporary>) -> Self {
-        let grid = |body: &StageBody| {
-            Grid::new(draft, body.dims, body.operands.iter().chain(&body.stores).copied().collect())
-        };
-        let (mut main, mut feeds) =
-            (grid(&stage.main), stage.feeds.iter().map(grid).collect::<Vec<_>>());
+        let (mut main, contents) = (stage.main.grid(draft), stage.contents());
+        let mut feeds: Vec<_> = stage.feeds.iter().map(|feed| feed.grid(draft)).collect();
         let mut schedule = match stage.anchor {
             Anchor::None | Anchor::Plain => map::schedule(draft, &mut main),
             Anchor::Rows => {
@@ -81,7 +78,9 @@ impl Planned {
             Anchor::Reduce { folded, reducers } => {
                 reduce::schedule(draft, folded, reducers, &mut main, &mut feeds[0])
             }
-            Anchor::Tiles => stencil::schedule(draft, &stage.tiles, &mut main, &mut feeds),
+            Anchor::Tiles(parts) => {
+                stencil::schedule(draft, contents, parts, &mut main, &mut feeds)
+            }
             Anchor::Job(job) => job.schedule(draft, &mut main, &mut feeds),
         };
 

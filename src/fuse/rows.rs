@@ -6,6 +6,7 @@
 use super::grain::long_axes;
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
+use super::parts::can_leave_parts;
 use super::reduction::Reduction;
 use super::stage::{Anchor, Request, Site};
 use crate::ir::{Affine, JobKind, Keep, Operation, VertexKind};
@@ -16,9 +17,6 @@ use smallvec::smallvec;
 
 /// A fold that more bodies want is stored, rather than made again in each.
 const MAX_REFOLDS: usize = 3;
-
-/// Each has a state in registers for every lane.
-const MAX_COLUMN_FOLDS: usize = 2;
 
 /// A way to answer a request from the row that its body holds.
 struct InRow {
@@ -38,7 +36,8 @@ impl Lowering<'_> {
         let rows =
             Rows::of(self.draft.profile, own, folded, packed.any(|axis| kept.contains(axis)))?;
         // A kernel of its own finds a mean and a variance in one pass, where these rows would take two.
-        let is_variance = |&fold: &u32| self.reduction(fold).and_then(|x| x.reducer.about_mean()).is_some();
+        let is_variance =
+            |&fold: &u32| self.reduction(fold).and_then(|x| x.reducer.about_mean()).is_some();
         (!rows.rereads(self.draft.profile) || !self.cuts.folds_like(id).iter().any(is_variance))
             .then_some(rows)
     }
@@ -79,9 +78,10 @@ impl Lowering<'_> {
                     && *theirs == folded.others(2)
                     && folded.contains(1)
                     && rows.column_parts(self.draft.profile).is_some()
-                    && reducers.iter().all(|reducer| reducer.0.over_parts().is_some())
-                    && reducers.len() <= MAX_COLUMN_FOLDS;
-                !reducers.is_empty() && (*theirs == folded || folds_columns)
+                    && can_leave_parts(reducers);
+                !reducers.is_empty()
+                    && stage.tiles.is_empty()
+                    && (*theirs == folded || folds_columns)
             }
             _ => false,
         };
@@ -97,7 +97,7 @@ impl Lowering<'_> {
 
     fn hold_row(&mut self, site: Site, in_row: &InRow) {
         let stage = &mut self.stages[site.stage];
-        (stage.rows, stage.held) = (Some(in_row.rows), in_row.held);
+        (stage.rows, stage.held, stage.needs_rows) = (Some(in_row.rows), in_row.held, true);
         if site.feed.is_none() {
             stage.anchor = Anchor::Rows;
         }

@@ -2,9 +2,10 @@
 
 use super::lookup::Lookup;
 use crate::ir::{DType, Reducer};
-use crate::kernel::{Signature, ValueId, ValueIds};
+use crate::kernel::{Draft, Grid, Signature, ValueId, ValueIds};
 use crate::loops::rows::{Held, Rows};
 use crate::loops::shared::Job;
+use crate::loops::stencil::{Contents, Parts};
 use crate::shape::{AxisSet, Dims};
 
 pub(super) struct Stage {
@@ -28,6 +29,8 @@ pub(super) struct Stage {
     /// How its rows stay on chip, if it folds them and uses them again.
     pub rows: Option<Rows>,
     pub held: Held,
+    /// Whether some fold needs the `rows`, rather than just being quicker with them.
+    pub needs_rows: bool,
     /// The element type of each tile.
     pub tiles: Vec<DType>,
     /// The large results of collective operations that it reads, which all exist at once.
@@ -51,13 +54,13 @@ pub(super) enum Anchor {
     Plain,
     /// The main body reduces or scans its own rows.
     Rows,
-    /// Any number of reductions of the one feed.
+    /// Any number of reductions of the first feed. Others fill its tiles, until it is split off.
     Reduce {
         folded: AxisSet,
         reducers: Vec<(Reducer, DType)>,
     },
-    /// The feeds fill tiles, which are read at nearby offsets.
-    Tiles,
+    /// The feeds fill tiles, which are read at nearby offsets. The main body may fold its results.
+    Tiles(Option<Parts>),
     Job(Box<dyn Job>),
 }
 
@@ -97,6 +100,10 @@ impl StageBody {
     pub fn len(&self) -> usize {
         self.dims.iter().product()
     }
+
+    pub fn grid(&self, draft: &Draft) -> Grid {
+        Grid::new(draft, self.dims, self.operands.iter().chain(&self.stores).copied().collect())
+    }
 }
 
 impl Stage {
@@ -115,6 +122,7 @@ impl Stage {
             reserved,
             rows,
             held,
+            needs_rows: false,
             tiles,
             large_reads,
         }
@@ -126,6 +134,30 @@ impl Stage {
 
     pub fn body_mut(&mut self, feed: Option<u8>) -> &mut StageBody {
         feed.map_or(&mut self.main, |n| &mut self.feeds[usize::from(n)])
+    }
+
+    /// Takes the reductions out of a stage that has some, in exchange for another anchor. Gives their axes,
+    /// and each one's operands.
+    pub fn take_reductions(&mut self, anchor: Anchor) -> (AxisSet, Vec<(Reducer, ValueIds)>) {
+        let Anchor::Reduce { folded, reducers } = std::mem::replace(&mut self.anchor, anchor)
+        else {
+            unreachable!("the stage reduces")
+        };
+        let mut operands = std::mem::take(&mut self.feeds[0].operands).into_iter();
+        let take = |(reducer, _): (Reducer, DType)| {
+            (reducer, operands.by_ref().take(reducer.operands()).collect())
+        };
+        (folded, reducers.into_iter().map(take).collect())
+    }
+
+    /// The body that a stencil's loop would have as its main one.
+    pub fn stencil_body(&self) -> Option<u8> {
+        matches!(self.anchor, Anchor::Reduce { .. }).then_some(0)
+    }
+
+    pub fn contents(&self) -> Contents {
+        let elements = self.tiles.iter().map(|dtype| dtype.size()).sum();
+        Contents { elements, states: self.held.states }
     }
 
     /// Itself, or plain loops if it was set aside for a reduction that went elsewhere.

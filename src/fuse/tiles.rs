@@ -1,16 +1,18 @@
 //! Giving a value that one kernel reads at several nearby offsets a tile, so that it is made once.
 //!
 //! Each tile is filled by a feed, whose axes are those of the main body and a *halo* more. A later feed
-//! runs before the earlier ones, which may read its tiles.
+//! runs before the earlier ones, which may read its tiles. Where the results are reduced, the reduction's
+//! feed stands for the main body, and is split off at the end.
 
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
+use super::parts::can_leave_parts;
 use super::stage::{Anchor, Request, Site, StageBody};
 use crate::device::Form;
 use crate::ir::{Affine, DType, Function, Layout};
 use crate::kernel::{Definition, Position, Slot, ValueId, ValueIds, cost};
-use crate::loops::stencil::{self, LEAST_LOADS, Reach, Shift};
-use crate::shape::Shape;
+use crate::loops::stencil::{self, LEAST_LOADS, Parts, Reach, Shift};
+use crate::shape::{Dims, Shape};
 use smallvec::smallvec;
 
 /// One read of a tile: the body that makes it, the value that it defines, and where it looks.
@@ -31,15 +33,31 @@ struct Cluster {
 impl Lowering<'_> {
     /// Whether a stage may run a stencil's loop.
     fn can_tile(&self, stage: usize) -> bool {
-        let stage = &self.stages[stage];
+        let (stage, profile) = (&self.stages[stage], self.draft.profile);
+        let body = stage.body(stage.stencil_body());
         let is_along_rows = |&store: &ValueId| match self.draft.value(store).definition {
-            Definition::Store(_, address) => address.steps[stage.main.dims.len() - 1] == 1,
+            Definition::Store(_, address) => address.steps[body.dims.len() - 1] == 1,
             _ => false,
         };
-        matches!(stage.anchor, Anchor::None | Anchor::Tiles)
-            && stencil::suits(self.draft.profile, &stage.main.dims)
-            && stage.main.stores.iter().all(is_along_rows)
+        let is_free = match &stage.anchor {
+            Anchor::None | Anchor::Tiles(_) => true,
+            Anchor::Reduce { folded, reducers } => {
+                can_leave_parts(reducers)
+                    && Parts::of(profile, &body.dims, *folded).is_some()
+                    && body.stores.is_empty()
+                    && !stage.needs_rows
+            }
+            _ => false,
+        };
+        is_free
+            && stencil::suits(profile, &body.dims)
+            && body.stores.iter().all(is_along_rows)
             && self.cuts.can_read(stage, 2)
+    }
+
+    /// The axes of the results of a stage's stencil.
+    fn stencil_dims(&self, stage: usize) -> Dims {
+        self.stages[stage].body(self.stages[stage].stencil_body()).dims
     }
 
     /// Has the reads come from a new tile, if there is room. Returns the site that must fill it, and the
@@ -50,14 +68,19 @@ impl Lowering<'_> {
         dtype: DType,
         reads: &[Read],
     ) -> Option<(Site, Shift, ValueId)> {
-        let stage = &mut self.stages[number];
-        let halo = |read: &Read| stencil::halo(&stage.main.dims, &stage.body(read.feed).dims);
+        let (own, stage) = (self.stencil_dims(number), &mut self.stages[number]);
+        let halo = |read: &Read| stencil::halo(&own, &stage.body(read.feed).dims);
         let first = [0, 1].map(|n| reads.iter().map(|read| read.shift[n]).min().unwrap_or(0));
         let last =
             |n: usize| reads.iter().map(|read| read.shift[n] + halo(read)[n]).max().unwrap_or(0);
         let halo = [0, 1].map(|n| last(n) - first[n]);
-        let bytes = stage.tiles.iter().chain([&dtype]).map(|dtype| dtype.size()).sum();
-        let dims = stencil::with_halo(self.draft.profile, &stage.main.dims, halo, bytes)?;
+        let mut contents = stage.contents();
+        contents.elements += dtype.size();
+        // All tiles have the size that the largest halo needs.
+        let halos = stage.feeds.iter().map(|feed| stencil::halo(&own, &feed.dims));
+        let largest = halos.fold(halo, |all, own| [0, 1].map(|n| all[n].max(own[n])));
+        stencil::with_halo(self.draft.profile, &own, largest, contents)?;
+        let dims = stencil::with_halo(self.draft.profile, &own, halo, contents)?;
 
         // Tiles that are filled together share what they are made from.
         let after =
@@ -70,7 +93,10 @@ impl Lowering<'_> {
             });
         let tile = stage.tiles.len();
         stage.tiles.push(dtype);
-        stage.anchor = Anchor::Tiles;
+        stage.rows = None;
+        if matches!(stage.anchor, Anchor::None) {
+            stage.anchor = Anchor::Tiles(None);
+        }
         let value = self.draft.push(dtype, Definition::Alias, ValueIds::new());
         stage.feeds[feed].stores.push(self.draft.push(
             dtype,
@@ -100,7 +126,7 @@ impl Lowering<'_> {
             return None;
         }
         let Lookup::Indices(first) = &requests[0].lookup else { return None };
-        let rank = self.stages[stage].main.dims.len();
+        let rank = self.stencil_dims(stage).len();
         // The vertex's axes that follow the body's last two, and so may be shifted.
         let follows = |axis: Option<usize>| {
             let moving = |n: &usize| axis.is_some_and(|axis| first[*n].affine.steps[axis] != 0);
@@ -124,11 +150,10 @@ impl Lowering<'_> {
             let apart = |n: usize| indices[n].affine.offset - first[n].affine.offset;
             let shift = shifted.map(|axis| axis.map_or(0, apart));
             let is_plain = indices.iter().all(|index: &Linear| index.terms.is_empty());
-            (site.stage == stage && is_plain && *lookup == moved(shift)).then_some(Read {
-                feed: site.feed,
-                value,
-                shift,
-            })
+            // The main body of a reduction runs in another kernel.
+            let is_in_loop = site.feed.is_some() || self.stages[stage].stencil_body().is_none();
+            (site.stage == stage && is_in_loop && is_plain && *lookup == moved(shift))
+                .then_some(Read { feed: site.feed, value, shift })
         };
         let reads = requests.iter().map(read).collect::<Option<Vec<_>>>()?;
         let (site, shift, value) = self.add_tile(stage, self.vertex(id).dtype, &reads)?;
@@ -149,10 +174,27 @@ impl Lowering<'_> {
         }
     }
 
+    /// Gives a reduction's stencil a stage of its own, once all its values are defined.
+    pub fn finish_tiles(&mut self, number: usize) {
+        let (stage, draft) = (&self.stages[number], &self.draft);
+        let (&Anchor::Reduce { folded, .. }, [own, feeds @ ..]) = (&stage.anchor, &stage.feeds[..])
+        else {
+            return;
+        };
+        if !feeds.is_empty() {
+            let parts = Parts::of(draft.profile, &own.dims, folded).expect("it was asked");
+            let feeds: Vec<_> = feeds.iter().map(|feed| feed.grid(draft)).collect();
+            let dims = parts.dims(draft, stage.contents(), &own.grid(draft), &feeds);
+            self.split_off_feed(number, dims, Anchor::Tiles(Some(parts)));
+        }
+    }
+
     fn clusters(&self, number: usize) -> Vec<Cluster> {
         let (stage, mut clusters) = (&self.stages[number], Vec::<Cluster>::new());
-        for feed in (0..stage.feeds.len() as u8).map(Some).chain([None]) {
-            for value in self.draft.in_order(&stage.body(feed).stores) {
+        let main = stage.stencil_body().is_none().then_some(None);
+        for feed in (0..stage.feeds.len() as u8).map(Some).chain(main) {
+            let body = stage.body(feed);
+            for value in self.draft.in_order(&[&body.operands[..], &body.stores].concat()) {
                 let Definition::Load { mut slot, ref position, reach: None } =
                     self.draft.value(value).definition
                 else {
@@ -167,7 +209,9 @@ impl Lowering<'_> {
                     (*vertex, address.offset) =
                         (neighbour.first, address.offset + neighbour.distance);
                 }
-                let Some(reach) = Reach::of(&stage.main.dims, &address.steps) else { continue };
+                let Some(reach) = Reach::of(&self.stencil_dims(number), &address.steps) else {
+                    continue;
+                };
                 let joined = clusters.iter_mut().find_map(|cluster| {
                     let is_alike = (cluster.slot, cluster.address.steps) == (slot, address.steps);
                     let shift = reach
@@ -189,7 +233,7 @@ impl Lowering<'_> {
     }
 
     fn tile_cluster(&mut self, stage: usize, Cluster { slot, address, reads }: &Cluster) {
-        let dims = self.stages[stage].main.dims;
+        let dims = self.stencil_dims(stage);
         let row_step = dims.len().checked_sub(2).map_or(0, |axis| address.steps[axis]);
         let at = |[down, right]: Shift| Affine {
             offset: address.offset + down * row_step + right,

@@ -161,9 +161,9 @@ pub(crate) enum Instruction {
     ShortFold(Reducer),
     /// Folds the row that this item has part of. The last operand is the divisor.
     RowFold(Reducer),
-    /// Folds each column of the rows that a team takes in turn, and then stores the results in the team's own
-    /// row. The last operand is the divisor.
-    ColumnFold {
+    /// Folds this team's or group's part of each row or column, and stores the results for another kernel
+    /// to merge. The last operand is the divisor.
+    PartFold {
         reducer: Reducer,
         pointer: u32,
         address: Address,

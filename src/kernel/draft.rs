@@ -84,8 +84,8 @@ pub(crate) enum Definition {
     ShortFold(Reducer),
     RowFold(Reducer),
     RowScan(Reducer),
-    /// With the address at which each share of the rows has its results.
-    ColumnFold(Reducer, Slot, Affine),
+    /// With the address at which each part has its result.
+    PartFold(Reducer, Slot, Affine),
     Store(Slot, Affine),
     RowStore(Slot, Affine),
     /// With the step from one index to the next.

@@ -168,9 +168,9 @@ impl Signature {
                 let (pointer, address) = access(output, slot, affine, &[]);
                 Instruction::RowStore { pointer, address }
             }
-            Definition::ColumnFold(reducer, slot, ref affine) => {
+            Definition::PartFold(reducer, slot, ref affine) => {
                 let (pointer, address) = access(output, slot, affine, &[]);
-                Instruction::ColumnFold { reducer, pointer, address }
+                Instruction::PartFold { reducer, pointer, address }
             }
             Definition::Scatter(slot, step) => {
                 let (pointer, address) = access(output, slot, &Affine::ZERO, &[0, step]);

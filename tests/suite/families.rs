@@ -182,6 +182,11 @@ fn stencils_through_tiles() -> Outcome {
     let want =
         grid(rows - 3, cols - 5, |i, j| (0..24).map(|k| x[(i + k / 6) * cols + j + k % 6]).sum());
     assert_equal("blur", &ran("stencil Stencil", || blurred.to_vec())?, &want);
+    let (down, along) = (blurred.sum_axis(Axis(0)), blurred.sum_axis(Axis(1)));
+    let column = |_, j: usize| want[j..].iter().step_by(cols - 5).sum();
+    assert_equal("columns", &down.to_vec()?, &grid(1, cols - 5, column));
+    let row = |_, i: usize| want[i * (cols - 5)..][..cols - 5].iter().sum();
+    assert_equal("rows", &along.to_vec()?, &grid(1, rows - 3, row));
     Ok(())
 }
 

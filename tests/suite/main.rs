@@ -27,6 +27,7 @@ mod reductions;
 mod rows;
 mod runtime;
 mod scatter;
+mod short_folds;
 mod spacing;
 mod special_values;
 mod stencils;

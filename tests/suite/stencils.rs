@@ -3,7 +3,7 @@
 use crate::common::*;
 use crate::loops::{gpu_group, ran};
 use clfuse::prelude::*;
-use ndarray::{Array3, s};
+use ndarray::{Array3, ArrayView1, s};
 use proptest::prelude::*;
 
 /// Each is a shift down and a shift right.
@@ -14,7 +14,7 @@ fn halo(taps: &Taps) -> [usize; 2] {
 }
 
 /// Integers wrap alike on both sides, so that every bit can be compared.
-fn check_stages(stages: &[Taps], dims: [usize; 3]) -> Outcome {
+fn stages_of(stages: &[Taps], dims: [usize; 3]) -> clfuse::Result<(Expr<u32, Rank3>, Array3<u32>)> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut want = Array3::from_shape_simple_fn(dims, || random.u32(..));
     let mut x = ClArray3::from_ndarray(&want)?.expr();
@@ -32,24 +32,83 @@ fn check_stages(stages: &[Taps], dims: [usize; 3]) -> Outcome {
         }
         want = next.mapv(|sum| sum ^ (sum >> 7));
     }
-    assert_equal(
-        &format!("{stages:?} on {dims:?}"),
-        &x.to_vec()?,
-        &want.into_raw_vec_and_offset().0,
-    );
+    Ok((x, want))
+}
+
+fn check_stages(stages: &[Taps], dims: [usize; 3]) -> Outcome {
+    let (x, want) = stages_of(stages, dims)?;
+    let want = Vec::from_iter(want);
+    assert_equal(&format!("{stages:?} on {dims:?}"), &x.to_vec()?, &want);
     Ok(())
+}
+
+/// Reduces the last stage along its rows, down its columns, or both.
+fn check_folds(stages: &[Taps], dims: [usize; 3], ending: u8) -> Outcome {
+    let (x, want) = stages_of(stages, dims)?;
+    let want = want.mapv(u64::from);
+    let (got, want) = match ending {
+        0 => (x.sum_axis(Axis(2)).to_vec()?, Vec::from_iter(want.sum_axis(ndarray::Axis(2)))),
+        1 => {
+            let range = |column: ArrayView1<u64>| {
+                column.fold(0, |a, &b| a.max(b)) - column.fold(u64::MAX, |a, &b| a.min(b))
+            };
+            let got = (x.max_axis(Axis(1)) - x.min_axis(Axis(1))).cast::<u64>();
+            (got.to_vec()?, Vec::from_iter(want.map_axis(ndarray::Axis(1), range)))
+        }
+        _ => (vec![x.sum().get()?], vec![want.sum()]),
+    };
+    assert_equal(&format!("{stages:?} on {dims:?}, then {ending}"), &got, &want);
+    Ok(())
+}
+
+/// Enough for a reduction to get a stencil's loop, on any device so far.
+const FOLDED: usize = 3 << 20;
+
+fn stages() -> impl Strategy<Value = Vec<Taps>> {
+    prop::collection::vec(prop::collection::vec([0_usize..5, 0_usize..9], 1..9), 1..4)
+}
+
+fn columns() -> impl Strategy<Value = usize> {
+    (0.0..11.3_f64).prop_map(|power| 32 + power.exp2() as usize)
 }
 
 proptest! {
     #![proptest_config(cases(6))]
 
     #[test]
-    fn chains_of_stencils_match_the_host(
-        stages in prop::collection::vec(prop::collection::vec([0_usize..5, 0_usize..9], 1..9), 1..4),
-        (batches, cols) in (1_usize..3, 220_usize..2500),
-    ) {
-        check_stages(&stages, [batches, 40 + 150_000 / cols, cols]).unwrap();
+    fn chains_of_stencils_match_the_host(stages in stages(), batches in 1_usize..3, cols in columns()) {
+        check_stages(&stages, [batches, 40 + 600_000 / cols, cols]).unwrap();
     }
+}
+
+proptest! {
+    #![proptest_config(cases(3))]
+
+    #[test]
+    fn reductions_of_stencils_match_the_host(stages in stages(), cols in columns(), ending in 0_u8..3) {
+        check_folds(&stages, [2, FOLDED / 2 / cols, cols], ending).unwrap();
+    }
+}
+
+#[test]
+fn reductions_of_long_rows_and_of_small_planes() -> Outcome {
+    let square = Vec::from_iter((0..9).map(|k| [k / 3, k % 3]));
+    check_folds(&[Vec::from_iter((0..7).map(|k| [0, 9 * k]))], [1, 3, FOLDED / 3], 0)?;
+    check_folds(&[square.clone(), square], [FOLDED / 900, 33, 31], 1)
+}
+
+/// The terms add up to more than the type holds, and one part has a NaN.
+#[test]
+fn a_mean_of_a_stencil_keeps_its_special_values() -> Outcome {
+    let (rows, cols) = (FOLDED / 1000, 1000);
+    let mut x = vec![2_f32.powi(124); rows * cols];
+    x[40 * cols + 500] = f32::NAN;
+    let m = matrix(rows, cols, &x);
+    let sums: MatrixExpr<f32> = (0..8).map(|k| m.block(.., k..k + cols - 7).expr()).sum();
+    assert_each("means", &sums.mean_axis(Axis(1)).to_vec()?, &vec![(); rows], |i, mean, _| {
+        if i == 40 { mean.is_nan() } else { (mean / 2_f32.powi(127) - 1.0).abs() < 4e-7 }
+    });
+    Ok(())
 }
 
 #[test]

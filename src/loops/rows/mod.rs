@@ -180,7 +180,7 @@ impl Rows {
             );
         };
         let folds_columns =
-            |&id: &u32| matches!(draft.value(id).definition, Definition::ColumnFold(..));
+            |&id: &u32| matches!(draft.value(id).definition, Definition::PartFold(..));
         if body.roots.iter().any(folds_columns) {
             let (turns, _) = team.turns(draft.profile, self.count).expect("the planner has asked");
             return team.schedule(team.can_share_draws(draft, held, body), turns, body);

@@ -78,8 +78,8 @@ pub(super) fn write(
         .with_flag("stores", stores_elements);
     let pass = |(n, pass): (usize, Pass)| {
         let scope = pass.scope.with("prefetch", prefetch(n));
-        let scope = scope
-            .with_flag("cheap", pass.cost <= 2 * cost::CHEAP_BODY || expander.kernel.is_cheap());
+        let scope =
+            scope.with_flag("cheap", pass.cost <= 2 * cost::CHEAP_BODY || expander.loads_briefly);
         pass.before + &expander.fragment(pass.section, &scope) + "\n" + &pass.after
     };
     let text: String = passes.loops.into_iter().enumerate().map(pass).collect();

@@ -2,7 +2,7 @@
 
 use super::passes::{Fold, folds};
 use super::{Held, TEMPLATES};
-use crate::codegen::{Argument, Config, Expander, Lanes, Scope, Style, name};
+use crate::codegen::{Argument, Config, Expander, Lanes, PartFold, Scope, Style, name};
 use crate::device::Profile;
 use crate::ir::{Affine, Function};
 use crate::kernel::{Definition, Draft, Grid, Instruction, ValueId};
@@ -225,25 +225,12 @@ impl Config for Registers {
 
 /// Has the main body fold its columns, and gives the statements before and after the turns.
 fn column_folds(expander: &mut Expander) -> [String; 2] {
-    let (body, mut statements) = (&expander.kernel.main, [String::new(), String::new()]);
-    for (number, value) in body.values.iter().enumerate() {
-        let Instruction::ColumnFold { reducer, pointer, ref address } = value.instruction else {
-            continue;
-        };
-        let (&divisor, operands) = value.operands.split_last().expect("a fold has a divisor");
-        let Instruction::Scalar(divisor) = body.values[divisor as usize].instruction else {
-            unreachable!("a divisor is an argument")
-        };
-        let scope = expander
-            .state_scope(body, reducer, operands[0])
-            .with("n", number)
-            .with("LANES", body.width)
-            .with("divisor", expander.parameter(divisor))
-            .with("element", expander.element_at(pointer, address, &[]));
+    let mut statements = [String::new(), String::new()];
+    for PartFold { number, reducer, operands, scope } in expander.part_folds() {
         for (text, section) in statements.iter_mut().zip(["begin_column_fold", "end_column_fold"]) {
             *text += &(expander.fragment(section, &scope) + "\n");
         }
-        let step = expander.accumulate_lanes(body, reducer, operands, &format!("columns{number}"));
+        let step = expander.accumulate_lanes(reducer, operands, &format!("columns{number}"));
         expander.replaced.insert(number, step);
     }
     statements

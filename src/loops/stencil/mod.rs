@@ -4,15 +4,18 @@
 
 #[cfg(test)]
 mod tests;
+mod tiles;
 
-use super::shared::sizes::{cpu_tasks, gpu_group, local_bytes, power_within, work};
+use super::shared::sizes::{cpu_tasks, gpu_group, work};
 use super::shared::{Launch, Schedule};
-use crate::codegen::{Ahead, Config, Expander, Lanes, Library, Scope, Style, templates};
+use crate::codegen::{Ahead, Config, Expander, Lanes, Library, PartFold, Scope, Style, templates};
 use crate::device::{Form, Profile};
-use crate::ir::DType;
-use crate::kernel::{Body, CPU_WIDTH, Draft, Grid, Index, Instruction, cost};
-use crate::shape::Dims;
+use crate::kernel::{Body, Draft, Grid, Index, Instruction, cost};
+use crate::shape::{AxisSet, Dims};
 use std::sync::LazyLock;
+use tiles::{LONG_AXIS, Tiles};
+
+pub(crate) use tiles::Contents;
 
 static TEMPLATES: LazyLock<Library> = templates!["stencil/gpu.cl", "stencil/cpu.cl"];
 
@@ -31,13 +34,10 @@ const ROW_HALO: Shift = [0, 512];
 
 /// With fewer rows or columns, most tiles would be partly idle.
 const LEAST_ROWS: usize = 24;
-const LEAST_COLS: usize = 192;
+const GPU_LEAST_COLS: usize = 12;
 
-/// The tiles of a CPU stay in its second cache.
-const CPU_TILE_BYTES: usize = 160 << 10;
-
-/// Larger tiles leave a GPU too few groups on a unit.
-const GPU_TILE_BYTES: usize = 37 << 10;
+/// The elements for each unit that make up for the launch which merges a fold's parts.
+const LEAST_FOLDED: usize = 1 << 14;
 
 /// The most cost in a GPU's item, over all its lanes and rows, for those rows to be unrolled.
 const GPU_UNROLLED_COST: usize = 2048;
@@ -62,7 +62,8 @@ impl Reach {
     pub fn of(dims: &[usize], steps: &[i64]) -> Option<Self> {
         let (halo, last) = (largest_halo(dims), dims.len().checked_sub(1)?);
         let row_step = if last > 0 { steps[last - 1] } else { i64::MAX };
-        (steps[last] == 1 && row_step > 2 * halo[1]).then_some(Self { row_step, halo })
+        let halo = [halo[0], halo[1].min(row_step.checked_sub(1)? / 2)];
+        (steps[last] == 1 && row_step > 1).then_some(Self { row_step, halo })
     }
 
     /// The shift that leads this many elements on, if it is within a halo.
@@ -77,7 +78,11 @@ impl Reach {
 /// Whether a main body with these axes gains by tiles.
 pub(crate) fn suits(profile: &Profile, dims: &[usize]) -> bool {
     let [rows, cols] = plane(dims);
-    let least_cols = if rows >= LEAST_ROWS { LEAST_COLS } else { 32 * LEAST_COLS };
+    let least_cols = match profile.form {
+        _ if rows < LEAST_ROWS => 32 * LONG_AXIS,
+        Form::Gpu => GPU_LEAST_COLS,
+        Form::Cpu => LONG_AXIS,
+    };
     dims.iter().product::<usize>() >= LEAST_ELEMENTS
         && cols >= least_cols
         && (profile.form == Form::Cpu || gpu_group(profile) >= 64)
@@ -88,81 +93,50 @@ pub(crate) fn halo(main: &[usize], feed: &[usize]) -> Shift {
     [0, 1].map(|n| (plane(feed)[n] - plane(main)[n]) as i64)
 }
 
-/// The axes of a feed with this halo, if that fits on chip with tiles of `bytes` for each element in all.
-pub(crate) fn with_halo(profile: &Profile, main: &Dims, halo: Shift, bytes: usize) -> Option<Dims> {
+/// The axes of a feed with this halo, if that fits on chip.
+pub(crate) fn with_halo(
+    profile: &Profile,
+    main: &Dims,
+    halo: Shift,
+    contents: Contents,
+) -> Option<Dims> {
     let (largest, mut dims) = (largest_halo(main), *main);
     let fits = (0..2).all(|n| halo[n] <= largest[n])
-        && Tiles::of(profile, main, halo.map(|len| len as usize), bytes, 4).is_some();
+        && Tiles::of(profile, main, halo.map(|len| len as usize), contents, 4).is_some();
     dims.iter_mut().rev().zip(halo.into_iter().rev()).for_each(|(len, more)| *len += more as usize);
     fits.then_some(dims)
 }
 
-/// All tiles of a kernel have one size.
-#[derive(Clone, Copy, Debug)]
-struct Tiles {
-    /// The rows of a tile. A CPU's go round, each taking the place of one that is no longer needed.
-    lines: usize,
-    /// The elements from one of them to the next.
-    pitch: usize,
-    /// The rows and columns of the main body that a GPU's group or a CPU's strip has.
-    block: [usize; 2],
-    /// The items of a GPU that lie along a row.
-    span: usize,
+/// Which way a main body folds its block, to leave parts of a reduction for another kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Parts {
+    OfRows,
+    OfColumns,
 }
 
-impl Tiles {
-    /// `halo` is the largest, and `widest` the bytes of the widest value.
-    fn of(
-        profile: &Profile,
-        dims: &[usize],
-        halo: [usize; 2],
-        bytes: usize,
-        widest: usize,
-    ) -> Option<Self> {
-        if profile.form == Form::Cpu {
-            let lines = (halo[0] + 1).next_power_of_two();
-            let room = profile.stack_bytes.min(CPU_TILE_BYTES) / (lines * bytes);
-            let spare = (halo[1] + 2 * CPU_WIDTH).next_multiple_of(2 * CPU_WIDTH);
-            let width = power_within(room.checked_sub(spare)?).min(2048);
-            return (width >= 2 * halo[1].max(32)).then_some(Self {
-                lines,
-                pitch: width + spare,
-                block: [0, width],
-                span: 1,
-            });
+impl Parts {
+    /// For a reduction over the `folded` axes. `None` if the loop has no such fold, or would not gain.
+    pub fn of(profile: &Profile, dims: &[usize], folded: AxisSet) -> Option<Self> {
+        let is_large = dims.iter().product::<usize>() >= LEAST_FOLDED * profile.units;
+        if profile.form == Form::Cpu || !is_large {
+            None
+        } else if folded.contains(dims.len().checked_sub(1)?) {
+            Some(Self::OfRows)
+        } else {
+            (plane(dims)[0] >= LEAST_ROWS && folded.contains(dims.len() - 2))
+                .then_some(Self::OfColumns)
         }
-        let group = gpu_group(profile);
-        let (span, line_counts, most_lanes) = match plane(dims)[0] >= LEAST_ROWS {
-            true => (32, &[16, 24, 32, 40][..], 16 / widest),
-            false => (group, &[1][..], 32 / widest),
-        };
-        let candidates = [1, 2, 4, 8].into_iter().filter(|&lanes| lanes <= most_lanes.max(2));
-        let candidates = candidates
-            .flat_map(|lanes| line_counts.iter().map(move |&lines| (lines, lanes * span)));
-        let tiles = candidates.filter_map(|(lines, pitch): (usize, usize)| {
-            // Blocks begin on sectors of memory.
-            let block = [lines.checked_sub(halo[0])?, pitch.checked_sub(halo[1])? / 8 * 8];
-            let tiles = Self { lines, pitch, block, span };
-            (tiles.len(group, halo) * bytes <= local_bytes(profile).min(GPU_TILE_BYTES))
-                .then_some(tiles)
-        });
-        // The share of a tile that is not halo, in percent. Past 85, more groups on a unit count for more.
-        let useful = |tiles: &Self| {
-            (100 * tiles.block[0] * tiles.block[1] / (tiles.lines * tiles.pitch)).min(85)
-        };
-        tiles
-            .filter(|tiles| useful(tiles) >= 45)
-            .max_by_key(|tiles| (useful(tiles), tiles.pitch, usize::MAX - tiles.lines))
     }
 
-    /// The rows that a GPU's item takes.
-    fn each(&self, group: usize) -> usize {
-        self.lines / (group / self.span)
-    }
-
-    /// The elements of a GPU's tile, with those past its end that idle lanes read.
-    fn len(&self, group: usize, halo: [usize; 2]) -> usize {
-        (self.lines + halo[0].min(self.each(group) - 1)) * self.pitch + halo[1]
+    /// The axes of the results that the kernel with these bodies leaves.
+    pub fn dims(self, draft: &Draft, contents: Contents, main: &Grid, feeds: &[Grid]) -> Dims {
+        let (tiles, mut dims) = (Stencil::of(draft, contents, main, feeds).tiles, main.dims);
+        let ([height, width], last) = (tiles.block, dims.len() - 1);
+        match self {
+            Self::OfRows => dims[last] = dims[last].div_ceil(width) * tiles.span / tiles.merged(),
+            Self::OfColumns => dims[last - 1] = dims[last - 1].div_ceil(height),
+        }
+        dims
     }
 }
 
@@ -171,24 +145,59 @@ struct Stencil {
     tiles: Tiles,
     /// That of each feed.
     halos: Vec<[usize; 2]>,
+    parts: Option<Parts>,
 }
 
-/// `types` has the element type of each tile.
+impl Stencil {
+    fn of(draft: &Draft, contents: Contents, main: &Grid, feeds: &[Grid]) -> Self {
+        let own_halo = |feed: &Grid| halo(&main.dims, &feed.dims).map(|len| len as usize);
+        let halos: Vec<_> = feeds.iter().map(own_halo).collect();
+        let values = feeds.iter().chain([main]).flat_map(|body| &body.values);
+        let widest = values.map(|&id| draft.value(id).dtype.size()).max().unwrap_or(4).max(4);
+        let of = |widest| Tiles::of(draft.profile, &main.dims, largest(&halos), contents, widest);
+        let tiles =
+            of(widest).or(of(4)).expect("each tile was admitted with the largest halo so far");
+        Self { tiles, halos, parts: None }
+    }
+
+    /// Has the main body fold its block. Gives the local memory for that, the statements before and after
+    /// an item's lines, and those that merge the items' states.
+    fn folds(&self, expander: &mut Expander) -> [String; 4] {
+        let (kernel, tiles) = (expander.kernel, self.tiles);
+        let (down, mut texts) = (self.parts == Some(Parts::OfColumns), <[String; 4]>::default());
+        for PartFold { number, reducer, operands, scope } in expander.part_folds() {
+            let accumulate = match down {
+                true => expander.accumulate_lanes(reducer, operands, &format!("columns{number}")),
+                false => expander.accumulate(&kernel.main, reducer, operands, "total"),
+            };
+            let scope = scope
+                .with("accumulate", accumulate)
+                .with("STATES", tiles.states(kernel.group))
+                .with("SPAN", tiles.span)
+                .with("MERGED", tiles.merged())
+                .with("TEAMS", tiles.block[0].div_ceil(tiles.each(kernel.group)))
+                .with_flag("down", down);
+            let sections = ["part_memory", "begin_part", "end_part", "merge_part"];
+            for (text, section) in texts.iter_mut().zip(sections) {
+                *text += &(expander.fragment(section, &scope) + "\n");
+            }
+            let step = expander.fragment("fold_line", &scope);
+            expander.replaced.insert(number, step);
+        }
+        texts
+    }
+}
+
 pub(crate) fn schedule(
     draft: &Draft,
-    types: &[DType],
+    contents: Contents,
+    parts: Option<Parts>,
     main: &mut Grid,
     feeds: &mut [Grid],
 ) -> Schedule {
     let (profile, rank) = (draft.profile, main.dims.len());
-    let halos: Vec<_> =
-        feeds.iter().map(|feed| halo(&main.dims, &feed.dims).map(|len| len as usize)).collect();
-    let values = || feeds.iter().chain([&*main]).flat_map(|body| &body.values);
-    let widest = values().map(|&id| draft.value(id).dtype.size()).max().unwrap_or(4).max(4);
+    let Stencil { tiles, halos, .. } = Stencil::of(draft, contents, main, feeds);
     let all_work = feeds.iter().chain([&*main]).map(|body| work(draft, body)).sum();
-    let bytes = types.iter().map(|dtype| dtype.size()).sum();
-    let of = |widest| Tiles::of(profile, &main.dims, largest(&halos), bytes, widest);
-    let tiles = of(widest).or(of(4)).expect("each tile was admitted with the largest halo so far");
     for body in feeds.iter_mut().chain([&mut *main]) {
         let first = rank.saturating_sub(2);
         body.arrange(
@@ -196,16 +205,7 @@ pub(crate) fn schedule(
             (first..rank - 1).collect(),
             [rank - 1].into_iter().collect(),
         );
-        body.width = match profile.form {
-            Form::Gpu => tiles.pitch / tiles.span,
-            Form::Cpu => {
-                if widest > 4 {
-                    CPU_WIDTH
-                } else {
-                    2 * CPU_WIDTH
-                }
-            }
-        };
+        body.width = tiles.lanes;
     }
 
     let ([rows, cols], [mut height, width]) = (main.extents(), tiles.block);
@@ -217,17 +217,12 @@ pub(crate) fn schedule(
         strips = blocks.div_ceil(tasks.div_ceil(rows.div_ceil(height)));
         (blocks, group) = (blocks.div_ceil(strips), 1);
     }
-    let sizes = [
-        ("rows", rows),
-        ("cols", cols),
-        ("height", height),
-        ("blocks", blocks),
-        ("strips", strips),
-    ];
+    let sizes =
+        [("rows", rows), ("cols", cols), ("depth", height), ("blocks", blocks), ("strips", strips)];
     let launch = Launch::new(rows.div_ceil(height) * blocks, &sizes);
     Schedule {
         stores_whole_rows: true,
-        ..Schedule::new(Stencil { tiles, halos }, group, vec![launch])
+        ..Schedule::new(Stencil { tiles, halos, parts }, group, vec![launch])
     }
 }
 
@@ -280,8 +275,15 @@ impl Config for Stencil {
         let feeds = kernel.feeds.iter().zip(self.halos.iter().copied()).rev();
         for (body, [down, right]) in feeds.chain([(&kernel.main, [0; 2])]) {
             let is_main = std::ptr::eq(body, &kernel.main);
+            let [memory, begin, end, merge] =
+                if is_main { self.folds(expander) } else { Default::default() };
+            declarations += &memory;
             let mut own = scope
                 .clone()
+                .with("begin", begin)
+                .with("end", end)
+                .with("merge", merge)
+                .with_flag("merges", is_main && self.parts.is_some())
                 .with("DOWN", down)
                 .with("RIGHT", right)
                 .with("accumulate", expander.all_statements(body))
@@ -293,7 +295,7 @@ impl Config for Stencil {
                 own = expander.with_main(own);
                 own = expander.with_delayed_stores(own);
             }
-            own = own.with_flag("cheap", body.cost() <= cost::CHEAP_BODY || kernel.is_cheap());
+            own = own.with_flag("cheap", body.cost() <= cost::CHEAP_BODY || expander.loads_briefly);
             bodies += &(expander.fragment("stencil_body", &own) + "\n");
         }
         expander.fragment("stencil_loop", &scope.with("tiles", declarations).with("bodies", bodies))

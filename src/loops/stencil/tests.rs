@@ -1,6 +1,6 @@
 //! Which offsets count as near, and which tiles fit.
 
-use super::{Reach, with_halo};
+use super::{Contents, Reach, with_halo};
 use crate::device::Profile;
 
 #[test]
@@ -15,7 +15,8 @@ fn a_distance_is_split_into_rows_and_columns() {
 #[test]
 fn a_tile_is_refused_once_it_would_be_mostly_halo() {
     let dims = [1000, 1000].into_iter().collect();
-    assert_eq!(with_halo(&Profile::hopper(), &dims, [8, 8], 8).unwrap()[..], [1008, 1008]);
-    assert!(with_halo(&Profile::hopper(), &dims, [12, 24], 32).is_none());
-    assert!(with_halo(&Profile::cpu(), &dims, [12, 24], 32).is_some());
+    let [two, eight] = [8, 32].map(|elements| Contents { elements, states: 0 });
+    assert_eq!(with_halo(&Profile::hopper(), &dims, [8, 8], two).unwrap()[..], [1008, 1008]);
+    assert!(with_halo(&Profile::hopper(), &dims, [12, 24], eight).is_none());
+    assert!(with_halo(&Profile::cpu(), &dims, [12, 24], eight).is_some());
 }
