@@ -250,7 +250,9 @@ impl<'a> Cuts<'a> {
         // A plain view hands each request on as it is, and storing a broadcast would be waste.
         let divides = requests.iter().any(|request| request.lookup.is_flat());
         let is_plain_view = matches!(operation, Operation::View(_)) && !divides;
-        if is_plain_view || matches!(operation, Operation::Flatten | Operation::Position) {
+        if is_plain_view
+            || matches!(operation, Operation::Flatten | Operation::Position | Operation::Filled)
+        {
             return None;
         }
         if self.cost(id).varying.in_any_loop() {

@@ -39,6 +39,7 @@ impl Lowering<'_> {
                 let operands = self.request_operands(id, site, lookup);
                 return self.define(value, Definition::Custom(custom.clone()), operands);
             }
+            Operation::Filled => self.request(vertex.operands()[0], site, lookup),
             Operation::Position => {
                 let position = self.index(site.stage, lookup.position(&self.dims(id)));
                 self.draft.cast(position, vertex.dtype)

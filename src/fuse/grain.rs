@@ -22,6 +22,7 @@ impl Grain {
                     let follows = |axis: usize| closest(&source[axis].steps, &dims);
                     Self(below.0.iter().filter_map(follows).collect())
                 }
+                VertexKind::Compute(Operation::Filled, _) => Self::default(),
                 VertexKind::Compute(operation, _) if operation.is_collective() => {
                     Self(long_axes(&dims).next_back().into_iter().collect())
                 }

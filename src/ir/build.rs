@@ -334,6 +334,13 @@ pub(crate) fn filled(
     deferred(dtype, || {
         let device =
             of.iter().try_fold(None, |device, x| common_device(name, device, x.valid()?.device))?;
-        Ok(Node::source(dtype, shape, device, Kind::Constant(dtype.encode(value).to_le_bytes())))
+        let bits = dtype.encode(value).to_le_bytes();
+        let mut operands: Operands =
+            smallvec![Node::source(dtype, shape, device, Kind::Constant(bits))];
+        operands.extend(of.iter().filter(|x| x.depth > 0 && !x.varying.in_any_loop()).cloned());
+        Ok(match operands.len() {
+            1 => operands.remove(0),
+            _ => node(name, Operation::Filled, dtype, shape, operands),
+        })
     })
 }

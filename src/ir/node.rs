@@ -68,6 +68,8 @@ pub(crate) enum Operation {
     Custom(Arc<Custom>),
     /// The row-major position of each element.
     Position,
+    /// The first operand, a constant. The others are not read, but the indices in them are still checked.
+    Filled,
     /// The operand at these indices, one for each of its axes.
     View(Arc<[Affine]>),
     /// The operand's elements in row-major order.

@@ -157,6 +157,11 @@ fn a_bad_index_is_named_and_nothing_is_written() -> Outcome {
     assert_error(y.scatter(&good, 1.0), &["scatter", "index 4", "length 3"]);
     assert_error(y.scatter(&good % 3, &x), &["scatter", "vector[3]", "vector[5]"]);
     assert_error(x.as_col().gather_rows(&good + 1).eval(), &["gather_rows", "index 5"]);
+    // They are checked even where no element depends on them.
+    let no_columns = || x.as_col().block(.., ..0).gather_rows(&bad);
+    assert_error(no_columns().sum().get(), &["gather_rows", "length 5"]);
+    assert_error(no_columns().matmul(no_columns().t()).t().eval(), &["gather_rows", "length 5"]);
+    assert_error(x.gather(&bad).powi(0).eval(), &["gather", "length 5"]);
     assert_error(x.select(..0).gather(&good).eval(), &["index 4", "length 0"]);
     assert_eq!(
         (y.to_vec()?, x.select(..0).gather(good.select(..0)).to_vec()?),
