@@ -200,12 +200,12 @@ fn attempt(
         frozen.add(value, &target.layout, indices, &held);
     }
     let mut stand_ins = None;
-    if !frozen.unchecked.is_empty() {
+    if !frozen.unchecked().is_empty() {
         if checks == Checks::Run {
             stand_ins =
-                indices.is_none().then(|| check::stand_ins(&frozen.unchecked, targets)).flatten();
+                indices.is_none().then(|| check::stand_ins(&frozen.unchecked(), targets)).flatten();
             if stand_ins.is_none() {
-                return check::indices(&frozen.unchecked, device).map(|()| Attempt::Again);
+                return check::indices(&frozen.unchecked(), device).map(|()| Attempt::Again);
             }
         }
         // What is computed from unchecked indices must not be remembered.
@@ -242,7 +242,7 @@ fn attempt(
     }
     drop(places);
     if !frozen.graph.checks.is_empty() {
-        check::outcome(&frozen.unchecked, &prepared.plan, flag, device)?;
+        check::outcome(&frozen.unchecked(), &prepared.plan, flag, device)?;
     }
     for (target, successor) in targets.iter_mut().zip(successors) {
         if let Some(successor) = successor {

@@ -21,7 +21,7 @@ fn graph_and_checks(values: &[NodeRef]) -> (Graph, Vec<NodeRef>) {
     }
     frozen.add_checks();
     frozen.finish([].into_iter());
-    (frozen.graph.clone(), frozen.unchecked.into_iter().cloned().collect())
+    (frozen.graph.clone(), frozen.unchecked().into_iter().cloned().collect())
 }
 
 #[cfg(test)]

@@ -23,10 +23,8 @@ pub(super) struct Frozen<'a> {
     pub graph: Graph,
     /// One for each vertex.
     pub bound: SmallVec<[Bound<'a>; INLINE_VERTICES]>,
-    /// Indices that are still to be checked, innermost first.
-    pub unchecked: Vec<&'a NodeRef>,
-    /// Their vertices.
-    unchecked_vertices: Vec<u32>,
+    /// Indices that are still to be checked, and their vertices. The innermost come first.
+    unchecked: Vec<(&'a NodeRef, u32)>,
     /// The cells that wait for a result, by vertex.
     pub cells: SmallVec<[(u32, &'a NodeRef); 4]>,
     /// One for each node, operands first.
@@ -95,18 +93,19 @@ impl<'a> Frozen<'a> {
 
     /// Asks the kernels to watch the unchecked indices, whose order becomes that of the graph's checks.
     pub fn add_checks(&mut self) {
-        let mut all: Vec<_> =
-            self.unchecked_vertices.drain(..).zip(self.unchecked.drain(..)).collect();
-        all.sort_by_key(|entry| entry.0);
-        for (vertex, node) in all {
+        self.unchecked.sort_by_key(|entry| entry.1);
+        for &(node, vertex) in &self.unchecked {
             let Kind::Checked { len, .. } = node.kind else {
                 unreachable!("it was found unchecked")
             };
             let last =
                 len.checked_sub(1).map(|last| (last as i128).min(node.dtype.bounds()[1]) as u64);
             self.graph.checks.push(Check { vertex, last });
-            self.unchecked.push(node);
         }
+    }
+
+    pub fn unchecked(&self) -> Vec<&'a NodeRef> {
+        self.unchecked.iter().map(|entry| entry.0).collect()
     }
 
     fn widen(&mut self, highest: i64) {
@@ -185,8 +184,7 @@ impl<'a> Frozen<'a> {
             }
             Kind::Checked { passed, .. } => {
                 if !passed.load(Ordering::Relaxed) {
-                    self.unchecked.push(node);
-                    self.unchecked_vertices.push(slots[0]);
+                    self.unchecked.push((node, slots[0]));
                 }
                 slots[0]
             }
