@@ -42,6 +42,8 @@ pub(super) struct Cost {
     pub subtree: usize,
     /// How many of those it reads, but for scalars.
     pub reads: usize,
+    /// A bit for each of the largest arrays among those, which some may share.
+    arrays: u64,
     /// The longest chain of collective operations. Those of one level do not depend on each other.
     pub level: u32,
     /// Whether it reads no result of a collective operation but scalars.
@@ -78,12 +80,22 @@ fn rank_of_fold(graph: &Graph, id: u32) -> (usize, u32) {
     (graph.vertices[graph.vertices[id as usize].slots[0] as usize].shape.len(), id)
 }
 
+pub(super) fn first_in_each_stage(requests: &[Request]) -> impl Iterator<Item = &Request> {
+    let is_first = |&(n, request): &(usize, &Request)| {
+        requests[..n].iter().all(|other| other.site.stage != request.site.stage)
+    };
+    requests.iter().enumerate().filter(is_first).map(|entry| entry.1)
+}
+
 pub(super) fn is_large_result(vertex: &Vertex) -> bool {
     is_collective(vertex) && vertex.shape.len() >= 1 << 16
 }
 
 impl<'a> Cuts<'a> {
     pub fn new(graph: &'a Graph, form: Form, index_bytes: usize, budget: usize) -> Self {
+        let leaves = graph.vertices.iter().filter(|x| matches!(x.kind, VertexKind::Leaf { .. }));
+        let shapes = leaves.map(|leaf| leaf.shape).chain(graph.outputs.iter().map(|x| x.shape));
+        let largest_array = shapes.map(|shape| shape.len()).max().unwrap_or(0);
         let (mut costs, mut everything) = (Vec::<Cost>::with_capacity(graph.vertices.len()), 0);
         for vertex in &graph.vertices {
             let below = || vertex.operands().iter().map(|&operand| costs[operand as usize]);
@@ -99,6 +111,12 @@ impl<'a> Cuts<'a> {
                 VertexKind::Leaf { .. } => 1,
                 _ if is_shared => 1,
                 _ => below().map(|c| c.reads).sum::<usize>().min(MAX_REPEATED_READS),
+            };
+            let arrays = match vertex.kind {
+                _ if 2 * vertex.shape.len() <= largest_array => 0,
+                VertexKind::Leaf { buffer, .. } => 1 << (buffer % 64),
+                _ if is_shared => 1 << (costs.len() % 64),
+                _ => below().fold(0, |all, c| all | c.arrays),
             };
             let level = below().map(|c| c.level).max().unwrap_or(0) + u32::from(collective);
             let is_elementwise = if collective {
@@ -133,14 +151,12 @@ impl<'a> Cuts<'a> {
                 own,
                 subtree: subtree.min(everything),
                 reads,
+                arrays,
                 level,
                 is_elementwise,
                 varying,
             });
         }
-        let leaves = graph.vertices.iter().filter(|x| matches!(x.kind, VertexKind::Leaf { .. }));
-        let shapes = leaves.map(|leaf| leaf.shape).chain(graph.outputs.iter().map(|x| x.shape));
-        let largest_array = shapes.map(|shape| shape.len()).max().unwrap_or(0);
         let mut folds = FxHashMap::<_, Vec<_>>::default();
         for (id, vertex) in (0..).zip(&graph.vertices) {
             fold_key(graph, vertex)
@@ -237,15 +253,15 @@ impl<'a> Cuts<'a> {
         !is_crowded && self.fits(stage, operands().map(bytes).sum::<usize>() + slack)
     }
 
-    /// Why an elementwise vertex should go to a temporary, if it should. Without `is_repeated`, its readers
-    /// compute each element once however often they use it.
+    /// Why an elementwise vertex should go to a temporary, if it should. `cost` is that of computing it
+    /// again, or `None` if its readers compute each element once however often they use it.
     pub fn reason(
         &self,
         id: u32,
         operation: &Operation,
         requests: &[Request],
         stages: &[Stage],
-        is_repeated: bool,
+        cost: Option<usize>,
     ) -> Option<&'static str> {
         // A plain view hands each request on as it is, and storing a broadcast would be waste.
         let divides = requests.iter().any(|request| request.lookup.is_flat());
@@ -275,7 +291,7 @@ impl<'a> Cuts<'a> {
         if !requests.iter().all(|request| fits_in(request.site.stage)) {
             return Some("the kernel is at its limit of arguments, operations or temporaries");
         }
-        (is_repeated && self.is_cheaper_stored(id, self.cost(id).subtree, requests))
+        cost.is_some_and(|cost| self.is_cheaper_stored(id, cost, requests))
             .then_some("computing it again at each use would cost more")
     }
 
@@ -289,10 +305,11 @@ impl<'a> Cuts<'a> {
         // A kernel that mostly reads broadcasts has little memory to wait for.
         let busiest = requests.iter().map(|request| request.site.work).fold(1.0, f64::max);
         let hidden = hidden * busiest.min(self.largest_array as f64);
-        let computing_again = (cost - cost::RELOAD as f64).max(0.0) * (work - len) - hidden;
         // Reads at nearby offsets find each other's lines in the cache, so each kernel makes one pass.
-        let kernels =
-            1 + requests.windows(2).filter(|pair| pair[0].site.stage != pair[1].site.stage).count();
-        computing_again > launch + pass * len * (1 + kernels) as f64
+        let kernels = first_in_each_stage(requests).count() as f64;
+        let reading_again =
+            pass * len * (kernels - 1.0) * f64::from(self.cost(id).arrays.count_ones());
+        let computing_again = (cost - cost::RELOAD as f64).max(0.0) * (work - len) - hidden;
+        computing_again.max(0.0) + reading_again > launch + pass * len * (1.0 + kernels)
     }
 }

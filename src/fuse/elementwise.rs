@@ -7,16 +7,19 @@ use crate::ir::{Affine, Operation};
 use crate::kernel::{Definition, ValueId, cost};
 use crate::shape::PerAxis;
 use smallvec::smallvec;
+use std::borrow::Cow;
 
 impl Lowering<'_> {
     pub fn lower_elementwise(&mut self, id: u32, operation: &Operation, requests: &[Request]) {
-        if matches!(operation, Operation::Apply(_) | Operation::Custom(_))
-            && let Some(request) = self.tile(id, self.cuts.cost(id).subtree, requests)
-        {
-            return self.lower_elementwise(id, operation, &[request]);
+        let (mut left, mut cost) = (Cow::from(requests), self.cuts.cost(id).subtree);
+        if matches!(operation, Operation::Apply(_) | Operation::Custom(_)) {
+            left = self.tile_in_each_stage(id, cost, requests);
+            if self.mixes_grains(id) {
+                cost += cost::TRANSPOSED;
+            }
         }
-        let is_repeated = !self.stays_in_row(id, requests);
-        if let Some(reason) = self.cuts.reason(id, operation, requests, &self.stages, is_repeated) {
+        let (requests, cost) = (&left[..], (!self.stays_in_row(id, &left)).then_some(cost));
+        if let Some(reason) = self.cuts.reason(id, operation, requests, &self.stages, cost) {
             let stage = self.stage_for_vertex(id, self.dims(id), reason);
             let (request, _) = self.materialize(id, stage, requests);
             return self.expand(id, operation, &request);
@@ -24,6 +27,11 @@ impl Lowering<'_> {
         for request in requests {
             self.expand(id, operation, request);
         }
+    }
+
+    /// Whether the arrays below a vertex lie different ways.
+    fn mixes_grains(&self, id: u32) -> bool {
+        self.grains[id as usize].0.iter().count() > 1
     }
 
     /// Defines a request's value from requests for the vertex's operands.

@@ -99,7 +99,9 @@ impl Lowering<'_> {
                 |rows: &Rows| rows.suits(reducer, dtype) && rows.holds(self.draft.profile, held);
             self.stages[number].rows = self.rows_of(id, &dims, folded).filter(is_better);
         }
+        let is_transposed = self.operand_grain(id).is_transposed(&dims);
         let (divisor, stage) = (operands.pop(), &mut self.stages[number]);
+        stage.needs_own_loop |= is_transposed;
         let Anchor::Reduce { reducers, .. } = &mut stage.anchor else {
             unreachable!("the anchor was checked")
         };

@@ -97,7 +97,7 @@ impl Lowering<'_> {
 
     fn hold_row(&mut self, site: Site, in_row: &InRow) {
         let stage = &mut self.stages[site.stage];
-        (stage.rows, stage.held, stage.needs_rows) = (Some(in_row.rows), in_row.held, true);
+        (stage.rows, stage.held, stage.needs_own_loop) = (Some(in_row.rows), in_row.held, true);
         if site.feed.is_none() {
             stage.anchor = Anchor::Rows;
         }

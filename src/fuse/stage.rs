@@ -29,8 +29,9 @@ pub(super) struct Stage {
     /// How its rows stay on chip, if it folds them and uses them again.
     pub rows: Option<Rows>,
     pub held: Held,
-    /// Whether some fold needs the `rows`, rather than just being quicker with them.
-    pub needs_rows: bool,
+    /// Whether a stencil's loop cannot take over its reductions: it holds rows for other folds, or has
+    /// transposed operands.
+    pub needs_own_loop: bool,
     /// The element type of each tile.
     pub tiles: Vec<DType>,
     /// The large results of collective operations that it reads, which all exist at once.
@@ -122,7 +123,7 @@ impl Stage {
             reserved,
             rows,
             held,
-            needs_rows: false,
+            needs_own_loop: false,
             tiles,
             large_reads,
         }

@@ -4,16 +4,20 @@
 //! runs before the earlier ones, which may read its tiles. Where the results are reduced, the reduction's
 //! feed stands for the main body, and is split off at the end.
 
+use super::cut::first_in_each_stage;
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
 use super::parts::can_leave_parts;
 use super::stage::{Anchor, Request, Site, StageBody};
-use crate::device::Form;
 use crate::ir::{Affine, DType, Function, Layout};
 use crate::kernel::{Definition, Position, Slot, ValueId, ValueIds, cost};
 use crate::loops::stencil::{self, LEAST_LOADS, Parts, Reach, Shift};
 use crate::shape::{Dims, Shape};
 use smallvec::smallvec;
+use std::borrow::Cow;
+
+/// Sorting out more by their stages would take too long.
+const MOST_REQUESTS: usize = 256;
 
 /// One read of a tile: the body that makes it, the value that it defines, and where it looks.
 #[derive(Clone, Copy)]
@@ -45,7 +49,7 @@ impl Lowering<'_> {
                 can_leave_parts(reducers)
                     && Parts::of(profile, &body.dims, *folded).is_some()
                     && body.stores.is_empty()
-                    && !stage.needs_rows
+                    && !stage.needs_own_loop
             }
             _ => false,
         };
@@ -110,7 +114,30 @@ impl Lowering<'_> {
         Some((self.site(number, Some(feed as u8)), first, value))
     }
 
-    /// Answers the requests for a computed vertex from a tile, if that saves enough of its `cost`.
+    /// Gives a vertex a tile in each stage where that pays, unless it is better stored for all of them.
+    /// Returns the requests that are left.
+    pub fn tile_in_each_stage<'r>(
+        &mut self,
+        id: u32,
+        cost: usize,
+        requests: &'r [Request],
+    ) -> Cow<'r, [Request]> {
+        if !(2..=MOST_REQUESTS).contains(&requests.len()) {
+            return requests.into();
+        }
+        let firsts: Vec<_> = first_in_each_stage(requests).cloned().collect();
+        if firsts.len() > 1 && self.cuts.is_cheaper_stored(id, cost, &firsts) {
+            return requests.into();
+        }
+        let in_stage = |first: Request| {
+            let own = requests.iter().filter(|other| other.site.stage == first.site.stage);
+            let own: Vec<_> = own.cloned().collect();
+            self.tile(id, cost, &own).map_or(own, |filling| vec![filling])
+        };
+        firsts.into_iter().flat_map(in_stage).collect()
+    }
+
+    /// Answers one stage's requests for a computed vertex from a tile, if that saves enough of its `cost`.
     /// Returns the request that fills it, still to be answered.
     pub fn tile(&mut self, id: u32, cost: usize, requests: &[Request]) -> Option<Request> {
         let (stage, own, dims) = (requests[0].site.stage, self.cuts.cost(id), self.dims(id));
@@ -152,18 +179,22 @@ impl Lowering<'_> {
             let is_plain = indices.iter().all(|index: &Linear| index.terms.is_empty());
             // The main body of a reduction runs in another kernel.
             let is_in_loop = site.feed.is_some() || self.stages[stage].stencil_body().is_none();
-            (site.stage == stage && is_in_loop && is_plain && *lookup == moved(shift))
-                .then_some(Read { feed: site.feed, value, shift })
+            (is_in_loop && is_plain && *lookup == moved(shift)).then_some(Read {
+                feed: site.feed,
+                value,
+                shift,
+            })
         };
         let reads = requests.iter().map(read).collect::<Option<Vec<_>>>()?;
         let (site, shift, value) = self.add_tile(stage, self.vertex(id).dtype, &reads)?;
         Some(Request { site, lookup: moved(shift), value, reserve: 0 })
     }
 
-    /// Sends a finished stage's loads of one array at nearby offsets through a tile. On a CPU the cache
-    /// is as quick as that.
+    /// Sends a finished stage's loads of one array at nearby offsets through a tile.
     pub fn tile_loads(&mut self, stage: usize) {
-        if self.draft.profile.form == Form::Gpu && self.can_tile(stage) {
+        if stencil::suits_loads(self.draft.profile, &self.stencil_dims(stage))
+            && self.can_tile(stage)
+        {
             for cluster in self
                 .clusters(stage)
                 .into_iter()

@@ -15,6 +15,9 @@ pub(crate) const PLAIN: usize = 1;
 /// Reading a value again that a cache probably holds.
 pub(crate) const RELOAD: usize = 4;
 
+/// What it adds if an operand lies against the others.
+pub(crate) const TRANSPOSED: usize = 48;
+
 /// A body this cheap is written twice: once for whole vectors, free of tests, and once for the ends.
 pub(crate) const CHEAP_BODY: usize = 48;
 

@@ -88,6 +88,11 @@ pub(crate) fn suits(profile: &Profile, dims: &[usize]) -> bool {
         && (profile.form == Form::Cpu || gpu_group(profile) >= 64)
 }
 
+/// Whether they also serve plain loads sooner than the cache does. On a CPU and in short rows they do not.
+pub(crate) fn suits_loads(profile: &Profile, dims: &[usize]) -> bool {
+    profile.form == Form::Gpu && plane(dims)[1] >= 48
+}
+
 /// By how much a feed is larger than the main body.
 pub(crate) fn halo(main: &[usize], feed: &[usize]) -> Shift {
     [0, 1].map(|n| (plane(feed)[n] - plane(main)[n]) as i64)
