@@ -14,6 +14,9 @@ use crate::shape::PerAxis;
 /// Neighbouring items read this far apart, which a cache still serves as quickly as memory can.
 const MOST_TERMS: usize = 9;
 
+/// A longer row that is folded several times does better with a team.
+const MOST_CHAINED_TERMS: usize = 4;
+
 impl Lowering<'_> {
     /// Whether a reduction can be written out. Each number of terms is a kernel of its own, which only
     /// a large job is worth.
@@ -25,9 +28,18 @@ impl Lowering<'_> {
             && !vertex.operands().iter().any(|&operand| self.needs_copy(reduction.id, operand))
     }
 
-    /// Whether the operands are mostly broadcasts, so that a loop over them would find nothing to stream.
-    pub fn is_of_broadcasts(&self, reduction: Reduction) -> bool {
+    /// Whether it is better written out even where it could have its own loop. That would find nothing to
+    /// stream among broadcasts, and would make a pass for each fold of a chain.
+    pub fn is_better_unrolled(&self, reduction: Reduction) -> bool {
         reduction.dims.iter().product::<usize>() >= 2 * self.cuts.largest_array
+            || reduction.terms() <= MOST_CHAINED_TERMS && self.folds_in_chain(reduction).count() > 0
+    }
+
+    /// The folds of the same elements that the operands are made from.
+    fn folds_in_chain(&self, reduction: Reduction) -> impl Iterator<Item = u32> {
+        let operands = self.vertex(reduction.id).operands().iter();
+        let folds = operands.filter_map(|&operand| self.cuts.cost(operand).fold_below);
+        folds.filter(move |&fold| self.operand_dims(fold) == reduction.dims)
     }
 
     /// Answers all requests, or none. Those whose bodies hold the rows fold them there.
@@ -40,14 +52,11 @@ impl Lowering<'_> {
     ) -> bool {
         let id = reduction.id;
         let below = || self.vertex(id).operands().iter().map(|&operand| self.cuts.cost(operand));
-        // A fold along the same rows would have to be stored, unless it is written out too.
-        let needs_rows = |fold: u32| {
-            self.operand_dims(fold) == reduction.dims
-                && !self.reduction(fold).is_some_and(|inner| self.is_short(inner))
-        };
+        // An earlier fold would have to be stored, unless it is written out too.
+        let is_short = |fold| self.reduction(fold).is_some_and(|inner| self.is_short(inner));
         if keep == Keep::Yes
             || !self.is_short(reduction)
-            || below().filter_map(|cost| cost.fold_below).any(needs_rows)
+            || !self.folds_in_chain(reduction).all(is_short)
         {
             return false;
         }

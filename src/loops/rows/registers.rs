@@ -76,7 +76,9 @@ impl Team {
                 _ => needed.next_multiple_of(if needed <= 256 { WARP } else { 2 * WARP }),
             };
             let group = if span <= WARP { 4 * WARP } else { span };
-            Self { group, span, lanes: len.div_ceil(span).next_multiple_of(2), is_fitted }
+            let lanes = len.div_ceil(span);
+            let lanes = if lanes < 8 { lanes.max(2) } else { lanes.next_multiple_of(2) };
+            Self { group, span, lanes, is_fitted }
         } else if len <= 4 * usual {
             Self { group: usual, span: len.div_ceil(4).next_power_of_two(), lanes: 4, is_fitted }
         } else {
