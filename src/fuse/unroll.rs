@@ -14,8 +14,9 @@ use crate::shape::PerAxis;
 /// Neighbouring items read this far apart, which a cache still serves as quickly as memory can.
 const MOST_TERMS: usize = 9;
 
-/// A longer row that is folded several times does better with a team.
+/// A row that is folded several times does better with a loop if it is longer, or takes more reads.
 const MOST_CHAINED_TERMS: usize = 4;
+const MOST_CHAINED_READS: usize = 16;
 
 impl Lowering<'_> {
     /// Whether a reduction can be written out. Each number of terms is a kernel of its own, which only
@@ -31,8 +32,11 @@ impl Lowering<'_> {
     /// Whether it is better written out even where it could have its own loop. That would find nothing to
     /// stream among broadcasts, and would make a pass for each fold of a chain.
     pub fn is_better_unrolled(&self, reduction: Reduction) -> bool {
+        let reads = self.cuts.cost(self.vertex(reduction.id).slots[0]).reads;
         reduction.dims.iter().product::<usize>() >= 2 * self.cuts.largest_array
-            || reduction.terms() <= MOST_CHAINED_TERMS && self.folds_in_chain(reduction).count() > 0
+            || reduction.terms() <= MOST_CHAINED_TERMS
+                && reduction.terms() * reads <= MOST_CHAINED_READS
+                && self.folds_in_chain(reduction).count() > 0
     }
 
     /// The folds of the same elements that the operands are made from.

@@ -16,7 +16,7 @@ pub(crate) const PLAIN: usize = 1;
 pub(crate) const RELOAD: usize = 4;
 
 /// What it adds if an operand lies against the others.
-pub(crate) const TRANSPOSED: usize = 48;
+pub(crate) const TRANSPOSED: usize = 24;
 
 /// A body this cheap is written twice: once for whole vectors, free of tests, and once for the ends.
 pub(crate) const CHEAP_BODY: usize = 48;
