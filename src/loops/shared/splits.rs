@@ -77,17 +77,25 @@ pub(crate) fn across(profile: &Profile, folds: &Folds, results: Results) -> (Spl
     let blocks = count.div_ceil(width);
     let chunk = len.div_ceil(to_fill_cores(profile, folds, results, blocks).min(len / 64).max(1));
     let splits = len.div_ceil(chunk);
-    let sizes = [
-        ("rows", len),
-        ("cols", count),
-        ("width", width),
-        ("blocks", blocks),
-        ("strip", strip),
-        ("depth", depth),
-        ("chunk", chunk),
-        ("splits", splits),
-    ];
-    let launches = phases(results, &sizes, [blocks; 2], splits, splits);
+    let sizes = |width: usize| {
+        [
+            ("rows", len),
+            ("cols", count),
+            ("width", width),
+            ("blocks", count.div_ceil(width)),
+            ("strip", strip),
+            ("depth", depth),
+            ("chunk", chunk),
+            ("splits", splits),
+        ]
+    };
+    let mut launches = phases(results, &sizes(width), [blocks; 2], splits, splits);
+    if let (false, [_, merging]) = (scans, &mut launches[..]) {
+        // The partial states lie in other cores' caches, and are slow to fetch for one core alone.
+        let mergers = (4 * splits * count / CPU_TASK).clamp(1, cores(profile, folds));
+        let width = count.div_ceil(mergers).next_multiple_of(2 * CPU_WIDTH);
+        *merging = Launch::in_phase(count.div_ceil(width), &sizes(width), 1);
+    }
     (
         Splits { launches, scratch: partials(folds, splits, count.next_multiple_of(CPU_WIDTH)) },
         vectors,
