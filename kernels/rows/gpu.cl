@@ -7,10 +7,13 @@
 //   column      0 1 2 3 4 5 6 7 8 9
 //   held by     0 1 2 3 0 1 2 3 0 1
 //   scanned by  0 0 0 1 1 1 2 2 2 3
+//
+// A team's members are `$STRIDE` items apart. That is 1, unless the rows lie side by side in memory. Then,
+// with `down`, the teams do too.
 
 //: row_memory nvidia
 // Declares: shared
-#if $scan
+#if $by_items
 __local $R shared$n[$GROUP];
 #else
 __local $R shared$n[32];
@@ -60,7 +63,11 @@ INLINE $R $self($R own, __local $R *shared, int member, int span) {
 // Declares: total
 $R total$n = @with.start();
 $accumulate
+#if $down
+@with.merge_group(&total$n, @with.first_bracket(total$n), shared$n, member, $STRIDE, gap);
+#else
 total$n = @with.merge_team(total$n, shared$n, member, gap);
+#endif
 
 // As in `scan/gpu.cl`, a member adds up its share, learns what comes before it, and goes over it again.
 //: scan_share
@@ -74,7 +81,7 @@ for (int n = 0; n < $SHARE; n++) {
   if (n < held) own_total = @with.add(own_total, share[n]);
 }
 $R team_total = own_total;
-const @with.bracket before = @with.merge_group(&team_total, @with.first_bracket(own_total), shared$n, member, 1, gap);
+const @with.bracket before = @with.merge_group(&team_total, @with.first_bracket(own_total), shared$n, member, $STRIDE, gap);
 #pragma unroll
 for (int n = 0; n < $SHARE; n++) {
   if (n < held) {
@@ -95,7 +102,7 @@ barrier(CLK_LOCAL_MEM_FENCE);
 // Declares: result, v
 $T result$n;
 {
-  __local $X *in_tile = (__local $X *)tile + team * gap * $SHARE;
+  __local $X *in_tile = (__local $X *)tile + team * (gap * $SHARE | $SPARE);
   $X values[$W];
   @to_array($x, values);
 #pragma unroll
@@ -156,7 +163,12 @@ __local uint4 tile[$WORDS];
 if (rows == 0) return;
 const int item = get_local_id(0);
 #if $fitted
-const idx gap = $SPAN, teams = $GROUP / $SPAN, team = (uint)item / $SPAN, member = (uint)item % $SPAN;
+const idx gap = $SPAN, teams = $GROUP / $SPAN;
+#if $down
+const idx team = (uint)item % $STRIDE, member = (uint)item / $STRIDE;
+#else
+const idx team = (uint)item / $SPAN, member = (uint)item % $SPAN;
+#endif
 const int lanes = member + ($LANES - 1) * gap < cols ? $LANES : member + ($LANES - 2) * gap < cols ? $LANES - 1 : $LANES - 2;
 #else
 const idx gap = (idx)1 << shift, teams = $GROUP >> shift, team = item >> shift, member = item & (gap - 1);

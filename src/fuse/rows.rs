@@ -70,7 +70,9 @@ impl Lowering<'_> {
             }
             _ => return None,
         };
-        let rows = self.rows_of(id, &own, folded)?;
+        // Teams that lie side by side serve operands that lie either way.
+        let side_by_side = stage.rows.filter(|rows| rows.is_down() && rows.runs_along(folded));
+        let rows = side_by_side.or_else(|| self.rows_of(id, &own, folded))?;
         let is_free = match (&stage.anchor, request.site.feed) {
             (Anchor::None | Anchor::Rows, None) => true,
             (Anchor::Reduce { folded: theirs, reducers }, Some(_)) => {

@@ -174,6 +174,18 @@ fn columns_of_many_held_rows() -> Outcome {
 }
 
 #[test]
+fn held_rows_that_lie_side_by_side() -> Outcome {
+    let (rows, cols, x) = (70, 3800, whole(70 * 3800));
+    let (running, mut want) = (matrix(rows, cols, &x).cumsum_axis(Axis(0)), x.clone());
+    (cols..x.len()).for_each(|n| want[n] += want[n - cols]);
+    let peaks =
+        grid(1, cols, |_, j| want[j..].iter().step_by(cols).fold(f32::MIN, |a, &b| a.max(b)));
+    let got = (&running - running.max_axis(Axis(0)).as_row()).to_vec()?;
+    assert_equal("columns", &got, &grid(rows, cols, |i, j| want[i * cols + j] - peaks[j]));
+    Ok(())
+}
+
+#[test]
 fn stencils_through_tiles() -> Outcome {
     let (rows, cols, x) = (262, 520, whole(262 * 520));
     let m = matrix(rows, cols, &x);

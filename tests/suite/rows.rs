@@ -157,3 +157,37 @@ fn running_sums_within_a_chain_never_fall() -> Outcome {
     }
     Ok(())
 }
+
+/// Each chain runs along the middle axis, and adds an array that lies along it or across it.
+#[test]
+fn rows_that_lie_side_by_side() -> Outcome {
+    for ([outer, len, inner], is_mixed) in
+        [([3, 100, 3001], false), ([1, 530, 2200], true), ([900, 333, 3], false)]
+    {
+        let value = |n: usize| (n * n % 1009) as i64;
+        let x = vector(&Vec::from_iter((0..outer * len * inner).map(value)));
+        let other = match is_mixed {
+            true => x.to_shape([outer, inner, len]).permute([0, 2, 1]),
+            false => x.to_shape([outer, len, inner]),
+        };
+        let sum = x.to_shape([outer, len, inner]) + other;
+        let running = (&sum - sum.max_axis(ROW).insert_axis(ROW)).cumsum_axis(ROW);
+        let got = (&running - running.sum_axis(ROW).insert_axis(ROW)).to_vec()?;
+
+        let mut want = vec![0; got.len()];
+        for (plane, j) in (0..outer).flat_map(|plane| (0..inner).map(move |j| (plane, j))) {
+            let at = |i: usize| (plane * len + i) * inner + j;
+            let other = |i| if is_mixed { (plane * inner + j) * len + i } else { at(i) };
+            let mut row = Vec::from_iter((0..len).map(|i| value(at(i)) + value(other(i))));
+            let (most, mut total) = (row.iter().copied().max().unwrap_or(0), 0);
+            for x in &mut row {
+                total += *x - most;
+                *x = total;
+            }
+            let all: i64 = row.iter().sum();
+            (0..len).for_each(|i| want[at(i)] = row[i] - all);
+        }
+        assert_equal(&format!("{outer} x {len} x {inner}"), &got, &want);
+    }
+    Ok(())
+}

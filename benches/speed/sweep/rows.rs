@@ -6,6 +6,7 @@ use crate::Outcome;
 use clfuse::prelude::*;
 
 const ROW: Axis = Axis(1);
+const COLUMN: Axis = Axis(0);
 
 /// Four to each doubling, and both sides of each power of two.
 fn lengths() -> Vec<usize> {
@@ -28,7 +29,7 @@ pub(super) fn all(sweep: &mut Sweep) -> Outcome {
         // The arithmetic is that for each element and that for each row.
         let mut case = |name: &str, [each, once]: [f64; 2], value: &dyn Fn() -> MatrixExpr<f32>| {
             let (height, width) = value().shape()?;
-            let passes = 1.0 + width as f64 / cols as f64;
+            let passes = 1.0 + (height * width) as f64 / (rows * cols) as f64;
             sweep.bounded(name, passes, (each * cols as f64 + once) * rows as f64, || {
                 value().assign_to(results.select_mut(..height * width).reshape_mut(height, width))
             })
@@ -52,6 +53,15 @@ pub(super) fn all(sweep: &mut Sweep) -> Outcome {
             (x - 1.0).cumsum_axis(ROW).max_axis(ROW).as_col()
         })?;
         case("sum", [plain, 0.0], &|| x.sum_axis(ROW).as_col())?;
+
+        let x = values.select(..rows * cols).reshape(cols, rows);
+        case("softmax down columns", [3.0 * plain + exp + div, 0.0], &|| {
+            let grown = (x - x.max_axis(COLUMN).as_row()).exp();
+            &grown / grown.sum_axis(COLUMN).as_row()
+        })?;
+        case("layer norm down columns", [4.0 * plain + div, sqrt + 2.0 * div], &|| {
+            (x - x.mean_axis(COLUMN).as_row()) / (x.var_axis(COLUMN, 0) + 1e-5).sqrt().as_row()
+        })?;
     }
     Ok(())
 }

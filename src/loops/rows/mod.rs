@@ -15,7 +15,7 @@ use super::shared::{Launch, Schedule};
 use crate::codegen::{Config, Expander, Lanes, Library, Scope, Style, templates};
 use crate::device::{Form, Profile};
 use crate::ir::{DType, Reducer};
-use crate::kernel::{CPU_WIDTH, Definition, Draft, Grid};
+use crate::kernel::{Axes, CPU_WIDTH, Definition, Draft, Grid};
 use crate::shape::{AxisSet, Dims};
 use registers::Team;
 use std::sync::LazyLock;
@@ -98,10 +98,15 @@ impl Rows {
         let len_of = |axes: AxisSet| axes.iter().map(|axis| dims[axis]).product::<usize>();
         let (rows, len) = (len_of(folded.others(dims.len())), len_of(folded));
         let has_a_lane_each = len <= SHORT && are_many(rows, len);
-        if down && rows * len >= SMALL && !has_a_lane_each {
-            return None;
-        }
-        let team = Team::of(profile, rows, len).filter(|_| profile.form == Form::Gpu);
+        let team = match profile.form {
+            Form::Gpu if down && rows * len >= 8 * SMALL && len > SHORT => {
+                let inner = folded.iter().max().map_or(0, |axis| axis + 1);
+                Some(Team::down(profile, [rows, len], dims[inner..].iter().product())?)
+            }
+            _ if down && rows * len >= SMALL && !has_a_lane_each => return None,
+            Form::Gpu => Team::of(profile, rows, len),
+            Form::Cpu => None,
+        };
         let fits = match profile.form {
             Form::Gpu => {
                 team.is_some() || rows >= profile.units && len <= GPU_CHAIN * largest_group(profile)
@@ -120,6 +125,10 @@ impl Rows {
 
     pub fn runs_along(&self, axes: AxisSet) -> bool {
         self.folded == axes
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.team.is_some_and(|team| team.is_down)
     }
 
     /// The elements of a row.
@@ -179,6 +188,12 @@ impl Rows {
                 vec![launch],
             );
         };
+        if team.is_down {
+            // Teams that lie side by side may as well belong to different batches.
+            let rows = body.batch.iter().chain(&body.rows).copied().collect();
+            body.arrange(Axes::new(), rows, body.cols);
+            return team.refitted(draft, held, body).schedule(false, 1, body);
+        }
         let folds_columns =
             |&id: &u32| matches!(draft.value(id).definition, Definition::PartFold(..));
         if body.roots.iter().any(folds_columns) {

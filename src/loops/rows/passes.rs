@@ -176,7 +176,7 @@ impl<'a> Passes<'a> {
             let result = if expander.folds_lanes() { "@splat($result)" } else { "$result" };
             if expander.folds_lanes() {
                 self.declarations +=
-                    &expander.fragment("row_memory", &state.clone().with_flag("scan", false));
+                    &expander.fragment("row_memory", &state.clone().with_flag("by_items", false));
             }
             expander.replaced.insert(number, String::new());
             self.is_known[number] = true;

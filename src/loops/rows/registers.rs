@@ -6,6 +6,7 @@ use crate::codegen::{Argument, Config, Expander, Lanes, PartFold, Scope, Style, 
 use crate::device::Profile;
 use crate::ir::{Affine, Function};
 use crate::kernel::{Definition, Draft, Grid, Instruction, ValueId};
+use crate::loops::shared::folds::is_mixed;
 use crate::loops::shared::sizes::{SMALL, gpu_group, local_bytes, log2, power_within};
 use crate::loops::shared::{Launch, Schedule};
 
@@ -13,6 +14,9 @@ use crate::loops::shared::{Launch, Schedule};
 const MOST_LANES: usize = 16;
 
 const WARP: usize = 32;
+
+/// The neighbours that fill a sector of memory.
+const SECTOR: usize = 8;
 
 /// With fewer rows for each team, its columns' results would be too large a share of the memory moved.
 const LEAST_TURNS: usize = 8;
@@ -29,6 +33,8 @@ pub(super) struct Team {
     lanes: usize,
     /// Whether span and lanes fit the row closely, and are compiled in.
     pub is_fitted: bool,
+    /// Whether neighbouring items belong to different teams, as neighbours in memory do to different rows.
+    pub is_down: bool,
 }
 
 /// The states in local memory for each fold: one for each warp, where those can exchange registers.
@@ -43,9 +49,34 @@ fn short_span(len: usize, stores: bool) -> usize {
     if len <= longest_alone { 1 } else { len.div_ceil(lanes).clamp(2, 8) }
 }
 
+/// Long shares are rounded up, so that more lengths have the same kernel.
+fn fitted_lanes(len: usize, span: usize) -> usize {
+    let lanes = len.div_ceil(span);
+    if lanes < 8 { lanes.max(2) } else { lanes.next_multiple_of(2) }
+}
+
 impl Team {
     pub fn of(profile: &Profile, rows: usize, len: usize) -> Option<Self> {
         Self::within(profile, [rows, len], MOST_LANES, false)
+    }
+
+    /// For rows that lie side by side in memory, `together` at a time.
+    pub fn down(profile: &Profile, extents: [usize; 2], together: usize) -> Option<Self> {
+        // Memory that a group writes only in part is slow, so it must have many rows if they begin anywhere.
+        let is_aligned = together < SECTOR || together.is_multiple_of(SECTOR);
+        Self::side_by_side(profile, extents, if is_aligned { SECTOR } else { WARP })
+    }
+
+    fn side_by_side(profile: &Profile, [rows, len]: [usize; 2], teams: usize) -> Option<Self> {
+        let span = len.div_ceil(MOST_LANES).max(4 * WARP / teams).next_multiple_of(WARP / teams);
+        let (group, lanes) = (teams * span, fitted_lanes(len, span));
+        (group <= profile.max_group.min(512) && rows >= 2 * teams * profile.units).then_some(Self {
+            group,
+            span,
+            lanes,
+            is_fitted: true,
+            is_down: true,
+        })
     }
 
     /// For the same rows, in a body whose accesses are now known.
@@ -56,9 +87,17 @@ impl Team {
         let lanes = power_within(LOADED_VALUES / loads.max(1)).clamp(4, MOST_LANES);
         let fits =
             |team: &Self| team.local_bytes(draft.profile, held) <= local_bytes(draft.profile);
-        Self::within(draft.profile, [body.len() / len, len], lanes, stores)
-            .filter(fits)
-            .unwrap_or(self)
+        let extents = [body.len() / len, len];
+        if !self.is_down {
+            return Self::within(draft.profile, extents, lanes, stores)
+                .filter(fits)
+                .unwrap_or(self);
+        }
+        // More teams read whole lines, unless some arrays lie along the rows or few rows lie together.
+        let together = body.runs(&body.rows).last().map_or(1, |run| body.len_of(run));
+        let wider = [WARP, WARP / 2].into_iter().filter(|_| together >= WARP && !is_mixed(&[body]));
+        let mut teams = wider.filter_map(|teams| Self::side_by_side(draft.profile, extents, teams));
+        teams.find(fits).unwrap_or(self)
     }
 
     fn within(
@@ -70,31 +109,45 @@ impl Team {
         let (usual, needed) = (gpu_group(profile), len.div_ceil(most_lanes));
         // Idle lanes compute too. But each fit is a kernel of its own, so only a large job gets a close one.
         let is_fitted = rows * len >= 8 * SMALL && rows >= profile.units && usual >= 4 * WARP;
+        let is_down = false;
         let team = if is_fitted {
             let span = match needed {
                 0..=WARP => short_span(len, stores).max(needed).next_power_of_two(),
                 _ => needed.next_multiple_of(if needed <= 256 { WARP } else { 2 * WARP }),
             };
             let group = if span <= WARP { 4 * WARP } else { span };
-            let lanes = len.div_ceil(span);
-            let lanes = if lanes < 8 { lanes.max(2) } else { lanes.next_multiple_of(2) };
-            Self { group, span, lanes, is_fitted }
+            Self { group, span, lanes: fitted_lanes(len, span), is_fitted, is_down }
         } else if len <= 4 * usual {
-            Self { group: usual, span: len.div_ceil(4).next_power_of_two(), lanes: 4, is_fitted }
+            Self {
+                group: usual,
+                span: len.div_ceil(4).next_power_of_two(),
+                lanes: 4,
+                is_fitted,
+                is_down,
+            }
         } else {
             let span = needed.next_power_of_two();
-            Self { group: span, span, lanes: most_lanes, is_fitted }
+            Self { group: span, span, lanes: most_lanes, is_fitted, is_down }
         };
         (team.group <= profile.max_group.min(1024)).then_some(team)
     }
 
-    /// The elements of the tile. Each item's share is odd, which spreads the shares over the banks.
+    /// The elements of the tile for each team. The step between neighbouring items is odd, which spreads
+    /// them over the banks.
+    fn pitch(&self) -> usize {
+        (self.span * (self.lanes | 1)) | usize::from(self.is_down)
+    }
+
     fn tile_len(&self) -> usize {
-        self.group * (self.lanes | 1)
+        self.group / self.span * self.pitch()
     }
 
     pub fn local_bytes(&self, profile: &Profile, held: Held) -> usize {
-        let entries = if held.scans > 0 { self.group } else { shared_states(profile, self.group) };
+        let entries = if held.scans > 0 || self.is_down {
+            self.group
+        } else {
+            shared_states(profile, self.group)
+        };
         held.states * entries + held.widest_scan * self.tile_len()
     }
 
@@ -116,6 +169,7 @@ impl Team {
         };
         let held = Held { widest_scan: held.widest_scan.max(widest), ..held };
         self.is_fitted
+            && !self.is_down
             && body.batch.is_empty()
             && body.rows.iter().chain(&body.cols).is_sorted()
             && draws().all(in_order)
@@ -140,7 +194,8 @@ impl Team {
         let sizes = [("rows", rows), ("cols", cols), ("shift", log2(self.span)), ("turns", turns)];
         let launch = Launch::new(rows.div_ceil(turns * self.group / self.span), &sizes);
         let span = self.is_fitted.then_some(self.span);
-        Schedule::new(Registers { span, lanes: self.lanes, shares_draws }, self.group, vec![launch])
+        let config = Registers { span, lanes: self.lanes, is_down: self.is_down, shares_draws };
+        Schedule::new(config, self.group, vec![launch])
     }
 }
 
@@ -153,6 +208,7 @@ struct Registers {
     /// `None` if it is an argument.
     span: Option<usize>,
     lanes: usize,
+    is_down: bool,
     /// Whether a group makes its random values together, and deals them out through the tile.
     shares_draws: bool,
 }
@@ -168,11 +224,18 @@ impl Config for Registers {
 
     fn statements(&self, expander: &mut Expander) -> String {
         let (kernel, body) = (expander.kernel, &expander.kernel.main);
-        let sized = |scope: Scope| scope.with("SHARE", self.lanes | 1).with("LANES", self.lanes);
+        let teams = kernel.group / self.span.unwrap_or(1);
+        // Each team that lies beside others has a slot to spare in the tile.
+        let (stride, spare) = if self.is_down { (teams, 1) } else { (1, 0) };
+        let sized = |scope: Scope| {
+            let scope = scope.with("SHARE", self.lanes | 1).with("LANES", self.lanes);
+            scope.with("STRIDE", stride).with("SPARE", spare).with_flag("down", self.is_down)
+        };
         let (mut declarations, mut tile_bytes) = (String::new(), 0);
         for fold @ Fold { number, is_scan, .. } in folds(body) {
             let own = Scope::new(body.values[number].dtype, body.width).with("n", number);
-            let state = sized(fold.state_scope(expander)).with_flag("scan", is_scan);
+            let state =
+                sized(fold.state_scope(expander)).with_flag("by_items", is_scan || self.is_down);
             declarations += &(expander.fragment("row_memory", &state) + "\n");
             let statement = if is_scan {
                 tile_bytes = tile_bytes.max(own.dtype.size());
@@ -206,7 +269,7 @@ impl Config for Registers {
         }
         let [begin, end] = column_folds(expander);
         let (has_columns, has_warps_alone) =
-            (!begin.is_empty(), kernel.dialect.nvidia > 0 && tile_bytes == 0);
+            (!begin.is_empty(), kernel.dialect.nvidia > 0 && tile_bytes == 0 && !self.is_down);
         let scope = sized(Scope::new(kernel.index, body.width))
             .with("begin", begin)
             .with("end", end)
@@ -215,7 +278,10 @@ impl Config for Registers {
             .with_flag("waits", has_columns && !(has_warps_alone && self.span <= Some(WARP)))
             .with("declarations", declarations)
             .with("SPAN", self.span.unwrap_or(0))
-            .with("WORDS", (kernel.group * (self.lanes | 1) * tile_bytes).div_ceil(16))
+            .with(
+                "WORDS",
+                ((kernel.group * (self.lanes | 1) + spare * teams) * tile_bytes).div_ceil(16),
+            )
             .with_flag("fitted", self.span.is_some())
             // NVIDIA's warps need no barrier to merge, and go on without the items that have left.
             .with_flag("leaves", self.span.is_some() && has_warps_alone && !has_columns)

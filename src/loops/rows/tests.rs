@@ -16,7 +16,7 @@ fn chosen(profile: &Profile, dims: &[usize], axis: usize) -> Option<String> {
 #[test]
 fn a_team_fits_its_row_closely_if_the_job_is_large() {
     let fit = |dims: [usize; 2]| {
-        chosen(&Profile::hopper(), &dims, 1).unwrap().split(", shares").next().map(String::from)
+        chosen(&Profile::hopper(), &dims, 1).unwrap().split(", is_down").next().map(String::from)
     };
     assert_eq!(fit([9000, 321]).unwrap(), "Registers { span: Some(32), lanes: 12");
     assert_eq!(fit([9000, 1000]).unwrap(), "Registers { span: Some(64), lanes: 16");
@@ -34,10 +34,15 @@ fn a_longer_row_must_fit_in_the_cache() {
 }
 
 #[test]
-fn an_axis_that_is_not_packed_must_be_short() {
+fn an_axis_that_is_not_packed_needs_many_short_rows() {
     assert_eq!(
         chosen(&Profile::hopper(), &[10, 32, 1000], 1).unwrap(),
         "Across { held: 0 }; 1 x 32 x 10000; 1 launch(es)"
     );
-    assert_eq!(chosen(&Profile::hopper(), &[10, 33, 1000], 1), None);
+    let teams = chosen(&Profile::hopper(), &[10, 200, 1000], 1).unwrap();
+    assert!(teams.starts_with("Registers { span: Some(13), lanes: 16, is_down: true"), "{teams}");
+    assert_eq!(chosen(&Profile::hopper(), &[10, 1025, 1000], 1), None);
+    assert_eq!(chosen(&Profile::hopper(), &[10, 257, 1001], 1), None);
+    assert_eq!(chosen(&Profile::hopper(), &[1000, 1000], 0), None);
+    assert_eq!(chosen(&Profile::cpu(), &[10, 33, 1000], 1), None);
 }
