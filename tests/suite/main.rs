@@ -4,6 +4,7 @@
 mod accuracy;
 mod axes;
 mod common;
+mod compositions;
 mod errors;
 mod families;
 mod fusion;
