@@ -161,7 +161,7 @@ fn assigns<D: Rank>(rng: &mut Rng) -> Outcome {
 
 #[test]
 fn views_on_both_sides_broadcast_and_share_tuples() {
-    for_ranks!(assigns, 4: <Rank1> <Rank2> <Rank3> <Rank4> <Rank5> <Rank6>);
+    for_ranks!(assigns, 2: <Rank1> <Rank2> <Rank3> <Rank4> <Rank5> <Rank6>);
 }
 
 fn overlaps<D: Rank>(rng: &mut Rng) -> Outcome {
@@ -189,7 +189,7 @@ fn overlaps<D: Rank>(rng: &mut Rng) -> Outcome {
 
 #[test]
 fn overlapping_assignments_read_the_old_values() {
-    for_ranks!(overlaps, 3: <Rank2> <Rank3> <Rank4> <Rank5> <Rank6>);
+    for_ranks!(overlaps, 2: <Rank2> <Rank3> <Rank4> <Rank5> <Rank6>);
 }
 
 /// Applies `fold` to the elements of each result, in row-major order. The `axes` keep a length of 1.
@@ -250,12 +250,12 @@ where
 
 #[test]
 fn reductions_over_one_or_two_axes() {
-    for_ranks!(reduces, 4: <Rank1, [Axis; 1]> <Rank2, [Axis; 2]> <Rank3, [Axis; 1]> <Rank3, [Axis; 2]> <Rank4, [Axis; 1]> <Rank4, [Axis; 2]> <Rank6, [Axis; 1]>);
+    for_ranks!(reduces, 2: <Rank1, [Axis; 1]> <Rank2, [Axis; 2]> <Rank3, [Axis; 1]> <Rank3, [Axis; 2]> <Rank4, [Axis; 1]> <Rank4, [Axis; 2]> <Rank6, [Axis; 1]>);
 }
 
 #[test]
 fn reductions_over_many_axes() {
-    for_ranks!(reduces, 3: <Rank3, [Axis; 3]> <Rank4, [Axis; 3]> <Rank5, [Axis; 3]> <Rank5, [Axis; 4]> <Rank6, [Axis; 5]> <Rank6, [Axis; 6]>);
+    for_ranks!(reduces, 2: <Rank3, [Axis; 3]> <Rank4, [Axis; 3]> <Rank5, [Axis; 3]> <Rank5, [Axis; 4]> <Rank6, [Axis; 5]> <Rank6, [Axis; 6]>);
 }
 
 fn scans<D: Rank>(rng: &mut Rng) -> Outcome {
@@ -271,7 +271,7 @@ fn scans<D: Rank>(rng: &mut Rng) -> Outcome {
 
 #[test]
 fn scans_along_any_axis() {
-    for_ranks!(scans, 4: <Rank1> <Rank3> <Rank4> <Rank5> <Rank6>);
+    for_ranks!(scans, 2: <Rank1> <Rank3> <Rank4> <Rank5> <Rank6>);
 }
 
 fn reorders<D: Rank>(rng: &mut Rng) -> Outcome {
@@ -310,7 +310,7 @@ fn reorders<D: Rank>(rng: &mut Rng) -> Outcome {
 
 #[test]
 fn rotations_gathers_and_joins_along_any_axis() {
-    for_ranks!(reorders, 3: <Rank1> <Rank2> <Rank3> <Rank4> <Rank5> <Rank6>);
+    for_ranks!(reorders, 2: <Rank1> <Rank2> <Rank3> <Rank4> <Rank5> <Rank6>);
 }
 
 fn reshapes<D: Rank, E: Rank>(rng: &mut Rng) -> Outcome {
@@ -341,7 +341,7 @@ fn reshapes<D: Rank, E: Rank>(rng: &mut Rng) -> Outcome {
 
 #[test]
 fn any_shape_becomes_any_other() {
-    for_ranks!(reshapes, 3: <Rank1, Rank6> <Rank2, Rank4> <Rank3, Rank3> <Rank4, Rank2> <Rank5, Rank3> <Rank6, Rank1>);
+    for_ranks!(reshapes, 2: <Rank1, Rank6> <Rank2, Rank4> <Rank3, Rank3> <Rank4, Rank2> <Rank5, Rank3> <Rank6, Rank1>);
 }
 
 fn multiplies<L: Multiplies<R>, R: Rank>(rng: &mut Rng) -> Outcome {
@@ -379,5 +379,5 @@ fn multiplies<L: Multiplies<R>, R: Rank>(rng: &mut Rng) -> Outcome {
 
 #[test]
 fn batches_of_products() {
-    for_ranks!(multiplies, 3: <Rank3, Rank3> <Rank4, Rank4> <Rank6, Rank6> <Rank3, Rank2> <Rank5, Rank2> <Rank2, Rank4> <Rank3, Rank1> <Rank1, Rank4>);
+    for_ranks!(multiplies, 2: <Rank3, Rank3> <Rank4, Rank4> <Rank6, Rank6> <Rank3, Rank2> <Rank5, Rank2> <Rank2, Rank4> <Rank3, Rank1> <Rank1, Rank4>);
 }

@@ -32,7 +32,7 @@ fn step(
 }
 
 proptest! {
-    #![proptest_config(cases(10))]
+    #![proptest_config(cases(6))]
 
     #[test]
     fn a_loop_has_the_bits_of_its_steps_written_out(

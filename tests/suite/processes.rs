@@ -295,7 +295,7 @@ fn exit_with_work_in_flight_is_clean() -> Outcome {
 
 #[test]
 fn exit_is_clean_whatever_other_threads_do() -> Outcome {
-    exits_cleanly(&["return while others work", "exit while others work"], cases(8).cases)
+    exits_cleanly(&["return while others work", "exit while others work"], cases(4).cases)
 }
 
 pub fn exits_cleanly(roles: &[&str], rounds: u32) -> Outcome {

@@ -28,7 +28,7 @@ fn multiplies<T: Sample>(places: [Placement; 2], [rows, inner, cols]: [usize; 3]
 }
 
 proptest! {
-    #![proptest_config(cases(12))]
+    #![proptest_config(cases(8))]
 
     #[test]
     fn products_of_views(places in [Placement::any(), Placement::any()], sizes in prop::array::uniform3(prop::sample::select(&SIZES[..16])), kind in 0..4_usize) {

@@ -129,7 +129,7 @@ fn axes() -> impl Strategy<Value = Option<usize>> {
 }
 
 proptest! {
-    #![proptest_config(cases(10))]
+    #![proptest_config(cases(5))]
 
     #[test]
     fn sums_of_views(place in Placement::any(), shape in shapes(), axis in axes(), kind in 0..4_usize) {

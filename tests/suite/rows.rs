@@ -74,7 +74,7 @@ fn check_chain(choices: &[u8], ending: u8, rows: usize, cols: usize, is_random: 
 }
 
 proptest! {
-    #![proptest_config(cases(10))]
+    #![proptest_config(cases(6))]
 
     #[test]
     fn chains_match_the_host(

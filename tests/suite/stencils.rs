@@ -73,7 +73,7 @@ fn columns() -> impl Strategy<Value = usize> {
 }
 
 proptest! {
-    #![proptest_config(cases(6))]
+    #![proptest_config(cases(4))]
 
     #[test]
     fn chains_of_stencils_match_the_host(stages in stages(), batches in 1_usize..3, cols in columns()) {

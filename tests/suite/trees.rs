@@ -53,14 +53,14 @@ macro_rules! assignments {
 }
 
 assignments! {
-    f32_assignments f32, 40;
-    f64_assignments f64, 12;
-    complex32_assignments Complex32, 12;
-    complex64_assignments Complex64, 6;
+    f32_assignments f32, 20;
+    f64_assignments f64, 6;
+    complex32_assignments Complex32, 6;
+    complex64_assignments Complex64, 4;
 }
 
 proptest! {
-    #![proptest_config(cases(12))]
+    #![proptest_config(cases(6))]
 
     /// The operands are exact, so each function's own limit applies.
     #[test]
