@@ -1,41 +1,51 @@
 // Parts of several loops for a CPU. A work-group there is one item, which loops over its share in vectors.
 
 //: store_previous
-// Uses: j
-// Declares: previous
-const idx previous = j - $W;
+// Uses: previous
 {
   const idx j = previous;
   $release
 }
 
-// Runs the main body from `left` to `right` in row `i`. A short first vector aligns the stores.
+// Runs the main body from `left` to `right` in row `i`. A part of a vector is slow to move, so only a row
+// that is shorter than one has that. Otherwise vectors overlap: the last ends with the row, and in a long
+// row the second begins where the stores are aligned.
+//
+// Each vector is stored after the next is loaded, so a result may replace its operand. A stencil's load
+// would also wait for the store before it, whenever the two arrays' addresses agree in their low bits.
 //: along_row
 // Uses: left, right
-for (idx j = left; j < right;) {
 #if $cheap
-  // Each vector is stored after the next is loaded. A stencil's load would otherwise wait for the
-  // store before it, whenever the two arrays' addresses agree in their low bits.
-  if ((($origin + j) & ($W - 1)) == 0 && j <= right - $W) {
-    const int count = $W;
-    $declare
-    for (const idx first = j; j <= right - $W; j += $W) {
+if (right - left >= $W) {
+  const int count = $W;
+#else
+if (right > left) {
+  const int count = min(right - left, (idx)$W);
+#endif
+  const idx last = right - count, aligned = left + (right - left < 4 * $W ? 0 : -($origin + left) & ($W - 1));
+  idx previous = -1;
+  $declare
+  for (idx start = left; previous < last; start = previous < aligned ? aligned : last) {
+    for (idx j = start; j <= (start < aligned ? start : last); j += $W) {
       $prefetch
       $compute
-      if (j > first) {
+      if (j > left) {
         $use{store_previous}
       }
       $hold
+      previous = j;
     }
-    $use{store_previous}
-    if (j == right) break;
   }
-#endif
-  const int count = min(right - j, $W - (($origin + j) & ($W - 1)));
+  $use{store_previous}
+}
+#if $cheap
+else if (right > left) {
+  const idx j = left;
+  const int count = right - left;
   $prefetch
   $main
-  j += count;
 }
+#endif
 
 // Stores that went round the cache must be visible before the kernel is seen to end.
 //: drain

@@ -2,7 +2,7 @@
 
 use super::{LOW, Map, arrange, is_transposed, tile_sizes, transposed_loads};
 use crate::device::LARGE_STACK;
-use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Grid};
+use crate::kernel::{Access, Axes, CPU_WIDTH, Draft, Grid, cost};
 use crate::loops::shared::sizes::{CPU_BATCH, SMALL, THIN, cpu_tasks, work};
 use crate::loops::shared::{Launch, Schedule};
 
@@ -10,7 +10,7 @@ use crate::loops::shared::{Launch, Schedule};
 const STRIP: usize = 1024;
 
 pub(super) fn schedule(draft: &Draft, body: &mut Grid, order: Axes, is_serial: bool) -> Schedule {
-    lay_out(body, order);
+    lay_out(draft, body, order);
     let tasks =
         if is_serial { 1 } else { cpu_tasks(draft.profile, work(draft, body), body.batches()) };
     let inner_rows = body.runs(&body.rows).last().map_or(1, |run| body.len_of(run));
@@ -29,13 +29,20 @@ pub(super) fn schedule(draft: &Draft, body: &mut Grid, order: Axes, is_serial: b
     }
 }
 
-fn lay_out(body: &mut Grid, order: Axes) {
+fn lay_out(draft: &Draft, body: &mut Grid, order: Axes) {
     let mut row_runs = arrange(body, order);
     let Some(inner) = row_runs.pop() else { return };
     let (cols, outer) = (body.cols, row_runs.into_iter().flatten().collect::<Axes>());
     let has_large_planes =
         outer.is_empty() || body.len_of(&inner) * body.len_of(&cols) >= CPU_BATCH;
-    if body.len() < SMALL || body.len_of(&cols) >= THIN {
+    // The vectors of a row overlap, which wastes too much arithmetic in a short one.
+    let cost: usize = body.values.iter().map(|&id| draft.cost_of(id)).sum();
+    let thin = match cost {
+        _ if is_transposed(body) => THIN,
+        ..=cost::CHEAP_BODY => CPU_WIDTH,
+        _ => 2 * CPU_WIDTH,
+    };
+    if body.len() < SMALL || body.len_of(&cols) >= thin {
         // Tiles and strips need rows that lie evenly.
         if is_transposed(body) && has_large_planes {
             body.arrange(outer, inner, cols);
@@ -54,13 +61,16 @@ fn lay_out(body: &mut Grid, order: Axes) {
 }
 
 /// Two registers per value give a core two chains of work to overlap. Wider types have that already,
-/// and strided lanes would only run out of address registers.
+/// strided lanes would only run out of address registers, and some short rows would take more lanes in all.
 fn width(draft: &Draft, body: &Grid) -> usize {
     let is_tiled = |access: Access| body.tiles.iter().any(|tile| tile.0 == access.id);
     let is_strided =
         |access: Access| access.is_even && access.steps[1].abs() > 1 && !is_tiled(access);
     let is_wide = |&id: &u32| draft.value(id).dtype.real().size() > 4;
-    if body.accesses().any(is_strided) || body.values.iter().any(is_wide) {
+    let cols = body.extents()[1];
+    let is_wasteful =
+        body.len() >= SMALL && cols < 6 * CPU_WIDTH && cols.div_ceil(CPU_WIDTH) % 2 == 1;
+    if is_wasteful || body.accesses().any(is_strided) || body.values.iter().any(is_wide) {
         CPU_WIDTH
     } else {
         2 * CPU_WIDTH
