@@ -27,6 +27,11 @@ pub(super) fn parameter_name(parameter: Parameter, number: u32) -> String {
     format!("{stem}{number}")
 }
 
+/// It is added last, so that the compiler finds the rest in common with the other load.
+fn beyond(address: &Address) -> String {
+    if address.beyond == 0 { String::new() } else { format!(" + {}", address.beyond) }
+}
+
 /// The column and the operands that an address is taken at, which have `width` lanes.
 struct At<'a> {
     column: &'a str,
@@ -105,13 +110,13 @@ impl Expander<'_> {
         let columns = if has_columns { "@columns(j, gap, count)" } else { "" };
         let column = &self.expand(columns, &Scope::new(self.kernel.index, width));
         let sum = self.sum(address, &At { column, operands, width });
-        format!("({})({sum})", types::vector(self.kernel.index, width))
+        format!("({})({sum}){}", types::vector(self.kernel.index, width), beyond(address))
     }
 
     /// A pointer to the first lane. `operands` are those of that lane.
     pub fn element_at(&mut self, pointer: u32, address: &Address, operands: &[String]) -> String {
         let sum = self.sum(address, &At { column: "j", operands, width: 1 });
-        format!("{} + ({sum})", self.parameter(pointer))
+        format!("{} + ({sum}){}", self.parameter(pointer), beyond(address))
     }
 
     /// The elements from one lane to the next. If the next lies past the end, this is not used and may

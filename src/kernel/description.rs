@@ -191,6 +191,8 @@ pub(crate) enum Instruction {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
     pub offset: u32,
+    /// A few elements more, by which a load differs from another.
+    pub beyond: i8,
     pub terms: SmallVec<[(Coordinate, Stride); 2]>,
     /// Whether the lanes are not evenly spaced, so that each needs an address of its own.
     pub is_gathered: bool,

@@ -4,10 +4,10 @@
 //! see how full it is.
 
 use super::description::{Address, Body, Coordinate, Index, Instruction, Parameter, Stride, Value};
-use super::draft::{Definition, Draft, DraftValue, Slot, ValueId};
+use super::draft::{Definition, Draft, DraftValue, Position, Slot, ValueId};
 use super::grid::Grid;
 use super::looping::Looping;
-use crate::ir::{Affine, DType, reciprocal};
+use crate::ir::{Affine, DType, Steps, reciprocal};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -16,6 +16,11 @@ pub(crate) const POINTER_BYTES: usize = 8;
 /// Compilers do not move loads above a function's branches, so up to this many go first, to be in
 /// flight together.
 const HOISTED_LOADS: usize = 12;
+
+/// A distance of up to `NEAR` between two loads is compiled in, if the body is `LARGE` enough to be worth
+/// a kernel for each distance.
+const NEAR: u64 = 8;
+const LARGE: usize = 1 << 20;
 
 /// Where an argument comes from at a launch.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +50,8 @@ pub(crate) struct Signature {
     /// Accesses that are laid out alike share their divisors and jumps, and so their arithmetic.
     divisors: FxHashMap<usize, u32>,
     jumps: FxHashMap<(Coordinate, i64), Stride>,
+    /// The present body's latest load with an offset of its own, for each buffer and steps.
+    loads: FxHashMap<(Slot, Steps), (Slot, i64, Address)>,
 }
 
 /// The grid that a value is computed over, and which of its operands differ from lane to lane.
@@ -55,8 +62,8 @@ struct Place<'a> {
 
 impl Signature {
     pub fn new(index: DType) -> Self {
-        let (parameters, bindings, pointers, divisors, jumps) = Default::default();
-        Self { parameters, bindings, bytes: 0, index, pointers, divisors, jumps }
+        let (parameters, bindings, pointers, divisors, jumps, loads) = Default::default();
+        Self { parameters, bindings, bytes: 0, index, pointers, divisors, jumps, loads }
     }
 
     pub fn add(&mut self, parameter: Parameter, binding: Binding) -> u32 {
@@ -84,6 +91,7 @@ impl Signature {
             _ => u8::from(!(hoists && is_plain_load(id))),
         });
 
+        self.loads.clear();
         let mut numbers = FxHashMap::<ValueId, u32>::default();
         let (mut values, mut varying) = (Vec::new(), Vec::<bool>::new());
         for id in order {
@@ -140,13 +148,12 @@ impl Signature {
                 Instruction::Index(self.address(offset, &position.affine, &position.factors, place))
             }
             Definition::Load { slot, ref position, .. } => {
-                let (pointer, address) = access(
-                    Parameter::Input(value.dtype),
-                    slot,
-                    &position.affine,
-                    &position.factors,
-                );
-                Instruction::Load { pointer, address, tile }
+                let pointer = self.pointer(Parameter::Input(value.dtype), slot.owner());
+                Instruction::Load {
+                    pointer,
+                    address: self.load_address(slot, position, place),
+                    tile,
+                }
             }
             Definition::Apply(function) => Instruction::Apply(function),
             Definition::Custom(ref custom) => Instruction::Custom(custom.clone()),
@@ -202,7 +209,7 @@ impl Signature {
         place: Option<&Place>,
     ) -> Address {
         let offset = self.add(Parameter::Offset, offset);
-        let mut address = Address { offset, terms: SmallVec::new(), is_gathered: false };
+        let mut address = Address { offset, beyond: 0, terms: SmallVec::new(), is_gathered: false };
         let Some(Place { grid, varies }) = place else {
             let steps = affine.steps.iter().chain(factors).filter(|&&step| step != 0);
             steps.for_each(|&step| _ = self.stride(step));
@@ -219,6 +226,28 @@ impl Signature {
             address.terms.push((Coordinate::Operand(n), self.stride(factor)));
             address.is_gathered |= varies[n];
         }
+        address
+    }
+
+    /// Loads of one array with equal steps share their parameters, and so the arithmetic of their addresses.
+    fn load_address(&mut self, slot: Slot, position: &Position, place: Option<&Place>) -> Address {
+        let Position { affine, factors } = position;
+        let (offset, key) = (Binding::Offset(slot, affine.offset), (slot.owner(), affine.steps));
+        let Some(Place { grid, .. }) = place.filter(|_| factors.is_empty()) else {
+            return self.address(offset, affine, factors, place);
+        };
+        let address = match self.loads.get(&key).cloned() {
+            Some((earlier, at, address))
+                if earlier == slot && grid.len() >= LARGE && at.abs_diff(affine.offset) <= NEAR =>
+            {
+                return Address { beyond: (affine.offset - at) as i8, ..address };
+            }
+            Some((.., address)) => {
+                Address { offset: self.add(Parameter::Offset, offset), ..address }
+            }
+            None => self.address(offset, affine, factors, place),
+        };
+        self.loads.insert(key, (slot, affine.offset, address.clone()));
         address
     }
 
