@@ -93,10 +93,10 @@ fn shared_subtrees_are_computed_once_and_not_confused() -> Outcome {
     let pair = (&shared + 1.0, &shared * &shared);
     let text = pair.explain()?;
     assert!(text.contains("1 kernel(s)") && text.contains("__kernel"), "{text}");
-    // A loop may hold its body more than once, but each copy has the call once, for two stores.
+    // A loop may hold its body more than once, but each copy has the call once, as it has the load.
     let body = text.split("__kernel").last().unwrap_or_default();
     let calls = body.matches("erfc").count();
-    assert!(calls > 0 && 2 * calls == body.matches("store_").count(), "{text}");
+    assert!(calls > 0 && calls == body.matches("load_").count(), "{text}");
     assert_eq!(launches(|| pair.clone().eval()), 1);
     let (sum, square) = pair.eval()?;
     let (got, want) = (sum.concat(&square).to_vec()?, libm::erfc(3.0));
