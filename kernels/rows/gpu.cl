@@ -14,14 +14,14 @@
 //: row_memory nvidia
 // Declares: shared
 #if $by_items
-__local $R shared$n[$GROUP];
+__local $R shared$m[$GROUP];
 #else
-__local $R shared$n[32];
+__local $R shared$m[32];
 #endif
 
 //: row_memory
 // Declares: shared
-__local $R shared$n[$GROUP];
+__local $R shared$m[$GROUP];
 
 // Every one of `span` neighbours gets the merge of all their states. Only a product of complex numbers has
 // bits that depend on which of two states comes first.
@@ -64,9 +64,9 @@ INLINE $R $self($R own, __local $R *shared, int member, int span) {
 $R total$n = @with.start();
 $accumulate
 #if $down
-@with.merge_group(&total$n, @with.first_bracket(total$n), shared$n, member, $STRIDE, gap);
+@with.merge_group(&total$n, @with.first_bracket(total$n), shared$m, member, $STRIDE, gap);
 #else
-total$n = @with.merge_team(total$n, shared$n, member, gap);
+total$n = @with.merge_team(total$n, shared$m, member, gap);
 #endif
 
 // As in `scan/gpu.cl`, a member adds up its share, learns what comes before it, and goes over it again.
@@ -81,7 +81,7 @@ for (int n = 0; n < $SHARE; n++) {
   if (n < held) own_total = @with.add(own_total, share[n]);
 }
 $R team_total = own_total;
-const @with.bracket before = @with.merge_group(&team_total, @with.first_bracket(own_total), shared$n, member, $STRIDE, gap);
+const @with.bracket before = @with.merge_group(&team_total, @with.first_bracket(own_total), shared$m, member, $STRIDE, gap);
 #pragma unroll
 for (int n = 0; n < $SHARE; n++) {
   if (n < held) {
@@ -114,6 +114,32 @@ $T result$n;
   result$n = @from_array(values);
 }
 const $T v$n = result$n;
+
+// A feed has longer rows, and hands them on through the tile. The first barrier ends the reads of any before.
+//: to_row
+// Uses: gap, member, team, tile
+barrier(CLK_LOCAL_MEM_FENCE);
+{
+  $E elements[$W];
+  @to_elements($x, elements);
+#pragma unroll
+  for (int lane = 0; lane < $LANES; lane++) ((__local $E *)tile)[team * gap * $LANES + member + lane * gap] = elements[lane];
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+
+//: from_row
+// Uses: count, gap, j, team, tile
+// Declares: v
+const $T v$n = @local.load((__local const $E *)tile + (team * gap * $LANES + $start.s0 + j), gap, count);
+
+//: row_feed
+// Uses: gap, is_live, member
+{
+  const idx cols = $COLS;
+  const int count = is_live ? min((uint)(cols - member + gap - 1) / (uint)gap, (uint)$LANES) : 0;
+  const idx j = count ? member : 0;
+  $feed
+}
 
 // A block of random values lies 256 apart, which is seldom in one item's lanes. So the group makes each
 // block that its rows touch once, and leaves the values in the tile. `at` counts from its first element.
@@ -153,7 +179,8 @@ for (int lane = 0; lane < $LANES; lane++) {
 
 // With `columns`, a team takes several rows in `turns`, and also folds each of their columns.
 //
-// A team that is `fitted` has at least all but two of its lanes filled, which spares them their tests.
+// A team that is `fitted` has its span compiled in. If it is fitted to the main body, then all but two of
+// its lanes are `filled`, which spares them their tests.
 //: registers_loop
 // Uses: cols, rows, shift, turns
 $declarations
@@ -169,10 +196,17 @@ const idx team = (uint)item % $STRIDE, member = (uint)item / $STRIDE;
 #else
 const idx team = (uint)item / $SPAN, member = (uint)item % $SPAN;
 #endif
-const int lanes = member + ($LANES - 1) * gap < cols ? $LANES : member + ($LANES - 2) * gap < cols ? $LANES - 1 : $LANES - 2;
 #else
 const idx gap = (idx)1 << shift, teams = $GROUP >> shift, team = item >> shift, member = item & (gap - 1);
+#endif
+#if $filled
+const int lanes = member + ($LANES - 1) * gap < cols ? $LANES : member + ($LANES - 2) * gap < cols ? $LANES - 1 : $LANES - 2;
+#else
+#if $fitted
+const int lanes = min((uint)(cols - member + gap - 1) / (uint)gap, (uint)$LANES);
+#else
 const int lanes = (cols - member + gap - 1) >> shift;
+#endif
 #endif
 #if $columns
 $begin
@@ -190,6 +224,7 @@ const idx top = (idx)$GROUPID * teams;
 #endif
   const int count = is_live ? lanes : 0;
   const idx i = is_live ? top + team : 0, j = count ? member : 0;
+  $feeds
   $main
 #if $waits
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -210,7 +245,7 @@ for (idx j = member; j < cols; j += $GROUP * $W) {
   $accumulate
 }
 $use{rejoin}
-total$n = @with.merge_team(total$n, shared$n, member, gap);
+total$n = @with.merge_team(total$n, shared$m, member, gap);
 
 //: passes_loop gpu
 // Uses: cols, rows

@@ -175,7 +175,11 @@ impl Expander<'_> {
                 self.expand(&format!("@with.finish(total{fold}, {})", operands[0]), &scope)
             }
             Instruction::ShortFold(reducer) => self.short_fold(body, *reducer, &value.operands),
-            Instruction::RowFold(_) | Instruction::RowScan(_) | Instruction::PartFold { .. } => {
+            Instruction::RowFold(_)
+            | Instruction::RowScan(_)
+            | Instruction::PartFold { .. }
+            | Instruction::FromRow
+            | Instruction::ToRow => {
                 unreachable!("the loop that has one writes its statement")
             }
             Instruction::Store { .. }

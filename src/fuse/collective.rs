@@ -30,6 +30,11 @@ impl Lowering<'_> {
         requests: &[Request],
     ) {
         let reduction = self.reduction(id);
+        if matches!(operation, Operation::Job(JobKind::Scan { .. }))
+            && let Some(request) = self.hand_on_row(id, 0, requests)
+        {
+            return self.lower_collective(id, operation, keep, &[request]);
+        }
         let by_rows = reduction.and_then(|reduction| self.by_rows(reduction));
         if by_rows.is_none() && self.fold_in_rows(id, operation, reduction, keep, requests) {
             return;

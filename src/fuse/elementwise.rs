@@ -13,7 +13,10 @@ impl Lowering<'_> {
     pub fn lower_elementwise(&mut self, id: u32, operation: &Operation, requests: &[Request]) {
         let (mut left, mut cost) = (Cow::from(requests), self.cuts.cost(id).subtree);
         if matches!(operation, Operation::Apply(_) | Operation::Custom(_)) {
-            left = self.tile_in_each_stage(id, cost, requests);
+            left = match self.hand_on_row(id, cost, requests) {
+                Some(request) => vec![request].into(),
+                None => self.tile_in_each_stage(id, cost, requests),
+            };
             if self.mixes_grains(id) {
                 cost += cost::TRANSPOSED;
             }

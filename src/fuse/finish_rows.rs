@@ -25,7 +25,10 @@ impl Lowering<'_> {
             Anchor::Reduce { .. } => self.merge_into_feed(number),
             _ => {}
         }
-        self.measure_from_means(holder);
+        for feed in (0..self.stages[holder].feeds.len() as u8).map(Some).chain([None]) {
+            let body = self.stages[holder].body(feed);
+            self.measure_from_means(self.draft.in_order(&body.stores), rows.len_in(&body.dims));
+        }
     }
 
     /// Moves the main body, which has a value for each row, into the feed.
@@ -62,11 +65,9 @@ impl Lowering<'_> {
 
     /// A row that is at hand can be passed over twice. So a variance measures from the row's mean, which
     /// makes its parts far cheaper to merge.
-    fn measure_from_means(&mut self, number: usize) {
-        let stage = &self.stages[number];
-        let len = stage.rows.expect("the stage holds rows").len();
+    fn measure_from_means(&mut self, values: Vec<ValueId>, len: usize) {
         let mut means = FxHashMap::<ValueId, ValueId>::default();
-        for id in self.draft.in_order(&stage.main.stores) {
+        for id in values {
             let (value, dtype) = (self.draft.value(id), self.draft.value(id).dtype);
             let (&Definition::RowFold(reducer), &[x, divisor]) =
                 (&value.definition, &value.operands[..])

@@ -2,7 +2,7 @@
 //!
 //! `plan` goes through the graph once, from the outputs down. `outputs`, `elementwise`, `collective` and
 //! `iterate` turn each vertex into values of the stages that request it, with the state in `lowering`.
-//! `rows`, `tiles` and `unroll` keep values on chip, and `cut` says where a kernel must end. `planned` then has a
+//! `rows`, `windows`, `tiles` and `unroll` keep values on chip, and `cut` says where a kernel must end. `planned` then has a
 //! family schedule each stage.
 
 mod collective;
@@ -23,6 +23,7 @@ mod stage;
 mod tiles;
 mod unroll;
 mod watch;
+mod windows;
 
 pub(crate) use plan::{Plan, plan};
 pub(crate) use planned::{Planned, Temporary, Touch};

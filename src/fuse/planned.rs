@@ -72,9 +72,10 @@ impl Planned {
         let mut feeds: Vec<_> = stage.feeds.iter().map(|feed| feed.grid(draft)).collect();
         let mut schedule = match stage.anchor {
             Anchor::None | Anchor::Plain => map::schedule(draft, &mut main),
-            Anchor::Rows => {
-                stage.rows.expect("it holds rows").schedule(draft, stage.held, &mut main)
-            }
+            Anchor::Rows => stage
+                .rows
+                .expect("it holds rows")
+                .schedule(draft, stage.held, &mut main, &mut feeds),
             Anchor::Reduce { folded, reducers } => {
                 reduce::schedule(draft, folded, reducers, &mut main, &mut feeds[0])
             }

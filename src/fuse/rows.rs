@@ -70,11 +70,16 @@ impl Lowering<'_> {
             }
             _ => return None,
         };
-        // Teams that lie side by side serve operands that lie either way.
-        let side_by_side = stage.rows.filter(|rows| rows.is_down() && rows.runs_along(folded));
-        let rows = side_by_side.or_else(|| self.rows_of(id, &own, folded))?;
+        // Teams that lie side by side serve operands that lie either way, and those that are handed a row
+        // are as long as the longest.
+        let is_set = |rows: &Rows| (rows.is_down() || held.hands_on) && rows.runs_along(folded);
+        let rows = stage.rows.filter(is_set).or_else(|| self.rows_of(id, &own, folded))?;
+        // A scan would overwrite the row that its body is handed.
+        if held.hands_on && request.site.feed != stage.last_feed() && self.reduction(id).is_none() {
+            return None;
+        }
         let is_free = match (&stage.anchor, request.site.feed) {
-            (Anchor::None | Anchor::Rows, None) => true,
+            (Anchor::None, None) | (Anchor::Rows, _) => true,
             (Anchor::Reduce { folded: theirs, reducers }, Some(_)) => {
                 let folds_columns = own.len() == 2
                     && *theirs == folded.others(2)

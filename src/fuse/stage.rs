@@ -53,9 +53,9 @@ pub(super) enum Anchor {
     None,
     /// None may come, since the main body needs an elementwise loop.
     Plain,
-    /// The main body reduces or scans its own rows.
+    /// The main body reduces or scans its own rows. So may feeds, which hand it longer ones.
     Rows,
-    /// Any number of reductions of the first feed. Others fill its tiles, until it is split off.
+    /// Any number of reductions of the first feed. Any others hand it rows or fill its tiles.
     Reduce {
         folded: AxisSet,
         reducers: Vec<(Reducer, DType)>,
@@ -149,6 +149,11 @@ impl Stage {
             (reducer, operands.by_ref().take(reducer.operands()).collect())
         };
         (folded, reducers.into_iter().map(take).collect())
+    }
+
+    /// The body that runs first, where each feed serves those before it.
+    pub fn last_feed(&self) -> Option<u8> {
+        self.feeds.len().checked_sub(1).map(|feed| feed as u8)
     }
 
     /// The body that a stencil's loop would have as its main one.

@@ -212,7 +212,7 @@ impl Lowering<'_> {
         else {
             return;
         };
-        if !feeds.is_empty() {
+        if !stage.tiles.is_empty() {
             let parts = Parts::of(draft.profile, &own.dims, folded).expect("it was asked");
             let feeds: Vec<_> = feeds.iter().map(|feed| feed.grid(draft)).collect();
             let dims = parts.dims(draft, stage.contents(), &own.grid(draft), &feeds);

@@ -150,6 +150,9 @@ pub(crate) enum Instruction {
         shift: [usize; 2],
     },
     ToTile(usize),
+    /// Reads the row that the feed before has handed on, from the column that is its operand.
+    FromRow,
+    ToRow,
     /// Its first operand. It sets the flag at `pointer` if the second is greater than the third.
     Watch {
         pointer: u32,

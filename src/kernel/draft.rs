@@ -78,6 +78,8 @@ pub(crate) enum Definition {
         shift: [usize; 2],
     },
     ToTile(usize),
+    FromRow,
+    ToRow,
     /// With the number of the graph's check.
     Watch(usize),
     Collected(usize),

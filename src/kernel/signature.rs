@@ -111,6 +111,7 @@ impl Signature {
                 Instruction::Loop(Looping::Begin { .. }) => false,
                 Instruction::Loop(_)
                 | Instruction::FromTile { .. }
+                | Instruction::FromRow
                 | Instruction::Collected(_)
                 | Instruction::RowFold(_)
                 | Instruction::RowScan(_) => true,
@@ -160,6 +161,8 @@ impl Signature {
             Definition::Loop(looping) => Instruction::Loop(looping),
             Definition::FromTile { tile, shift } => Instruction::FromTile { tile, shift },
             Definition::ToTile(tile) => Instruction::ToTile(tile),
+            Definition::FromRow => Instruction::FromRow,
+            Definition::ToRow => Instruction::ToRow,
             Definition::Watch(_) => Instruction::Watch {
                 pointer: self.pointer(Parameter::Output(DType::U32), Slot::Flag),
             },

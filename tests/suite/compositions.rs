@@ -32,7 +32,10 @@ fn fold((x, host): &Both, axis: usize, takes_max: bool) -> Both {
 
 fn stencil((x, host): &Both, random: &mut Rng) -> Both {
     let (rows, cols) = host.dim();
-    let [down, right] = [rows, cols].map(|len| random.usize(..=(len / 4).min(6)));
+    let [down, right] = match random.u8(..3) {
+        0 => [0, random.usize(..=cols / 2)],
+        _ => [rows, cols].map(|len| random.usize(..=(len / 4).min(6))),
+    };
     let mut tap = |_| {
         let (i, j) = (random.usize(..=down), random.usize(..=right));
         let (rows, cols) = (i..i + rows - down, j..j + cols - right);

@@ -170,6 +170,9 @@ fn columns_of_many_held_rows() -> Outcome {
     (1..x.len()).filter(|n| n % cols > 0).for_each(|n| running[n] += running[n - 1]);
     let want = grid(1, cols, |_, j| running[j..].iter().step_by(cols).sum());
     assert_equal("columns", &m.cumsum_axis(Axis(1)).sum_axis(Axis(0)).to_vec()?, &want);
+    let sums = m.cumsum_axis(Axis(1));
+    let want = grid(rows, cols - 9, |i, j| x[i * cols + j + 1..][..9].iter().sum());
+    assert_equal("windows", &(sums.block(.., 9..) - sums.block(.., ..cols - 9)).to_vec()?, &want);
     Ok(())
 }
 

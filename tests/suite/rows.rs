@@ -98,6 +98,33 @@ fn many_rows_of_each_length_that_has_a_loop_of_its_own() -> Outcome {
     check_chain(&[2, 1], 0, 140, 16_400, false)
 }
 
+/// Moving sums from running ones, which are standardised and then differenced.
+#[test]
+fn windows_of_a_held_row() -> Outcome {
+    for (rows, cols, window) in [(50_001, 9, 3), (2500, 150, 40), (301, 1000, 3)] {
+        let x: Vec<_> = noise::<f32>(rows * cols, 5).iter().map(|x| (9.0 * x).round()).collect();
+        let running = matrix(rows, cols, &x).cumsum_axis(ROW);
+        let moving = running.block(.., window..) - running.block(.., ..cols - window);
+        let scaled = &moving / sqrt(moving.var_axis(ROW, 0) + 0.5).as_col();
+        let steps = scaled.block(.., 1..) - scaled.block(.., ..cols - window - 1);
+        let got = steps.max_axis(ROW);
+        assert!(gpu_group() < Some(256) || got.explain()?.contains(" 1 kernel(s)"));
+
+        let largest_step = |row: &[f32]| {
+            let sum = |part: &[f32]| f64::from(part.iter().sum::<f32>());
+            let mut moving: Vec<_> = row[1..].windows(window).map(sum).collect();
+            link_on_host(1, &mut moving, &vec![0.0; cols]);
+            moving.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MIN, f64::max)
+        };
+        let want: Vec<_> = x.chunks(cols).map(largest_step).collect();
+        // A row that hardly varies is scaled to at most 40.
+        assert_each("steps", &got.to_vec()?, &want, |_, &got, want| {
+            (f64::from(got) - want).abs() <= 4.0 * 40.0 * f64::from(f32::EPSILON)
+        });
+    }
+    Ok(())
+}
+
 #[test]
 fn a_chain_is_one_kernel() -> Outcome {
     let (rows, cols) = (600, gpu_group().unwrap_or(256));

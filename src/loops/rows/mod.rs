@@ -20,6 +20,8 @@ use crate::shape::{AxisSet, Dims};
 use registers::Team;
 use std::sync::LazyLock;
 
+pub(crate) use registers::FEED_COLS;
+
 static TEMPLATES: LazyLock<Library> = templates!["rows/gpu.cl", "rows/cpu.cl", "rows/across.cl"];
 
 /// The longest row that stays in a core's cache.
@@ -57,9 +59,12 @@ pub(crate) struct Rows {
 pub(crate) struct Held {
     /// The bytes of all their states, for one lane.
     pub states: usize,
-    /// The bytes of an element of all scans, and of the widest.
+    /// Whether its feeds hand rows on.
+    pub hands_on: bool,
+    /// The bytes of an element of all scans.
     scans: usize,
-    widest_scan: usize,
+    /// Those of the widest element that passes through a GPU's tile.
+    widest_in_tile: usize,
 }
 
 impl Held {
@@ -71,7 +76,15 @@ impl Held {
     pub fn add_scan(&mut self, reducer: Reducer, dtype: DType, index: DType) {
         self.add_fold(reducer, dtype, index);
         self.scans += dtype.size();
-        self.widest_scan = self.widest_scan.max(dtype.size());
+        self.widest_in_tile = self.widest_in_tile.max(dtype.size());
+    }
+
+    pub fn add_handed_row(&mut self, dtype: DType) {
+        (self.hands_on, self.widest_in_tile) = (true, self.widest_in_tile.max(dtype.size()));
+    }
+
+    pub fn has_scans(&self) -> bool {
+        self.scans > 0
     }
 
     /// The longest row whose scans fit on a CPU's stack, beside two more values of `f64`.
@@ -131,9 +144,14 @@ impl Rows {
         self.team.is_some_and(|team| team.is_down)
     }
 
-    /// The elements of a row.
-    pub fn len(&self) -> usize {
-        self.len
+    /// The elements of a row in a body with these axes.
+    pub fn len_in(&self, dims: &[usize]) -> usize {
+        self.folded.iter().map(|axis| dims[axis]).product()
+    }
+
+    /// Whether one body can hand these rows on to another.
+    pub fn can_be_handed_on(&self) -> bool {
+        self.team.is_some_and(|team| team.is_fitted)
     }
 
     /// Whether this reduction is better made here even if nothing else is done with its rows.
@@ -173,7 +191,13 @@ impl Rows {
         }
     }
 
-    pub fn schedule(&self, draft: &Draft, held: Held, body: &mut Grid) -> Schedule {
+    pub fn schedule(
+        &self,
+        draft: &Draft,
+        held: Held,
+        body: &mut Grid,
+        feeds: &mut [Grid],
+    ) -> Schedule {
         folds::arrange(draft.profile, body, self.folded.iter().collect());
         if draft.profile.form == Form::Cpu {
             return cpu(draft, held, body);
@@ -188,6 +212,9 @@ impl Rows {
                 vec![launch],
             );
         };
+        if !feeds.is_empty() {
+            return team.schedule_with_feeds(body, feeds);
+        }
         if team.is_down {
             // Teams that lie side by side may as well belong to different batches.
             let rows = body.batch.iter().chain(&body.rows).copied().collect();

@@ -10,9 +10,10 @@ pub(super) const EXPENSIVE: usize = 16;
 /// The most values kept beside the scans, which bounds the stack.
 const STASHES: usize = 2;
 
-/// A reduction or scan of the main body.
+/// A reduction or scan of a body's own rows.
 #[derive(Clone, Copy)]
 pub(super) struct Fold<'a> {
+    body: &'a Body,
     pub number: usize,
     pub is_scan: bool,
     reducer: Reducer,
@@ -21,29 +22,30 @@ pub(super) struct Fold<'a> {
 }
 
 pub(super) fn folds(body: &Body) -> impl Iterator<Item = Fold<'_>> {
-    body.values.iter().enumerate().filter_map(|(number, value)| {
+    body.values.iter().enumerate().filter_map(move |(number, value)| {
         let (is_scan, reducer) = match value.instruction {
             Instruction::RowFold(reducer) => (false, reducer),
             Instruction::RowScan(reducer) => (true, reducer),
             _ => return None,
         };
         let (operands, divisor) = (&value.operands[..reducer.operands()], *value.operands.last()?);
-        Some(Fold { number, is_scan, reducer, operands, divisor })
+        Some(Fold { body, number, is_scan, reducer, operands, divisor })
     })
 }
 
 impl Fold<'_> {
     pub fn state_scope(&self, expander: &Expander) -> Scope {
-        let scope = expander.state_scope(&expander.kernel.main, self.reducer, self.operands[0]);
+        let scope = expander.state_scope(self.body, self.reducer, self.operands[0]);
         scope
             .with("n", self.number)
+            .with("m", self.number)
             .with("divisor", name(self.divisor))
             .with("x", name(self.operands[0]))
     }
 
     pub fn accumulate(&self, expander: &mut Expander) -> String {
         let total = format!("total{}", self.number);
-        expander.accumulate(&expander.kernel.main, self.reducer, self.operands, &total)
+        expander.accumulate(self.body, self.reducer, self.operands, &total)
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Held, TEMPLATES};
 use crate::codegen::{Argument, Config, Expander, Lanes, PartFold, Scope, Style, name};
 use crate::device::Profile;
 use crate::ir::{Affine, Function};
-use crate::kernel::{Definition, Draft, Grid, Instruction, ValueId};
+use crate::kernel::{Body, Definition, Draft, Grid, Instruction, ValueId};
 use crate::loops::shared::folds::is_mixed;
 use crate::loops::shared::sizes::{SMALL, gpu_group, local_bytes, log2, power_within};
 use crate::loops::shared::{Launch, Schedule};
@@ -23,6 +23,9 @@ const LEAST_TURNS: usize = 8;
 
 /// The most loaded values that an item has in its registers.
 const LOADED_VALUES: usize = 64;
+
+/// The sizes that give the columns of each feed, of which there are no more.
+pub(crate) const FEED_COLS: [&str; 3] = ["cols0", "cols1", "cols2"];
 
 /// The items that hold a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -148,7 +151,7 @@ impl Team {
         } else {
             shared_states(profile, self.group)
         };
-        held.states * entries + held.widest_scan * self.tile_len()
+        held.states * entries + held.widest_in_tile * self.tile_len()
     }
 
     /// Whether the body draws random values, and all in the order of its own elements.
@@ -167,7 +170,7 @@ impl Team {
         let Some(widest) = draws().map(|&id| draft.value(id).dtype.size()).max() else {
             return false;
         };
-        let held = Held { widest_scan: held.widest_scan.max(widest), ..held };
+        let held = Held { widest_in_tile: held.widest_in_tile.max(widest), ..held };
         self.is_fitted
             && !self.is_down
             && body.batch.is_empty()
@@ -185,6 +188,17 @@ impl Team {
         let groups = rows.div_ceil(turns * teams);
         (self.is_fitted && self.group <= 512 && groups >= 2 * profile.units)
             .then_some((turns, groups * teams))
+    }
+
+    /// For a main body whose feeds hand on longer rows. The team fits the last and longest.
+    pub fn schedule_with_feeds(self, body: &mut Grid, feeds: &mut [Grid]) -> Schedule {
+        let mut schedule = self.schedule(false, 1, body);
+        for (feed, size) in feeds.iter_mut().zip(FEED_COLS) {
+            feed.arrange(body.batch, body.rows, body.cols);
+            feed.width = body.width;
+            schedule.launches[0].sizes.push((size, feed.extents()[1]));
+        }
+        schedule
     }
 
     /// `turns` is 1 unless the body folds its columns.
@@ -213,6 +227,78 @@ struct Registers {
     shares_draws: bool,
 }
 
+/// The local memory that a kernel's bodies need.
+#[derive(Default)]
+struct Memory {
+    declarations: String,
+    arrays: usize,
+    /// Of the widest element in the tile.
+    tile_bytes: usize,
+}
+
+impl Registers {
+    /// From one member's item to the next one's, and the slots that each team has to spare in the tile.
+    fn stride_and_spare(&self, group: usize) -> [usize; 2] {
+        if self.is_down { [group / self.span.unwrap_or(1), 1] } else { [1, 0] }
+    }
+
+    fn sized(&self, expander: &Expander, scope: Scope) -> Scope {
+        let [stride, spare] = self.stride_and_spare(expander.kernel.group);
+        let scope = scope.with("SHARE", self.lanes | 1).with("LANES", self.lanes);
+        scope.with("STRIDE", stride).with("SPARE", spare).with_flag("down", self.is_down)
+    }
+
+    fn write_folds(&self, expander: &mut Expander, body: &Body, memory: &mut Memory) {
+        for fold @ Fold { number, is_scan, .. } in folds(body) {
+            let own = Scope::new(body.values[number].dtype, body.width).with("n", number);
+            let state = self
+                .sized(expander, fold.state_scope(expander))
+                .with("m", memory.arrays)
+                .with_flag("by_items", is_scan || self.is_down);
+            memory.arrays += 1;
+            memory.declarations += &(expander.fragment("row_memory", &state) + "\n");
+            let statement = if is_scan {
+                memory.tile_bytes = memory.tile_bytes.max(own.dtype.size());
+                let scan = expander.fragment("scan_share", &state);
+                let own = self.sized(expander, own).with("x", name(fold.operands[0]));
+                expander.fragment("row_scan", &own.with("scan", scan))
+            } else {
+                let state = state.with("accumulate", fold.accumulate(expander));
+                let result = expander.expand("@with.finish(total$n, $divisor.s0)", &state);
+                expander.fragment("row_fold", &state)
+                    + &expander
+                        .expand("\nconst $T v$n = @splat($result);", &own.with("result", result))
+            };
+            expander.replaced.insert(number, statement);
+        }
+    }
+
+    /// Writes the other values that pass through the tile.
+    fn write_exchanges(&self, expander: &mut Expander, body: &Body, memory: &mut Memory) {
+        for (number, value) in body.values.iter().enumerate() {
+            let own = self.sized(expander, Scope::new(value.dtype, body.width)).with("n", number);
+            let (section, own) = match (&value.instruction, &value.operands[..]) {
+                (Instruction::ToRow, &[x]) => ("to_row", own.with("x", name(x))),
+                (Instruction::FromRow, &[start]) => ("from_row", own.with("start", name(start))),
+                (&Instruction::Apply(function), &[position, stream, seed])
+                    if self.shares_draws && is_shared(function) =>
+                {
+                    let own = own
+                        .with_argument(Argument::Word(function.name().into()))
+                        .with("position", name(position))
+                        .with("stream", name(stream))
+                        .with("seed", name(seed));
+                    ("shared_draw", own)
+                }
+                _ => continue,
+            };
+            memory.tile_bytes = memory.tile_bytes.max(value.dtype.size());
+            let statement = expander.fragment(section, &own);
+            expander.replaced.insert(number, statement);
+        }
+    }
+}
+
 impl Config for Registers {
     fn family(&self) -> &'static str {
         "rows"
@@ -223,69 +309,37 @@ impl Config for Registers {
     }
 
     fn statements(&self, expander: &mut Expander) -> String {
-        let (kernel, body) = (expander.kernel, &expander.kernel.main);
-        let teams = kernel.group / self.span.unwrap_or(1);
-        // Each team that lies beside others has a slot to spare in the tile.
-        let (stride, spare) = if self.is_down { (teams, 1) } else { (1, 0) };
-        let sized = |scope: Scope| {
-            let scope = scope.with("SHARE", self.lanes | 1).with("LANES", self.lanes);
-            scope.with("STRIDE", stride).with("SPARE", spare).with_flag("down", self.is_down)
-        };
-        let (mut declarations, mut tile_bytes) = (String::new(), 0);
-        for fold @ Fold { number, is_scan, .. } in folds(body) {
-            let own = Scope::new(body.values[number].dtype, body.width).with("n", number);
-            let state =
-                sized(fold.state_scope(expander)).with_flag("by_items", is_scan || self.is_down);
-            declarations += &(expander.fragment("row_memory", &state) + "\n");
-            let statement = if is_scan {
-                tile_bytes = tile_bytes.max(own.dtype.size());
-                let scan = expander.fragment("scan_share", &state);
-                expander.fragment(
-                    "row_scan",
-                    &sized(own).with("x", name(fold.operands[0])).with("scan", scan),
-                )
-            } else {
-                let state = state.with("accumulate", fold.accumulate(expander));
-                let result = expander.expand("@with.finish(total$n, $divisor.s0)", &state);
-                expander.fragment("row_fold", &state)
-                    + &expander
-                        .expand("\nconst $T v$n = @splat($result);", &own.with("result", result))
-            };
-            expander.replaced.insert(number, statement);
+        let (kernel, mut memory, mut feeds) = (expander.kernel, Memory::default(), String::new());
+        let scope = self.sized(expander, Scope::new(kernel.index, kernel.main.width));
+        for (feed, cols) in kernel.feeds.iter().zip(FEED_COLS).rev() {
+            self.write_folds(expander, feed, &mut memory);
+            self.write_exchanges(expander, feed, &mut memory);
+            let own = scope.clone().with("COLS", cols).with("feed", expander.all_statements(feed));
+            feeds += &(expander.fragment("row_feed", &own) + "\n");
+            expander.replaced.clear();
         }
-        for (number, value) in body.values.iter().enumerate().filter(|_| self.shares_draws) {
-            let Instruction::Apply(function) = value.instruction else { continue };
-            if let (true, &[position, stream, seed]) = (is_shared(function), &value.operands[..]) {
-                tile_bytes = tile_bytes.max(value.dtype.size());
-                let own = sized(Scope::new(value.dtype, body.width))
-                    .with_argument(Argument::Word(function.name().into()))
-                    .with("n", number)
-                    .with("position", name(position))
-                    .with("stream", name(stream))
-                    .with("seed", name(seed));
-                let statement = expander.fragment("shared_draw", &own);
-                expander.replaced.insert(number, statement);
-            }
-        }
+        self.write_folds(expander, &kernel.main, &mut memory);
+        self.write_exchanges(expander, &kernel.main, &mut memory);
         let [begin, end] = column_folds(expander);
-        let (has_columns, has_warps_alone) =
-            (!begin.is_empty(), kernel.dialect.nvidia > 0 && tile_bytes == 0 && !self.is_down);
-        let scope = sized(Scope::new(kernel.index, body.width))
+        let (has_columns, is_tiled) = (!begin.is_empty(), memory.tile_bytes > 0);
+        let has_warps_alone = kernel.dialect.nvidia > 0 && !is_tiled && !self.is_down;
+        let [teams, spare] = self.stride_and_spare(kernel.group);
+        let tile_len = kernel.group * (self.lanes | 1) + spare * teams;
+        let scope = scope
             .with("begin", begin)
             .with("end", end)
             .with_flag("columns", has_columns)
             // The next turn uses the local memory again.
             .with_flag("waits", has_columns && !(has_warps_alone && self.span <= Some(WARP)))
-            .with("declarations", declarations)
+            .with("declarations", memory.declarations)
+            .with_flag("filled", self.span.is_some() && feeds.is_empty())
+            .with("feeds", feeds)
             .with("SPAN", self.span.unwrap_or(0))
-            .with(
-                "WORDS",
-                ((kernel.group * (self.lanes | 1) + spare * teams) * tile_bytes).div_ceil(16),
-            )
+            .with("WORDS", (tile_len * memory.tile_bytes).div_ceil(16))
             .with_flag("fitted", self.span.is_some())
             // NVIDIA's warps need no barrier to merge, and go on without the items that have left.
             .with_flag("leaves", self.span.is_some() && has_warps_alone && !has_columns)
-            .with_flag("tiled", tile_bytes > 0);
+            .with_flag("tiled", is_tiled);
         let scope = expander.with_main(scope);
         expander.fragment("registers_loop", &scope)
     }

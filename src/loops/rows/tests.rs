@@ -10,7 +10,7 @@ fn chosen(profile: &Profile, dims: &[usize], axis: usize) -> Option<String> {
     let mut body = body(&mut draft, dims, &[&dense], Some(&dense));
     let rows =
         super::Rows::of(profile, &body.dims, [axis].into_iter().collect(), axis + 1 < dims.len())?;
-    Some(summary(&rows.schedule(&draft, Default::default(), &mut body), &body))
+    Some(summary(&rows.schedule(&draft, Default::default(), &mut body, &mut []), &body))
 }
 
 #[test]
