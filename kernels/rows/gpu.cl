@@ -123,14 +123,14 @@ barrier(CLK_LOCAL_MEM_FENCE);
   $E elements[$W];
   @to_elements($x, elements);
 #pragma unroll
-  for (int lane = 0; lane < $LANES; lane++) ((__local $E *)tile)[team * gap * $LANES + member + lane * gap] = elements[lane];
+  for (int lane = 0; lane < $LANES; lane++) ((__local $E *)tile)[team * gap * $SHARE + member + lane * gap] = elements[lane];
 }
 barrier(CLK_LOCAL_MEM_FENCE);
 
 //: from_row
 // Uses: count, gap, j, team, tile
 // Declares: v
-const $T v$n = @local.load((__local const $E *)tile + (team * gap * $LANES + $start.s0 + j), gap, count);
+const $T v$n = @local.load((__local const $E *)tile + (team * gap * $SHARE + $start.s0 + j), gap, count);
 
 //: row_feed
 // Uses: gap, is_live, member

@@ -3,6 +3,7 @@
 //! Users come before operands, so by a vertex's turn every request for it is known: which kernel
 //! wants it, and at what index. That is what deciding on a temporary takes.
 
+use super::below::is_large_result;
 use super::cut::{self, Cuts};
 use super::grain::{Grain, long_axes};
 use super::lookup::{Linear, Lookup};
@@ -158,7 +159,7 @@ impl<'a> Lowering<'a> {
                 request.reserve = pointer + self.cuts.reserve(vertex, &request.lookup);
                 let stage = &mut self.stages[site.stage];
                 stage.reserved += request.reserve;
-                stage.large_reads += usize::from(!has_pointer && cut::is_large_result(vertex));
+                stage.large_reads += usize::from(!has_pointer && is_large_result(vertex));
             }
         }
         self.requests[id as usize].push(request);

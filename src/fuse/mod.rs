@@ -5,6 +5,8 @@
 //! `rows`, `windows`, `tiles` and `unroll` keep values on chip, and `cut` says where a kernel must end. `planned` then has a
 //! family schedule each stage.
 
+mod below;
+mod clusters;
 mod collective;
 mod cut;
 mod elementwise;

@@ -9,10 +9,10 @@ use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
 use super::parts::can_leave_parts;
 use super::stage::{Anchor, Request, Site, StageBody};
-use crate::ir::{Affine, DType, Function, Layout};
-use crate::kernel::{Definition, Position, Slot, ValueId, ValueIds, cost};
-use crate::loops::stencil::{self, LEAST_LOADS, Parts, Reach, Shift};
-use crate::shape::{Dims, Shape};
+use crate::ir::{Affine, DType};
+use crate::kernel::{Definition, ValueId, ValueIds, cost};
+use crate::loops::stencil::{self, Parts, Shift};
+use crate::shape::Dims;
 use smallvec::smallvec;
 use std::borrow::Cow;
 
@@ -21,22 +21,15 @@ const MOST_REQUESTS: usize = 256;
 
 /// One read of a tile: the body that makes it, the value that it defines, and where it looks.
 #[derive(Clone, Copy)]
-struct Read {
-    feed: Option<u8>,
-    value: ValueId,
-    shift: Shift,
-}
-
-/// Loads that lie near the first of them, whose address is `address` in `slot`.
-struct Cluster {
-    slot: Slot,
-    address: Affine,
-    reads: Vec<Read>,
+pub(super) struct Read {
+    pub feed: Option<u8>,
+    pub value: ValueId,
+    pub shift: Shift,
 }
 
 impl Lowering<'_> {
     /// Whether a stage may run a stencil's loop.
-    fn can_tile(&self, stage: usize) -> bool {
+    pub fn can_tile(&self, stage: usize) -> bool {
         let (stage, profile) = (&self.stages[stage], self.draft.profile);
         let body = stage.body(stage.stencil_body());
         let is_along_rows = |&store: &ValueId| match self.draft.value(store).definition {
@@ -60,13 +53,13 @@ impl Lowering<'_> {
     }
 
     /// The axes of the results of a stage's stencil.
-    fn stencil_dims(&self, stage: usize) -> Dims {
+    pub fn stencil_dims(&self, stage: usize) -> Dims {
         self.stages[stage].body(self.stages[stage].stencil_body()).dims
     }
 
     /// Has the reads come from a new tile, if there is room. Returns the site that must fill it, and the
     /// shift of its first element. The value that it is filled with is still to be defined.
-    fn add_tile(
+    pub fn add_tile(
         &mut self,
         number: usize,
         dtype: DType,
@@ -190,21 +183,6 @@ impl Lowering<'_> {
         Some(Request { site, lookup: moved(shift), value, reserve: 0 })
     }
 
-    /// Sends a finished stage's loads of one array at nearby offsets through a tile.
-    pub fn tile_loads(&mut self, stage: usize) {
-        if stencil::suits_loads(self.draft.profile, &self.stencil_dims(stage))
-            && self.can_tile(stage)
-        {
-            for cluster in self
-                .clusters(stage)
-                .into_iter()
-                .filter(|cluster| cluster.reads.len() >= LEAST_LOADS)
-            {
-                self.tile_cluster(stage, &cluster);
-            }
-        }
-    }
-
     /// Gives a reduction's stencil a stage of its own, once all its values are defined.
     pub fn finish_tiles(&mut self, number: usize) {
         let (stage, draft) = (&self.stages[number], &self.draft);
@@ -218,99 +196,5 @@ impl Lowering<'_> {
             let dims = parts.dims(draft, stage.contents(), &own.grid(draft), &feeds);
             self.split_off_feed(number, dims, Anchor::Tiles(Some(parts)));
         }
-    }
-
-    fn clusters(&self, number: usize) -> Vec<Cluster> {
-        let (stage, mut clusters) = (&self.stages[number], Vec::<Cluster>::new());
-        let main = stage.stencil_body().is_none().then_some(None);
-        for feed in (0..stage.feeds.len() as u8).map(Some).chain(main) {
-            let body = stage.body(feed);
-            for value in self.draft.in_order(&[&body.operands[..], &body.stores].concat()) {
-                let Definition::Load { mut slot, ref position, reach: None } =
-                    self.draft.value(value).definition
-                else {
-                    continue;
-                };
-                let mut address = position.affine;
-                if let Slot::Leaf { vertex, .. } = &mut slot
-                    && let Ok(found) =
-                        self.graph.neighbours.binary_search_by_key(vertex, |x| x.leaf)
-                {
-                    let neighbour = self.graph.neighbours[found];
-                    (*vertex, address.offset) =
-                        (neighbour.first, address.offset + neighbour.distance);
-                }
-                let Some(reach) = Reach::of(&self.stencil_dims(number), &address.steps) else {
-                    continue;
-                };
-                let joined = clusters.iter_mut().find_map(|cluster| {
-                    let is_alike = (cluster.slot, cluster.address.steps) == (slot, address.steps);
-                    let shift = reach
-                        .shift(address.offset - cluster.address.offset)
-                        .filter(|_| is_alike)?;
-                    cluster.reads.push(Read { feed, value, shift });
-                    Some(())
-                });
-                if joined.is_none() {
-                    clusters.push(Cluster {
-                        slot,
-                        address,
-                        reads: vec![Read { feed, value, shift: [0; 2] }],
-                    });
-                }
-            }
-        }
-        clusters
-    }
-
-    fn tile_cluster(&mut self, stage: usize, Cluster { slot, address, reads }: &Cluster) {
-        let dims = self.stencil_dims(stage);
-        let row_step = dims.len().checked_sub(2).map_or(0, |axis| address.steps[axis]);
-        let at = |[down, right]: Shift| Affine {
-            offset: address.offset + down * row_step + right,
-            ..*address
-        };
-        let spans =
-            reads.iter().map(|read| at(read.shift).span(&self.stages[stage].body(read.feed).dims));
-        let [low, high] =
-            spans.fold([i64::MAX, i64::MIN], |all, own| [all[0].min(own[0]), all[1].max(own[1])]);
-        let dtype = self.draft.value(reads[0].value).dtype;
-        let Some((site, shift, value)) = self.add_tile(stage, dtype, reads) else { return };
-
-        let position = Position { affine: at(shift), factors: smallvec![] };
-        if position.affine.span(&self.stages[stage].body(site.feed).dims) == [low, high] {
-            return self.define(
-                value,
-                Definition::Load { slot: *slot, position, reach: None },
-                ValueIds::new(),
-            );
-        }
-        // A stencil without corners has a tile whose first and last may lie outside the array.
-        let index = self.draft.index;
-        let relative = Position {
-            affine: Affine { offset: position.affine.offset - low, ..position.affine },
-            ..position
-        };
-        let parts = [
-            Definition::Index(relative),
-            Definition::Number(0),
-            Definition::Number((high - low) as u128),
-        ];
-        let operands = parts.map(|part| self.draft.push(index, part, ValueIds::new()));
-        let within = self.draft.push(
-            index,
-            Definition::Apply(Function::Clamp),
-            operands.into_iter().collect(),
-        );
-        let reach = Layout {
-            shape: Shape::vector((high - low + 1) as usize),
-            address: Affine::new(low, &[1]),
-        };
-        let position = Position { affine: Affine::new(low, &[]), factors: smallvec![1] };
-        self.define(
-            value,
-            Definition::Load { slot: *slot, position, reach: Some(reach.into()) },
-            smallvec![within],
-        );
     }
 }

@@ -73,7 +73,7 @@ fn matrices() {
     assert_plans(&m + k.t(), ["map Tiled [64]", "map Tiled [4096]", "map Tiled [4096]"]);
     assert_plans(
         (&m * &m).sum_axis(Axis(0)),
-        ["reduce Across [64, 1]", "reduce Along [448, 64]", "reduce Along [1024]"],
+        ["reduce Across [64, 8]", "reduce Along [448, 64]", "reduce Along [1024]"],
     );
     assert_plans(
         &grown / grown.sum_axis(Axis(1)).as_col(),

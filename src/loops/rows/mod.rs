@@ -2,6 +2,7 @@
 
 mod passes;
 mod registers;
+mod team;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +18,8 @@ use crate::device::{Form, Profile};
 use crate::ir::{DType, Reducer};
 use crate::kernel::{Axes, CPU_WIDTH, Definition, Draft, Grid};
 use crate::shape::{AxisSet, Dims};
-use registers::Team;
 use std::sync::LazyLock;
+use team::Team;
 
 pub(crate) use registers::FEED_COLS;
 
@@ -185,7 +186,7 @@ impl Rows {
                     && team.local_bytes(profile, held) <= local_bytes(profile)
             }
             (Form::Gpu, None) => {
-                let entries = registers::shared_states(profile, largest_group(profile));
+                let entries = team::shared_states(profile, largest_group(profile));
                 held.scans == 0 && held.states * entries <= local_bytes(profile)
             }
         }
