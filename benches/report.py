@@ -20,10 +20,10 @@ from statistics import geometric_mean, median
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benches" / "results"
-SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields"]
+SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields", "more-fields"]
 ALONE = ["long-expressions", "rows", "compositions", "functions", "sweep", "axes-sweep"]
 # One that nothing was tuned on.
-SEED = 3
+SEED = 5
 COMPILED = ["torch.compile", "jax"]
 PEERS = ["torch", *COMPILED]
 
@@ -126,9 +126,9 @@ def compositions(results, shown=8):
     return f"{summary} The median is {median(ratios):.2f}x. The worst:\n\n{times(worst, ['clfuse', 'floor'], derived, sized=True)}"
 
 
-def fields(gpu):
-    untuned = Results("gpu-untuned").sections["fields"]
-    rows = [(name, size, row | {"untuned": untuned[name, size]["clfuse"]}) for name, size, row in gpu.rows("fields")]
+def fields(gpu, section):
+    untuned = Results("gpu-untuned").sections[section]
+    rows = [(name, size, row | {"untuned": untuned[name, size]["clfuse"]}) for name, size, row in gpu.rows(section)]
     before = lambda row: best(row, PEERS) / row["untuned"]
     derived = [("best peer / untuned", lambda row: f"{before(row):.2f}"), ratio("best peer / clfuse", PEERS)]
     means = [geometric_mean(f(row) for *_, row in rows) for f in (before, lambda row: best(row, PEERS) / row["clfuse"])]
@@ -158,7 +158,7 @@ def check_answers(rows):
 def gpu_blocks(gpu):
     large, middle, small = (gpu.rows("workloads", str(size)) for size in (2**26, 2**19, 1024))
     first, programs = gpu.rows("first-call"), gpu.rows("programs")
-    check_answers([row for section in ("programs", "kinds", "middling", "fields") for row in gpu.rows(section)])
+    check_answers([row for section in ("programs", "kinds", "middling", "fields", "more-fields") for row in gpu.rows(section)])
     excess = "less launch", lambda row: f"{row['clfuse'] - row['launch']:+.1f}"
     return {
         "gpu": f"{gpu.about['device']}. {gpu.about['peers']}.",
@@ -176,7 +176,8 @@ def gpu_blocks(gpu):
         "gpu-axes": times(gpu.rows("axes"), ["clfuse", "floor", *PEERS], [FLOOR, ratio("best peer / clfuse", PEERS)], sized=True),
         "gpu-kinds": times(gpu.rows("kinds"), ["clfuse", "floor", *PEERS], [FLOOR, ratio("best peer / clfuse", PEERS)], sized=True),
         "gpu-middling": times(gpu.rows("middling"), ["clfuse", "torch"], [ratio("torch / clfuse", ["torch"])], sized=True),
-        "gpu-fields": fields(gpu),
+        "gpu-fields": fields(gpu, "fields"),
+        "gpu-more-fields": fields(gpu, "more-fields"),
         "gpu-rows": row_lengths(gpu),
         "gpu-compositions": compositions(gpu),
         "gpu-long": times(gpu.rows("long-expressions"), ["clfuse", "cached"], unit=1e3),

@@ -92,6 +92,7 @@ fn blocks_are_pooled_within_a_reduction_and_keep_their_special_values() -> Outco
 }
 
 #[test]
+#[allow(clippy::reversed_empty_ranges, reason = "negative ends count from the back")]
 fn a_stencil_of_sums_may_overwrite_their_terms() -> Outcome {
     let (rows, cols, x) = (302, 500, whole(302 * 500 * 3, 4));
     let mut image = vector(&x).to_shape([rows, cols, 3]).eval()?;

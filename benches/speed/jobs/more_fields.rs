@@ -18,6 +18,7 @@ pub(super) const JOBS: &[(&str, Job)] = &[
 ];
 
 /// The mean squared vorticity at each level of the atmosphere.
+#[allow(clippy::reversed_empty_ranges, reason = "negative ends count from the back")]
 fn enstrophy(bench: &mut Bench, name: &str) -> Outcome {
     let dims = [bench.scaled(37), 721, 1440];
     let (u, v) = (array(dims, 1)?, array(dims, 2)?);
