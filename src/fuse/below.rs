@@ -55,8 +55,14 @@ impl Cost {
         for vertex in &graph.vertices {
             let below = || vertex.operands().iter().map(|&operand| costs[operand as usize]);
             let (own, collective) = (own_cost(graph, vertex), is_collective(vertex));
-            // A sum over operands counts shared subtrees twice, so it is capped by the total.
-            everything += own;
+            // A sum over operands counts shared subtrees twice, so it is capped by the total. A view shares
+            // nothing, since it has its operand computed at other indices.
+            everything += match vertex.kind {
+                VertexKind::Compute(Operation::View(_), _) => {
+                    below().map(|c| c.subtree.min(cost::KERNEL_LIMIT)).sum()
+                }
+                _ => own,
+            };
             // Like a collective operation, a loop is never computed again.
             let is_shared = collective || matches!(vertex.loop_part(), Some(LoopPart::Final(_)));
             let subtree =
