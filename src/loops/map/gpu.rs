@@ -48,7 +48,10 @@ fn tiled(draft: &Draft, body: &mut Grid) -> Option<(Map, Launch)> {
     let (loads, widest) = transposed_loads(body).filter(|_| gpu_group(draft.profile) >= 32)?;
     // A tile is kept by columns, with one more row to spread them over the banks.
     let (height, len) = (32, |lanes: usize| 33 * 32 * lanes);
-    // Narrower tiles, where that lets more operands have one.
+    // Narrower tiles, where lanes would lie past the end of every row or that lets more operands have one.
+    if body.len() >= 8 * SMALL {
+        body.width = body.width.min(body.extents()[1].div_ceil(32).next_power_of_two());
+    }
     let budget = draft.profile.local_bytes.min(TILE_BYTES);
     while body.width > 1 && len(body.width) * widest * loads.len() > budget {
         body.width /= 2;
