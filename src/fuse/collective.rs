@@ -48,7 +48,7 @@ impl Lowering<'_> {
                 && self.can_anchor(id, reduction, request)
         });
         if let (Some(reduction), None) = (reduction, rows)
-            && (anchoring.is_none() || self.is_better_unrolled(reduction))
+            && (anchoring.is_none() || self.is_of_broadcasts(reduction))
             && self.unroll(reduction, operation, keep, requests)
         {
             return anchoring.into_iter().for_each(|x| self.keep(id, keep, x, Definition::Store));

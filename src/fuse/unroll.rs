@@ -14,10 +14,6 @@ use crate::shape::PerAxis;
 /// Neighbouring items read this far apart, which a cache still serves as quickly as memory can.
 const MOST_TERMS: usize = 9;
 
-/// A row that is folded several times does better with a loop if it is longer, or takes more reads.
-const MOST_CHAINED_TERMS: usize = 4;
-const MOST_CHAINED_READS: usize = 16;
-
 impl Lowering<'_> {
     /// Whether a reduction can be written out. Each number of terms is a kernel of its own, which only
     /// a large job is worth.
@@ -29,21 +25,9 @@ impl Lowering<'_> {
             && !vertex.operands().iter().any(|&operand| self.needs_copy(reduction.id, operand))
     }
 
-    /// Whether it is better written out even where it could have its own loop. That would find nothing to
-    /// stream among broadcasts, and would make a pass for each fold of a chain.
-    pub fn is_better_unrolled(&self, reduction: Reduction) -> bool {
-        let reads = self.cuts.cost(self.vertex(reduction.id).slots[0]).reads;
+    /// Whether the operands are mostly broadcasts, in which a loop of its own would find nothing to stream.
+    pub fn is_of_broadcasts(&self, reduction: Reduction) -> bool {
         reduction.dims.iter().product::<usize>() >= 2 * self.cuts.largest_array
-            || reduction.terms() <= MOST_CHAINED_TERMS
-                && reduction.terms() * reads <= MOST_CHAINED_READS
-                && self.folds_in_chain(reduction).count() > 0
-    }
-
-    /// The folds of the same elements that the operands are made from.
-    fn folds_in_chain(&self, reduction: Reduction) -> impl Iterator<Item = u32> {
-        let operands = self.vertex(reduction.id).operands().iter();
-        let folds = operands.filter_map(|&operand| self.cuts.cost(operand).fold_below);
-        folds.filter(move |&fold| self.operand_dims(fold) == reduction.dims)
     }
 
     /// Answers all requests, or none. Those whose bodies hold the rows fold them there.
@@ -56,11 +40,14 @@ impl Lowering<'_> {
     ) -> bool {
         let id = reduction.id;
         let below = || self.vertex(id).operands().iter().map(|&operand| self.cuts.cost(operand));
-        // An earlier fold would have to be stored, unless it is written out too.
-        let is_short = |fold| self.reduction(fold).is_some_and(|inner| self.is_short(inner));
+        // An earlier fold of the same elements would have to be stored, unless it is written out too.
+        let needs_rows = |fold: u32| {
+            self.operand_dims(fold) == reduction.dims
+                && !self.reduction(fold).is_some_and(|inner| self.is_short(inner))
+        };
         if keep == Keep::Yes
             || !self.is_short(reduction)
-            || !self.folds_in_chain(reduction).all(is_short)
+            || below().filter_map(|cost| cost.fold_below).any(needs_rows)
         {
             return false;
         }
