@@ -23,7 +23,7 @@ RESULTS = ROOT / "benches" / "results"
 SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields", "more-fields"]
 ALONE = ["long-expressions", "rows", "compositions", "functions", "sweep", "axes-sweep"]
 # One that nothing was tuned on.
-SEED = 5
+SEED = 6
 COMPILED = ["torch.compile", "jax"]
 PEERS = ["torch", *COMPILED]
 
@@ -47,13 +47,19 @@ class Results:
     """Microseconds, by section, then by name and size, then by who took them."""
 
     def __init__(self, device):
-        self.sections, self.about = defaultdict(lambda: defaultdict(dict)), {}
+        self.sections, self.about, self.devices = defaultdict(lambda: defaultdict(dict)), {}, {}
         with (RESULTS / f"{device}.csv").open() as file:
             for section, name, size, who, value in csv.reader(file):
                 if section == "about":
                     self.about[name] = " ".join(value.split())
                 else:
                     self.sections[section][name, size][who] = float(value)
+                    self.devices[section] = self.about["device"]
+
+    def labelled(self, section, text):
+        """Names the device if it is not that of the workloads."""
+        name, usual = (self.devices[own].split(";")[0] for own in (section, "workloads"))
+        return text if name == usual else f"On an {name}.\n\n{text}"
 
     def rows(self, section, size=None):
         found = self.sections[section].items()
@@ -160,8 +166,8 @@ def gpu_blocks(gpu):
     first, programs = gpu.rows("first-call"), gpu.rows("programs")
     check_answers([row for section in ("programs", "kinds", "middling", "fields", "more-fields") for row in gpu.rows(section)])
     excess = "less launch", lambda row: f"{row['clfuse'] - row['launch']:+.1f}"
-    return {
-        "gpu": f"{gpu.about['device']}. {gpu.about['peers']}.",
+    blocks = {
+        "gpu": f"{gpu.devices['workloads']}. {gpu.about['peers']}.",
         "gpu-large": times(large, ["clfuse", "floor", "plain", *PEERS], [FLOOR, ratio("best peer / clfuse", PEERS)])
         + f"\n\nGeometric means: {gain(large, ['torch'])} eager PyTorch, {gain(large, ['plain'])} the plain kernel, "
         + f"{gain(large, PEERS)} the best peer.",
@@ -185,6 +191,8 @@ def gpu_blocks(gpu):
         "gpu-sweep": sweep(gpu, "sweep"),
         "gpu-functions": sweep(gpu, "functions", 6),
     }
+    section = lambda block: block.removeprefix("gpu-")
+    return {block: gpu.labelled(section(block), text) if section(block) in gpu.devices else text for block, text in blocks.items()}
 
 
 def avx512():
@@ -224,7 +232,7 @@ def chart(gpu, cpu):
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "clfuse", "font.size": 9})
-    card = gpu.about["device"].split(";")[0]
+    card = gpu.devices["workloads"].split(";")[0]
     panels = [
         (f"{card}, 2²⁶ elements", gpu.rows("workloads", str(2**26)), {"eager PyTorch": ["torch"], "best of PyTorch and JAX": PEERS}),
         (f"{card}, 1,024 elements", gpu.rows("workloads", "1024"), {"eager PyTorch": ["torch"], "best of PyTorch and JAX": PEERS}),
