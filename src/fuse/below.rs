@@ -3,6 +3,10 @@
 use crate::ir::{Graph, JobKind, LoopPart, Operation, Varying, Vertex, VertexKind};
 use crate::kernel::cost;
 
+/// The most that views add to a cost. Nested ones would multiply it, although their stencils share most
+/// of their terms.
+const MOST_VIEWED: usize = 64;
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
     pub own: usize,
@@ -52,17 +56,16 @@ impl Cost {
     /// `largest_array` is the most elements that a leaf or an output has.
     pub fn of_each(graph: &Graph, largest_array: usize) -> Vec<Self> {
         let (mut costs, mut everything) = (Vec::<Cost>::with_capacity(graph.vertices.len()), 0);
+        let mut viewed = 0;
         for vertex in &graph.vertices {
             let below = || vertex.operands().iter().map(|&operand| costs[operand as usize]);
             let (own, collective) = (own_cost(graph, vertex), is_collective(vertex));
             // A sum over operands counts shared subtrees twice, so it is capped by the total. A view shares
             // nothing, since it has its operand computed at other indices.
-            everything += match vertex.kind {
-                VertexKind::Compute(Operation::View(_), _) => {
-                    below().map(|c| c.subtree.min(cost::KERNEL_LIMIT)).sum()
-                }
-                _ => own,
-            };
+            everything += own;
+            if matches!(vertex.kind, VertexKind::Compute(Operation::View(_), _)) {
+                viewed = MOST_VIEWED.min(viewed + below().map(|c| c.subtree).sum::<usize>());
+            }
             // Like a collective operation, a loop is never computed again.
             let is_shared = collective || matches!(vertex.loop_part(), Some(LoopPart::Final(_)));
             let subtree =
@@ -110,7 +113,7 @@ impl Cost {
                 product_bytes,
                 fold_below,
                 own,
-                subtree: subtree.min(everything),
+                subtree: subtree.min(everything + viewed),
                 reads,
                 arrays,
                 level,
