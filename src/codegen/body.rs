@@ -13,6 +13,11 @@ use std::collections::BTreeSet;
 /// More loads than this are mostly neighbours, which find each other's lines.
 const MOST_PREFETCHES: usize = 32;
 
+/// Where rows are this short and lie far apart, what follows a row is not read next. A later row is
+/// fetched instead.
+const SHORT_ROW_BYTES: usize = 512;
+const SHORT_ROWS_AHEAD: usize = 16;
+
 /// Where a CPU's loop goes next.
 #[derive(Clone, Copy)]
 pub(crate) enum Ahead {
@@ -73,12 +78,21 @@ impl Expander<'_> {
                 return None;
             };
             let along = address.stride(Index::Column)?;
-            let (stride, bytes) = match ahead {
-                Ahead::AlongRow => (along, PREFETCH_BYTES),
-                Ahead::Rows(rows) => (address.stride(Index::Row)?, rows * value.dtype.size()),
+            let size = value.dtype.size();
+            let down = |rows: usize| {
+                Some(self.times(Some(address.stride(Index::Row)?), &format!("{}l", rows * size)))
+            };
+            let along = self.times(Some(along), &format!("{PREFETCH_BYTES}l"));
+            let ahead = match (ahead, down(SHORT_ROWS_AHEAD)) {
+                (Ahead::Rows(rows), _) => down(rows)?,
+                (Ahead::AlongRow, None) => along,
+                (Ahead::AlongRow, Some(down)) => {
+                    let (short, step) =
+                        (SHORT_ROW_BYTES / size, self.times(address.stride(Index::Row), "1"));
+                    format!("cols < {short} && {step} > 2 * {short} ? {down} : {along}")
+                }
             };
             (value.operands.is_empty() && !address.is_gathered).then(|| {
-                let ahead = self.times(Some(stride), &format!("{bytes}l"));
                 let operands = [self.element_at(*pointer, address, &[]), ahead];
                 self.call("prefetch", &operands, Scope::new(value.dtype, body.width)) + ";\n"
             })
