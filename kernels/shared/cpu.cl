@@ -1,9 +1,11 @@
 // Parts of several loops for a CPU. A work-group there is one item, which loops over its share in vectors.
 
+// A line that is written both through the cache and round it is very slow, so vectors that overlap others
+// do not `stream`.
 //: store_previous
-// Uses: previous
+// Uses: first_apart, last_apart, may_stream, previous
 {
-  const idx j = previous;
+  const idx j = previous, stream = may_stream && j >= first_apart && j <= last_apart;
   $release
 }
 
@@ -14,7 +16,7 @@
 // Each vector is stored after the next is loaded, so a result may replace its operand. A stencil's load
 // would also wait for the store before it, whenever the two arrays' addresses agree in their low bits.
 //: along_row
-// Uses: left, right
+// Uses: left, right, stream
 #if $cheap
 if (right - left >= $W) {
   const int count = $W;
@@ -23,6 +25,8 @@ if (right > left) {
   const int count = min(right - left, (idx)$W);
 #endif
   const idx last = right - count, aligned = left + (right - left < 4 * $W ? 0 : -($origin + left) & ($W - 1));
+  const idx first_apart = aligned > left ? left + $W : left, last_apart = (last - aligned) & ($W - 1) ? last - $W : last;
+  const idx may_stream = stream;
   idx previous = -1;
   $declare
   for (idx start = left; previous < last; start = previous < aligned ? aligned : last) {
