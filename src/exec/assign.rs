@@ -200,12 +200,12 @@ fn attempt(
         frozen.add(value, &target.layout, indices, &held);
     }
     let mut stand_ins = None;
-    if !frozen.unchecked().is_empty() {
+    let unchecked = frozen.unchecked();
+    if !unchecked.is_empty() {
         if checks == Checks::Run {
-            stand_ins =
-                indices.is_none().then(|| check::stand_ins(&frozen.unchecked(), targets)).flatten();
+            stand_ins = indices.is_none().then(|| check::stand_ins(&unchecked, targets)).flatten();
             if stand_ins.is_none() {
-                return check::indices(&frozen.unchecked(), device).map(|()| Attempt::Again);
+                return check::indices(&unchecked, device).map(|()| Attempt::Again);
             }
         }
         // What is computed from unchecked indices must not be remembered.

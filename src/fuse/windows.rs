@@ -56,7 +56,6 @@ impl Lowering<'_> {
         let is_free = site.feed == stage.last_feed()
             && handed < FEED_COLS.len()
             && !stage.held.has_scans()
-            && stage.tiles.is_empty()
             && stage.rows.is_none_or(|rows| rows.runs_along(folded) && !rows.is_down())
             && self.accepts(site.stage, None)
             && self.cuts.can_read(stage, requests.len());

@@ -116,6 +116,11 @@ impl Grid {
         self.dims.iter().product()
     }
 
+    /// For one lane.
+    pub fn cost(&self, draft: &Draft) -> usize {
+        self.values.iter().map(|&id| draft.cost_of(id)).sum()
+    }
+
     pub fn batches(&self) -> usize {
         self.len_of(&self.batch)
     }

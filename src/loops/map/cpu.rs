@@ -36,8 +36,7 @@ fn lay_out(draft: &Draft, body: &mut Grid, order: Axes) {
     let has_large_planes =
         outer.is_empty() || body.len_of(&inner) * body.len_of(&cols) >= CPU_BATCH;
     // The vectors of a row overlap, which wastes too much arithmetic in a short one.
-    let cost: usize = body.values.iter().map(|&id| draft.cost_of(id)).sum();
-    let thin = match cost {
+    let thin = match body.cost(draft) {
         _ if is_transposed(body) => THIN,
         ..=cost::CHEAP_BODY => CPU_WIDTH,
         _ => 2 * CPU_WIDTH,

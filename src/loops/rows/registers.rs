@@ -5,8 +5,7 @@ use super::passes::{Fold, folds};
 use crate::codegen::{Argument, Config, Expander, Lanes, PartFold, Scope, Style, name};
 use crate::ir::Function;
 use crate::kernel::{Body, Instruction};
-
-pub(super) const WARP: usize = 32;
+use crate::loops::shared::sizes::WARP;
 
 /// The sizes that give the columns of each feed, of which there are no more.
 pub(crate) const FEED_COLS: [&str; 3] = ["cols0", "cols1", "cols2"];

@@ -1,12 +1,12 @@
 //! How many of a GPU's items hold a row in their registers, and how many elements each has.
 
 use super::Held;
-use super::registers::{FEED_COLS, Registers, WARP, is_shared};
+use super::registers::{FEED_COLS, Registers, is_shared};
 use crate::device::Profile;
 use crate::ir::{Affine, Function};
 use crate::kernel::{Definition, Draft, Grid, ValueId};
 use crate::loops::shared::folds::is_mixed;
-use crate::loops::shared::sizes::{SMALL, gpu_group, local_bytes, log2, power_within};
+use crate::loops::shared::sizes::{SMALL, WARP, gpu_group, local_bytes, log2, power_within};
 use crate::loops::shared::{Launch, Schedule};
 
 /// The most elements of a row that an item holds.

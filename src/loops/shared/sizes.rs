@@ -11,6 +11,9 @@ pub(crate) const SMALL: usize = 1 << 15;
 /// Rows shorter than this leave too many lanes idle.
 pub(crate) const THIN: usize = 24;
 
+/// The items of a GPU that run in step.
+pub(crate) const WARP: usize = 32;
+
 /// The least elements worth waking another core for.
 pub(crate) const CPU_TASK: usize = 1 << 15;
 
@@ -66,8 +69,7 @@ pub(crate) fn cpu_fold_width(draft: &Draft, body: &Grid) -> usize {
 
 /// The elements of light work that take as long as all of a body does.
 pub(crate) fn work(draft: &Draft, body: &Grid) -> usize {
-    let cost: usize = body.values.iter().map(|&id| draft.cost_of(id)).sum();
-    body.len().saturating_mul((cost / LIGHT_BODY).max(1))
+    body.len().saturating_mul((body.cost(draft) / LIGHT_BODY).max(1))
 }
 
 /// The lanes that keep `bytes` of the widest array in flight for each item. A long body gets fewer.

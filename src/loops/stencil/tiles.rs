@@ -3,7 +3,7 @@
 use super::{LEAST_ROWS, plane};
 use crate::device::{Form, Profile};
 use crate::kernel::CPU_WIDTH;
-use crate::loops::shared::sizes::{gpu_group, local_bytes, power_within};
+use crate::loops::shared::sizes::{WARP, gpu_group, local_bytes, power_within};
 
 /// The tiles of a CPU stay in its second cache.
 const CPU_TILE_BYTES: usize = 160 << 10;
@@ -13,8 +13,6 @@ const GPU_TILE_BYTES: usize = 37 << 10;
 
 /// A shorter axis wastes enough of its last tile for the tiles to be fitted to it.
 pub(super) const LONG_AXIS: usize = 192;
-
-const WARP: usize = 32;
 
 /// What a kernel keeps on chip.
 #[derive(Clone, Copy)]
