@@ -155,21 +155,32 @@ fn broadcast(layout: Layout, dims: &[usize]) -> Result<Layout> {
     layout.broadcast(shape).ok_or_else(|| Error::shapes("broadcast", layout.shape, shape))
 }
 
-// Its elements repeat, so it cannot be assigned to.
-method!([array view expr] panics {
+/// Defines views whose elements repeat, so that they cannot be assigned to, each with a `try_` twin.
+macro_rules! repeating_views {
+    ($($(#[$doc:meta])* [$($ranks:tt)*] $name:ident $generics:tt $parameters:tt: $from:ty => $to:ty = $slice:expr, fails $when:literal;)*) => {$(paste::paste! {
+        method!([array view expr] panics {
+            $(#[$doc])* #[doc = concat!("\n# Panics\n", $when)] [$($ranks)*] $name $generics $parameters: $from => $to = $slice
+        });
+        method!([array view expr] returns {
+            $(#[$doc])* #[doc = concat!("\n# Errors\n", $when)] [$($ranks)*] [<try_ $name>] $generics $parameters: $from => $to = $slice
+        });
+    })*};
+}
+
+repeating_views! {
     /// Repeats each axis of length 1 to have these lengths. Any new axes come first, as in NumPy.
+    [D: Rank] broadcast[S: Dims](dims: S): D => S::Rank = |x| broadcast(x, dims.as_ref()),
+        fails "If another axis would change its length, or there would be too many elements.";
+    /// A row for each window of `len` elements. They start `hop` apart, and only whole ones count.
     ///
-    /// # Panics
-    /// If another axis would change its length, or there would be too many elements.
-    [D: Rank] broadcast[S: Dims](dims: S): D => S::Rank = |x| broadcast(x, dims.as_ref())
-});
-method!([array view expr] returns {
-    /// As [`broadcast`](Self::broadcast).
-    ///
-    /// # Errors
-    /// Where that panics.
-    [D: Rank] try_broadcast[S: Dims](dims: S): D => S::Rank = |x| broadcast(x, dims.as_ref())
-});
+    /// So `v.windows(250, 1).mean_axis(Axis(1))` is a rolling mean, whose time does not grow with the window.
+    [] windows[](len: usize, hop: usize): Rank1 => Rank2 = |v| v.windows("windows", 0, len, hop),
+        fails "If `len` or `hop` is 0, or there would be too many elements.";
+    /// Windows along an axis, which then counts them. A new last axis runs within each.
+    [D: Rank] windows_axis[](axis: Axis, len: usize, hop: usize): D => D::Larger
+        = |x| x.windows("windows_axis", axis.0, len, hop),
+        fails "If there is no such axis, `len` or `hop` is 0, or there would be too many axes or elements.";
+}
 
 macro_rules! at {
     ($($rank:ident($($index:ident),*);)*) => {$(

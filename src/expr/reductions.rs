@@ -107,23 +107,29 @@ function! {
 }
 
 macro_rules! scans {
-    ($($name:ident $reducer:ident $what:literal)*) => {$(paste::paste! {
+    ($($name:ident: $bound:ident -> $result:ty = $scan:ident($reducer:ident), $what:literal, $note:literal;)*) => {$(paste::paste! {
         function! {
-            #[doc = concat!("The running ", $what, " of the elements, in row-major order. Integers give `i64`, or `u64` if unsigned.")]
-            fn $name[](x) -> VectorExpr<T::Total> where [T: Number] {
-                collective::scan(Reducer::$reducer, 0, build::flatten(x))
+            #[doc = concat!("The running ", $what, " of the elements, in row-major order. ", $note)]
+            fn $name[](x) -> VectorExpr<$result> where [T: $bound] {
+                collective::$scan(Reducer::$reducer, 0, build::flatten(x))
             }
         }
 
         function! {
             #[doc = concat!("The running ", $what, " along one axis. A missing axis is an error at evaluation.")]
-            fn [<$name _axis>][](x, axis: Axis) -> Expr<T::Total, D> where [T: Number] {
-                along(stringify!([<$name _axis>]), T::Total::DTYPE, x, &[axis], |x, _| collective::scan(Reducer::$reducer, axis.0, x))
+            fn [<$name _axis>][](x, axis: Axis) -> Expr<$result, D> where [T: $bound] {
+                along(stringify!([<$name _axis>]), <$result>::DTYPE, x, &[axis], |x, _| collective::$scan(Reducer::$reducer, axis.0, x))
             }
         }
     })*};
 }
-scans!(cumsum Sum "sums" cumprod Product "products");
+
+scans! {
+    cumsum: Number -> T::Total = running_total(Sum), "sums", "Integers give `i64`, or `u64` if unsigned.";
+    cumprod: Number -> T::Total = running_total(Product), "products", "Integers give `i64`, or `u64` if unsigned.";
+    cummin: Ordered -> T = running_extreme(Min), "minima", "All from the first NaN on are NaN.";
+    cummax: Ordered -> T = running_extreme(Max), "maxima", "All from the first NaN on are NaN.";
+}
 
 function! {
     /// The matrix product: matrix by matrix, matrix by vector, or vector by matrix.

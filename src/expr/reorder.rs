@@ -1,9 +1,10 @@
 //! Functions that move elements about. All of them fuse.
 
 use super::{
-    Accepts, Axis, Element, Expr, IndexElement, IntoExpr, MatrixExpr, Mix, Mixed, Number, Rank0,
-    Rank1, Rank2, VectorExpr,
+    Accepts, Axis, Element, Expr, IndexElement, Integer, IntoExpr, MatrixExpr, Mix, Mixed, Number,
+    Rank0, Rank1, Rank2, VectorExpr,
 };
+use crate::ir::padding::{self, Edge};
 use crate::ir::{Function, build, reorder};
 
 function! {
@@ -44,7 +45,24 @@ function! {
 function! {
     /// Each element followed by `factor - 1` zeros. A factor of 0 is an error at evaluation.
     fn upsample[](x of Rank1, factor: usize) -> VectorExpr<T> where [] {
-        reorder::upsample(x, factor)
+        reorder::upsample("upsample", x, 0, factor)
+    }
+}
+
+function! {
+    /// [`upsample`](crate::upsample()) along one axis. A missing axis is an error at evaluation.
+    fn upsample_axis[](x, axis: Axis, factor: usize) -> Expr<T, D> where [] {
+        reorder::upsample("upsample_axis", x, axis.0, factor)
+    }
+}
+
+function! {
+    /// With more elements at the ends: `widths` has a pair `(before, after)` for each axis, of any size.
+    ///
+    /// Only [`Edge::Constant`] can pad an empty axis. The others are an error at evaluation there.
+    fn pad[const N: usize](x, widths: [(usize, usize); N], edge: Edge<T>) -> Expr<T, D> where [] {
+        const { assert!(N == D::AXES, "`pad` takes one pair of widths for each axis") };
+        padding::pad(x, &widths, edge.map(|fill| fill.into_expr().node))
     }
 }
 
@@ -69,6 +87,15 @@ function! {
     /// for the device, once for each call of this function.
     fn gather[I: IntoExpr<Elem: IndexElement>](x of Rank1, indices: I) -> Expr<T, I::Rank> where [] {
         reorder::gather("gather", x, 0, indices.into_expr().node)
+    }
+}
+
+function! {
+    /// As [`gather`](crate::gather()), with `fill` where an index is out of range, so it never waits. The
+    /// indices may be of any integer type, and negative ones are out of range.
+    fn gather_or[I: IntoExpr<Elem: Integer>, F: IntoExpr<Rank = Rank0>](x of Rank1, indices: I, fill: F) -> Expr<T, I::Rank>
+    where [T: Accepts<F::Elem>] {
+        reorder::gather_or(x, indices.into_expr().node, build::cast(fill.into_expr().node, T::DTYPE))
     }
 }
 

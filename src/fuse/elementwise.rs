@@ -3,7 +3,7 @@
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
 use super::stage::{Request, Site};
-use crate::ir::{Affine, Operation};
+use crate::ir::{Affine, Operation, Purpose};
 use crate::kernel::{Definition, ValueId, cost};
 use crate::shape::PerAxis;
 use smallvec::smallvec;
@@ -65,13 +65,13 @@ impl Lowering<'_> {
                 let lookup = Lookup::Flat(lookup.position(&self.dims(id)).into());
                 self.request(vertex.operands()[0], site, &lookup)
             }
-            &Operation::Take { axis, repeats } => self.take(id, axis.into(), repeats, request),
+            &Operation::Take { axis, purpose } => self.take(id, axis.into(), purpose, request),
             _ => unreachable!("collective operations anchor a stage"),
         };
         self.define(value, Definition::Alias, smallvec![same]);
     }
 
-    fn take(&mut self, id: u32, axis: usize, repeats: bool, request: &Request) -> ValueId {
+    fn take(&mut self, id: u32, axis: usize, purpose: Purpose, request: &Request) -> ValueId {
         let (&[source, chosen], site) = (self.vertex(id).operands(), request.site) else {
             unreachable!("a take has a source and indices")
         };
@@ -86,8 +86,10 @@ impl Lowering<'_> {
             if n == axis { chosen.clone() } else { Linear::through(&Affine::axis(n), &own) }
         };
         // Shifting and joining read each element once, which never calls for a temporary.
-        let work =
-            if repeats { site.work } else { site.work.min(self.vertex(source).shape.len() as f64) };
+        let work = match purpose {
+            Purpose::Gather => site.work,
+            _ => site.work.min(self.vertex(source).shape.len() as f64),
+        };
         self.request(source, Site { work, ..site }, &Lookup::at((0..rank).map(index)))
     }
 }

@@ -177,9 +177,18 @@ pub(crate) fn dot(chosen: Option<AxisSet>, dtype: DType, sides: [NodeRef; 2]) ->
     })
 }
 
-pub(crate) fn scan(reducer: Reducer, axis: usize, operand: NodeRef) -> NodeRef {
+fn scan(reducer: Reducer, axis: usize, operand: NodeRef) -> NodeRef {
     let operation = Operation::Job(JobKind::Scan { reducer, axis: axis as u8 });
-    widened(reducer, [axis].into_iter().collect(), operand, |operand| {
-        kept("scan", operation, operand.dtype, operand.shape, smallvec![operand])
-    })
+    kept("scan", operation, operand.dtype, operand.shape, smallvec![operand])
+}
+
+/// `reducer` is `Sum` or `Product`.
+pub(crate) fn running_total(reducer: Reducer, axis: usize, operand: NodeRef) -> NodeRef {
+    widened(reducer, [axis].into_iter().collect(), operand, |operand| scan(reducer, axis, operand))
+}
+
+/// `reducer` is `Min` or `Max`. Masks are ordered as 0 and 1.
+pub(crate) fn running_extreme(reducer: Reducer, axis: usize, operand: NodeRef) -> NodeRef {
+    let dtype = operand.dtype;
+    cast(scan(reducer, axis, cast(operand, dtype.stored())), dtype)
 }

@@ -12,6 +12,7 @@ mod loop_parts;
 pub(crate) mod matmul;
 mod node;
 mod overlap;
+pub(crate) mod padding;
 pub(crate) mod power;
 mod readers;
 mod reducer;
@@ -29,7 +30,7 @@ pub(crate) use graph::{
 };
 pub(crate) use layout::{Affine, InlineSteps, Layout, Steps, inline_steps, padded};
 pub(crate) use loop_parts::{LoopPart, Varying};
-pub(crate) use node::{JobKind, Kind, Leaf, Node, NodeRef, Operands, Operation};
+pub(crate) use node::{JobKind, Kind, Leaf, Node, NodeRef, Operands, Operation, Purpose};
 pub(crate) use overlap::may_overlap;
 pub(crate) use reducer::Reducer;
 pub(crate) use storage::Storage;

@@ -76,10 +76,9 @@ pub(crate) enum Operation {
     Flatten,
     /// The first operand, with the second as its index along `axis`, which is in range. The other axes
     /// are the node's own, and a vector has none, so that its indices may have any shape.
-    /// With `repeats` they are a user's, and may name each element any number of times.
     Take {
         axis: u8,
-        repeats: bool,
+        purpose: Purpose,
     },
     /// `divisor` is what a mean, norm or variance is divided by.
     Reduce {
@@ -93,6 +92,17 @@ pub(crate) enum Operation {
         depth: u8,
         part: LoopPart,
     },
+}
+
+/// What a `Take` is part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Purpose {
+    /// A shift, a join or the like, which names each element about once.
+    Move,
+    /// The indices are a user's, and may name each element any number of times.
+    Gather,
+    /// An `IfElse` above it puts zeros between the elements.
+    Upsample,
 }
 
 /// The operations that need a loop to themselves. Each has a job in `loops/`.

@@ -4,20 +4,32 @@ use super::build::{
     along_axis, apply, cast, common_device, constant, deferred, filled, node, positions, wrapped,
 };
 use super::slicing::axis_len;
-use super::{DType, Function, Kind, NodeRef, Operation, bounds, reciprocal};
+use super::{DType, Function, Kind, NodeRef, Operation, Purpose, bounds, reciprocal};
 use crate::error::{Error, Result};
 use crate::shape::Shape;
 use smallvec::smallvec;
 
-fn integer(like: &NodeRef, value: i64) -> NodeRef {
+pub(super) fn integer(like: &NodeRef, value: i64) -> NodeRef {
     constant(like.dtype, value as u128)
 }
 
-fn with(function: Function, index: &NodeRef, value: i64) -> NodeRef {
+pub(super) fn with(function: Function, index: &NodeRef, value: i64) -> NodeRef {
     apply(function, index.dtype, [index.clone(), integer(index, value)])
 }
 
-fn choose(
+/// Rounds down. The index is not negative.
+pub(super) fn quotient(index: &NodeRef, divisor: usize) -> NodeRef {
+    let [scale, shift] = reciprocal(divisor, index.dtype).map(|bits| constant(index.dtype, bits));
+    apply(Function::Quotient, index.dtype, [index.clone(), scale, shift])
+}
+
+/// The nearest index below `len`, which is not 0.
+pub(super) fn nearest(index: &NodeRef, len: usize) -> NodeRef {
+    let bounds = [index.clone(), integer(index, 0), last_index(index.dtype, len)];
+    apply(Function::Clamp, index.dtype, bounds)
+}
+
+pub(super) fn choose(
     test: Function,
     index: &NodeRef,
     value: NodeRef,
@@ -28,21 +40,31 @@ fn choose(
     apply(Function::IfElse, then.dtype, [mask, then, otherwise])
 }
 
+/// As `filled`, with a scalar expression.
+pub(super) fn repeated(
+    name: &'static str,
+    value: NodeRef,
+    shape: Shape,
+    of: &[NodeRef],
+) -> NodeRef {
+    let mask = filled(name, DType::Bool, shape, 0.0, of);
+    apply(Function::IfElse, value.dtype, [mask, value.clone(), value])
+}
+
 /// Indices along one axis, which are all in range.
-struct Take {
+pub(super) struct Take {
     name: &'static str,
     axis: usize,
-    /// Whether they are a user's, and may name each element any number of times.
-    repeats: bool,
+    purpose: Purpose,
 }
 
 impl Take {
-    fn along(name: &'static str, axis: usize) -> Self {
-        Self { name, axis, repeats: false }
+    pub fn along(name: &'static str, axis: usize) -> Self {
+        Self { name, axis, purpose: Purpose::Move }
     }
 
     /// `indices` are a vector, unless `source` is one.
-    fn of(&self, source: NodeRef, indices: NodeRef) -> Result<NodeRef> {
+    pub fn of(&self, source: NodeRef, indices: NodeRef) -> Result<NodeRef> {
         let (mut shape, mut indices) = (indices.valid()?.shape, indices);
         if source.valid()?.shape.rank() > 1 {
             let mut dims = source.shape.lens();
@@ -50,7 +72,7 @@ impl Take {
             shape = Shape::new(&dims)?;
             indices = along_axis(indices, self.axis, shape);
         }
-        let operation = Operation::Take { axis: self.axis as u8, repeats: self.repeats };
+        let operation = Operation::Take { axis: self.axis as u8, purpose: self.purpose };
         Ok(node(self.name, operation, source.dtype, shape, smallvec![source, indices]))
     }
 }
@@ -71,25 +93,24 @@ pub(crate) fn shift(source: NodeRef, by: isize, fill: NodeRef) -> NodeRef {
         let len = source.shape.len() as i64;
         let from =
             with(Function::Sub, &positions(source.shape.len()), (by as i64).clamp(-len, len));
-        let bounds = [from.clone(), integer(&from, 0), integer(&from, len - 1)];
-        let nearest = apply(Function::Clamp, from.dtype, bounds);
+        let nearest = nearest(&from, source.shape.len());
         let taken = Take::along("shift", 0).of(source, nearest.clone())?;
         Ok(choose(Function::EqElem, &from, nearest, taken, fill))
     })
 }
 
-/// Of a vector.
-pub(crate) fn upsample(source: NodeRef, factor: usize) -> NodeRef {
-    let (dtype, len) = (source.dtype, source.shape.len());
+pub(crate) fn upsample(name: &'static str, source: NodeRef, axis: usize, factor: usize) -> NodeRef {
+    let dtype = source.dtype;
     deferred(dtype, || {
+        let len = axis_len(name, source.valid()?.shape, axis)?;
         if factor == 0 {
-            return Err(Error::argument("upsample", "the factor must not be 0"));
+            return Err(Error::argument(name, "the factor must not be 0"));
         }
         let at = positions(Shape::new(&[len, factor])?.len());
-        let [scale, shift] = reciprocal(factor, at.dtype).map(|bits| constant(at.dtype, bits));
-        let from = apply(Function::Quotient, at.dtype, [at.clone(), scale, shift]);
+        let from = quotient(&at, factor);
         let first = with(Function::Mul, &from, factor as i64);
-        let taken = Take::along("upsample", 0).of(source, from)?;
+        let taken = Take { name, axis, purpose: Purpose::Upsample }.of(source, from)?;
+        let [at, first] = [at, first].map(|index| along_axis(index, axis, taken.shape));
         Ok(choose(Function::EqElem, &at, first, taken, constant(dtype, 0)))
     })
 }
@@ -142,10 +163,25 @@ pub(crate) fn gather(
         let (shape, len) = (source.shape, axis_len(name, source.valid()?.shape, axis)?);
         let indices = clamped(marked(name, indices, len), len);
         if len > 0 {
-            return Take { name, axis, repeats: true }.of(source, indices);
+            return Take { name, axis, purpose: Purpose::Gather }.of(source, indices);
         }
         // No index can pass, but each is reported by value, and meanwhile something must be there to read.
         Take::along(name, axis)
             .of(filled(name, source.dtype, shape.with_len(axis, 1), 0.0, &[source]), indices)
+    })
+}
+
+/// Of a vector. The indices may be signed.
+pub(crate) fn gather_or(source: NodeRef, indices: NodeRef, fill: NodeRef) -> NodeRef {
+    const NAME: &str = "gather_or";
+    deferred(source.dtype, || {
+        let (len, shape) = (source.valid()?.shape.len(), indices.valid()?.shape);
+        if len == 0 {
+            return Ok(repeated(NAME, fill, shape, &[source, indices]));
+        }
+        let nearest = nearest(&indices, len);
+        let take = Take { name: NAME, axis: 0, purpose: Purpose::Gather };
+        let taken = take.of(source, cast(nearest.clone(), DType::index_for(len)))?;
+        Ok(choose(Function::EqElem, &indices, nearest, taken, fill))
     })
 }

@@ -187,6 +187,27 @@ impl Layout {
         Ok(self.with_axes(rank + 1, new))
     }
 
+    /// `axis` counts windows of `len` that start `hop` apart, and a new last axis runs within one.
+    pub fn windows(
+        self,
+        operation: &'static str,
+        axis: usize,
+        len: usize,
+        hop: usize,
+    ) -> Result<Self> {
+        let (all, last) = (axis_len(operation, self.shape, axis)?, self.shape.rank());
+        if len == 0 || hop == 0 {
+            let fault = if len == 0 { "window's length" } else { "hop" };
+            return Err(Error::argument(operation, format!("the {fault} must not be 0")));
+        }
+        let starts = self.narrowed(axis, 0, 1, all.saturating_sub(len - 1));
+        let Self { shape, mut address } =
+            starts.step_by_axis(operation, axis, hop)?.insert_axis(operation, last)?;
+        let mut dims = shape.lens();
+        (dims[last], address.steps[last]) = (len, self.address.steps[axis]);
+        Ok(Self { shape: Shape::new(&dims)?, address })
+    }
+
     /// Axis `n` of the result is axis `order[n]`. `order` has an entry for each axis.
     pub fn permute(self, operation: &'static str, order: &[usize]) -> Result<Self> {
         axis_set(operation, self.shape, order)?;
