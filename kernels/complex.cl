@@ -50,6 +50,10 @@ INLINE $T $self($T a, $T b, $T c) {
   return @make(@real.fma(a.re, b.re, @real.fma(-a.im, b.im, c.re)), @real.fma(a.re, b.im, @real.fma(a.im, b.re, c.im)));
 }
 
+// The same where the second factor is real.
+//: fma_by_real complex = @make(@real.fma($0.re, $1, $2.re), @real.fma($0.im, $1, $2.im))
+//: fma_by_real = @fma($0, $1, $2)
+
 //: plain_mul complex
 INLINE $T $self($T a, $T b) { return @make(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re); }
 

@@ -110,3 +110,12 @@ INLINE $V $self($V index, $V factor, $V shift) {
 
 //: first scalar = $0
 //: first = $0.s0
+
+// Takes the lowest digit off a number.
+//: digit
+INLINE $S $self($S *number, $S base) {
+  if (base == 1) return 0;
+  const $S all = *number;
+  *number = (u$S)all / (u$S)base;
+  return all - *number * base;
+}

@@ -253,6 +253,26 @@ INLINE void $self($T x, __global $E *p, idx step, int count, idx stream) {
 //: keep_lanes plain = (void)(*(@unaligned *)($1) = $0)
 //: keep_lanes = @to_elements($0, $1)
 
+// The same where the parts of complex numbers lie in two planes, `apart` from each other.
+//: to_planes
+INLINE void $self($T x, $S *p, int apart) {
+#if $complex
+  *(@unaligned *)p = x.re;
+  *(@unaligned *)(p + apart) = x.im;
+#else
+  *(@unaligned *)p = x;
+#endif
+}
+
+//: from_planes
+INLINE $T $self(const $S *p, int apart) {
+#if $complex
+  return @make(*(const @unaligned *)p, *(const @unaligned *)(p + apart));
+#else
+  return *(const @unaligned *)p;
+#endif
+}
+
 //: store_local scalar
 INLINE void $self($T x, __local $E *p) {
   $E elements[1];

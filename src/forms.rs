@@ -16,12 +16,20 @@ macro_rules! by_pointer {
 /// Defines a free function whose first parameter is any operand, and a method of the same name on
 /// arrays, views and expressions.
 ///
-/// `T` is the operand's element type. Its rank is `D`, or the one named after `of`.
+/// `T` is the operand's element type. Its rank is `D`, or the one named after `of`. The body gives the
+/// result's node, or with `as it is` the result.
 macro_rules! function {
     (
         $(#[$doc:meta])*
         fn $name:ident[$($generics:tt)*]($x:ident $(, $parameter:ident: $type:ty)*) -> $result:ty
         where [$($bounds:tt)*] $body:block
+    ) => {
+        function!(@both [D: $crate::Rank,] D, $(#[$doc])* $name [$($generics)*] $x ($($parameter: $type),*) $result, [$($bounds)*] { $crate::Expr::new($body) });
+    };
+    (
+        $(#[$doc:meta])*
+        fn $name:ident[$($generics:tt)*]($x:ident $(, $parameter:ident: $type:ty)*) -> $result:ty
+        where [$($bounds:tt)*] as it is $body:block
     ) => {
         function!(@both [D: $crate::Rank,] D, $(#[$doc])* $name [$($generics)*] $x ($($parameter: $type),*) $result, [$($bounds)*] $body);
     };
@@ -30,7 +38,7 @@ macro_rules! function {
         fn $name:ident[$($generics:tt)*]($x:ident of $rank:ident $(, $parameter:ident: $type:ty)*) -> $result:ty
         where [$($bounds:tt)*] $body:block
     ) => {
-        function!(@both [] $rank, $(#[$doc])* $name [$($generics)*] $x ($($parameter: $type),*) $result, [$($bounds)*] $body);
+        function!(@both [] $rank, $(#[$doc])* $name [$($generics)*] $x ($($parameter: $type),*) $result, [$($bounds)*] { $crate::Expr::new($body) });
     };
     (@both [$($ranks:tt)*] $rank:ident, $(#[$doc:meta])* $name:ident [$($generics:tt)*] $x:ident
         ($($parameter:ident: $type:ty),*) $result:ty, [$($bounds:tt)*] $body:block
@@ -42,7 +50,7 @@ macro_rules! function {
         where T: $crate::Element, $($bounds)*
         {
             let $x = $x.into_expr().node;
-            $crate::Expr::new($body)
+            $body
         }
 
         methods! {
@@ -50,7 +58,7 @@ macro_rules! function {
             $(#[$doc])*
             pub fn $name<$($generics)*>(&self $(, $parameter: $type)*) -> $result where $($bounds)* {
                 let $x = by_pointer!(Self::expr, self).node;
-                $crate::Expr::new($body)
+                $body
             }
         }
     };

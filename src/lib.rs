@@ -65,7 +65,7 @@ pub mod prelude {
     pub use crate::expr::{Axis, Joined, Rank, Rank0, Rank1, Rank2, Rank3, Rank4, Rank5, Rank6};
     pub use crate::expr::{ClFunction, ClRng, ExprTuple, IntoExpr};
     pub use crate::expr::{Expr, MatrixExpr, ScalarExpr, VectorExpr};
-    pub use crate::ir::padding::Edge;
+    pub use crate::ir::{convolve::Mode, padding::Edge};
     pub use crate::trace::{Trace, trace};
     pub use half::f16;
     #[cfg(feature = "ndarray")]

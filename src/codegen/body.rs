@@ -67,6 +67,19 @@ impl Expander<'_> {
             .with("release", release)
     }
 
+    /// As the two before, where the statements `collect` must first find `collected` for each `i` and `j`.
+    pub fn with_collected(&mut self, scope: Scope, collect: &str) -> Scope {
+        let mut scope = self.with_main(scope);
+        if !self.kernel.is_gpu() {
+            scope = self.with_delayed_stores(scope).with("prefetch", "");
+        }
+        for body in ["main", "compute"] {
+            let statements = format!("{collect}\n{}", scope.variable(body).unwrap_or(""));
+            scope = scope.with(body, statements);
+        }
+        scope
+    }
+
     /// Statements with which a CPU asks for what the body will load later. Behind a long body, or at
     /// the end of a short run, a core cannot look far enough ahead by itself.
     pub fn prefetches(&mut self, body: &Body, ahead: Ahead) -> String {

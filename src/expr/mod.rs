@@ -3,6 +3,7 @@
 mod custom;
 mod element;
 mod evaluate;
+mod filters;
 mod functions;
 mod generators;
 mod iterate;
@@ -16,6 +17,7 @@ mod tuple;
 
 /// Every free function.
 pub(crate) mod free {
+    pub use super::filters::*;
     pub use super::functions::*;
     pub use super::generators::*;
     pub use super::iterate::{iterate, iterate_while};

@@ -14,12 +14,16 @@ use crate::device::Form;
 use crate::ir::{Affine, JobKind, Keep, Operation};
 use crate::kernel::{Definition, Slot, ValueId};
 use crate::loops::shared::sizes::SMALL;
+use crate::loops::shared::{Feed, Part};
 use crate::loops::{self, reduce};
 use crate::shape::Dims;
 use smallvec::smallvec;
 
 /// The reads that anchoring may add, counting a divisor, a position and a kept result.
 const ANCHOR_READS: usize = 4;
+
+const INCOMPLETE: &str =
+    "it is made from many elements, and must be complete before it is read there";
 
 impl Lowering<'_> {
     pub fn lower_collective(
@@ -29,6 +33,12 @@ impl Lowering<'_> {
         keep: Keep,
         requests: &[Request],
     ) {
+        if let Operation::Job(kind) = operation
+            && kind.can_narrow()
+            && let Some((part, requests)) = self.narrowed(id, requests)
+        {
+            return self.lower_part(id, kind, part, &requests);
+        }
         let reduction = self.reduction(id);
         if matches!(operation, Operation::Job(JobKind::Scan { .. }))
             && let Some(request) = self.hand_on_row(id, 0, requests)
@@ -41,12 +51,7 @@ impl Lowering<'_> {
         }
         let (reduction, rows) =
             by_rows.map_or((reduction, None), |[whole, rows]| (Some(whole), Some(rows)));
-        let anchoring = requests.first().filter(|request| {
-            requests.len() == 1
-                && request.site.feed.is_none()
-                && self.accepts(request.site.stage, reduction)
-                && self.can_anchor(id, reduction, request)
-        });
+        let anchoring = self.anchoring(self.dims(id), reduction, requests);
         if let (Some(reduction), None) = (reduction, rows)
             && (anchoring.is_none() || self.is_of_broadcasts(reduction))
             && self.unroll(reduction, operation, keep, requests)
@@ -68,6 +73,34 @@ impl Lowering<'_> {
         if keep != Keep::No {
             self.kept.push((id, slot));
         }
+    }
+
+    /// `requests` have indices into the part. It is never kept, since it is not the vertex's value.
+    fn lower_part(&mut self, id: u32, kind: &JobKind, part: Part, requests: &[Request]) {
+        if let Some(request) = self.anchoring(part.dims, None, requests) {
+            return self.anchor_job(id, kind, part, request);
+        }
+        let stage = self.stage_for_vertex(id, part.dims, INCOMPLETE);
+        let (own, slot) = self.store_temporary(stage, self.vertex(id).dtype, &part.dims);
+        for request in requests {
+            self.load(id, request, slot, Affine::dense(&part.dims));
+        }
+        self.anchor_job(id, kind, part, &own);
+    }
+
+    /// The one request for results with these axes, if they can be its stage's anchor.
+    fn anchoring<'r>(
+        &self,
+        dims: Dims,
+        reduction: Option<Reduction>,
+        requests: &'r [Request],
+    ) -> Option<&'r Request> {
+        requests.first().filter(|request| {
+            requests.len() == 1
+                && request.site.feed.is_none()
+                && self.accepts(request.site.stage, reduction)
+                && self.can_anchor(dims, reduction, request)
+        })
     }
 
     /// Has a request's body store a vertex, all of which it computes, in a new temporary.
@@ -92,9 +125,11 @@ impl Lowering<'_> {
         self.dims(self.vertex(id).operands()[0])
     }
 
+    /// Of the operands that have the first one's axes.
     pub fn operand_grain(&self, id: u32) -> Grain {
+        let alike = |&&operand: &&u32| self.dims(operand).len() == self.operand_dims(id).len();
         let grains =
-            self.vertex(id).operands().iter().map(|&operand| self.grains[operand as usize]);
+            self.vertex(id).operands().iter().filter(alike).map(|&n| self.grains[n as usize]);
         grains.fold(Grain::default(), Grain::with)
     }
 
@@ -114,21 +149,21 @@ impl Lowering<'_> {
 
     /// Independent reductions over one shape and the same axes share a pass.
     pub fn own_stage(&mut self, id: u32, reduction: Option<Reduction>) -> usize {
-        let reason = "it is made from many elements, and must be complete before it is read there";
         let Some(own @ Reduction { dims, folded, .. }) = reduction else {
-            return self.stage_for_vertex(id, self.dims(id), reason);
+            return self.stage_for_vertex(id, self.dims(id), INCOMPLETE);
         };
         let key = (self.cuts.cost(id).level, dims, folded);
         let shared = self.passes.get(&key).copied().filter(|&stage| self.accepts(stage, reduction));
-        let stage = shared.unwrap_or_else(|| self.stage_for_vertex(id, own.result_dims(), reason));
+        let stage =
+            shared.unwrap_or_else(|| self.stage_for_vertex(id, own.result_dims(), INCOMPLETE));
         self.stages[stage].is_pass = true;
         self.passes.insert(key, stage);
         stage
     }
 
     /// Whether the stage's loop is free, and its main body reads each element of the result in order.
-    pub fn can_anchor(&self, id: u32, reduction: Option<Reduction>, request: &Request) -> bool {
-        let (stage, dims) = (&self.stages[request.site.stage], self.dims(id));
+    pub fn can_anchor(&self, dims: Dims, reduction: Option<Reduction>, request: &Request) -> bool {
+        let stage = &self.stages[request.site.stage];
         let own = &stage.main.dims;
         let is_free = match (&stage.anchor, reduction) {
             (Anchor::None, _) => true,
@@ -156,30 +191,36 @@ impl Lowering<'_> {
         request: &Request,
     ) {
         match (operation, reduction) {
-            (&Operation::Job(kind), _) => self.anchor_job(id, kind, request),
+            (Operation::Job(kind), _) => {
+                self.anchor_job(id, kind, Part::whole(self.dims(id)), request)
+            }
             (_, reduction) => {
                 self.anchor_reduction(reduction.expect("the others reduce"), rows, request)
             }
         }
     }
 
-    fn anchor_job(&mut self, id: u32, operation: JobKind, request: &Request) {
+    fn anchor_job(&mut self, id: u32, operation: &JobKind, part: Part, request: &Request) {
         let (vertex, stage) = (self.vertex(id), request.site.stage);
         let operand_dims: Vec<_> =
             vertex.operands().iter().map(|&operand| self.dims(operand)).collect();
-        let job = loops::job(self.draft.profile, operation, vertex.dtype, &operand_dims);
+        let job = loops::job(self.draft.profile, operation, vertex.dtype, &operand_dims, part);
         for (n, (feed, &operand)) in (0..).zip(job.feeds().into_iter().zip(vertex.operands())) {
-            let is_folded_in_step = feed.is_folded_in_step;
-            self.stages[stage]
-                .feeds
-                .push(StageBody { is_folded_in_step, ..StageBody::over(feed.dims) });
+            let Feed { dims, is_folded_in_step, is_partial, .. } = feed;
+            self.stages[stage].feeds.push(StageBody {
+                is_folded_in_step,
+                is_partial,
+                ..StageBody::over(dims)
+            });
             let (mut site, lookup) = (self.site(stage, Some(n)), Lookup::at(feed.source));
             site.work *= feed.repeats as f64;
-            let value = match is_folded_in_step {
-                true => self.request_to_fold(id, operand, site, &lookup),
-                false => self.request(operand, site, &lookup),
-            };
-            self.stages[stage].body_mut(site.feed).operands.push(value);
+            for operand in [operand] {
+                let value = match is_folded_in_step {
+                    true => self.request_to_fold(id, operand, site, &lookup),
+                    false => self.request(operand, site, &lookup),
+                };
+                self.stages[stage].body_mut(site.feed).operands.push(value);
+            }
         }
         self.stages[stage].anchor = Anchor::Job(job);
         self.define(request.value, Definition::Collected(0), smallvec![]);

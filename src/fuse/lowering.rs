@@ -8,7 +8,7 @@ use super::cut::{self, Cuts};
 use super::grain::{Grain, long_axes};
 use super::lookup::{Linear, Lookup};
 use super::planned::Temporary;
-use super::stage::{Request, Site, Stage, Watch};
+use super::stage::{Request, Site, Stage, StageBody, Watch};
 use crate::device::Profile;
 use crate::ir::{Affine, DType, Function, Graph, Layout, Vertex, VertexKind, reciprocal};
 use crate::kernel::{Definition, Draft, POINTER_BYTES, Slot, ValueId, ValueIds, cost};
@@ -67,6 +67,10 @@ impl<'a> Lowering<'a> {
 
     pub fn dims(&self, id: u32) -> Dims {
         self.vertex(id).shape.lens()
+    }
+
+    pub fn body_of(&self, request: &Request) -> &StageBody {
+        self.stages[request.site.stage].body(request.site.feed)
     }
 
     /// A stage that writes outputs.

@@ -15,6 +15,7 @@ mod grain;
 mod iterate;
 mod lookup;
 mod lowering;
+mod narrow;
 mod outputs;
 mod parts;
 mod plan;

@@ -135,7 +135,7 @@ impl Lowering<'_> {
         let is_result = |request: &&Request| {
             request.site.feed.is_none()
                 && reduction.is_some()
-                && self.can_anchor(id, reduction, request)
+                && self.can_anchor(self.dims(id), reduction, request)
         };
         let (results, broadcasts): (Vec<_>, Vec<_>) = requests.iter().partition(is_result);
         let in_stage =

@@ -44,8 +44,9 @@ pub(super) struct StageBody {
     /// What a feed hands to its loop.
     pub operands: ValueIds,
     pub stores: Vec<ValueId>,
-    /// As in `Feed`.
+    /// Both as in `Feed`.
     pub is_folded_in_step: bool,
+    pub is_partial: bool,
 }
 
 /// The collective operation that decides a stage's loop. The rest is computed around it.

@@ -1,7 +1,7 @@
 //! Checking users' indices in a kernel that computes all of them anyway.
 
 use super::lowering::Lowering;
-use super::stage::{Request, Watch};
+use super::stage::{Request, StageBody, Watch};
 use crate::ir::Affine;
 use crate::kernel::{Definition, ValueId, ValueIds};
 use crate::shape::AxisSet;
@@ -10,11 +10,13 @@ use smallvec::smallvec;
 impl Lowering<'_> {
     /// Whether a request's body meets every element of the vertex.
     pub fn covers(&self, id: u32, request: &Request) -> bool {
-        let dims = self.stages[request.site.stage].body(request.site.feed).dims;
+        let &StageBody { dims, is_partial, .. } = self.body_of(request);
         let position = request.lookup.position(&self.dims(id));
         let moving: AxisSet =
             (0..dims.len()).filter(|&axis| position.affine.steps[axis] != 0).collect();
-        moving.iter().map(|axis| dims[axis]).product::<usize>() == self.vertex(id).shape.len()
+        !is_partial
+            && moving.iter().map(|axis| dims[axis]).product::<usize>()
+                == self.vertex(id).shape.len()
             && position.agrees_with(&Affine::dense_over(&dims, moving), &dims)
     }
 

@@ -3,6 +3,7 @@
 mod bounds;
 pub(crate) mod build;
 pub(crate) mod collective;
+pub(crate) mod convolve;
 mod dtype;
 mod functions;
 mod graph;

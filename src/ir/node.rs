@@ -1,5 +1,6 @@
 //! The nodes of an expression tree.
 
+use super::convolve::Convolution;
 use super::{
     Affine, Custom, DType, Function, InlineSteps, Layout, LoopPart, Reducer, Storage, Varying,
     storage,
@@ -106,7 +107,7 @@ pub(crate) enum Purpose {
 }
 
 /// The operations that need a loop to themselves. Each has a job in `loops/`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum JobKind {
     Scan {
         reducer: Reducer,
@@ -117,6 +118,15 @@ pub(crate) enum JobKind {
     Matmul {
         is_symmetric: bool,
     },
+    /// The operands are the data and the taps.
+    Convolve(Arc<Convolution>),
+}
+
+impl JobKind {
+    /// Whether its loop can compute just an evenly spaced part of the results.
+    pub fn can_narrow(&self) -> bool {
+        matches!(self, Self::Convolve(_))
+    }
 }
 
 impl Operation {

@@ -4,6 +4,7 @@
 //! source, and the launches. Only choices that matter for speed go into the configuration, and most
 //! of them only at large sizes, so a new length seldom means a new compile.
 
+mod convolve;
 pub(crate) mod map;
 mod matmul;
 pub(crate) mod reduce;
@@ -15,21 +16,26 @@ pub(crate) mod stencil;
 use crate::device::Profile;
 use crate::ir::{DType, JobKind};
 use crate::shape::Dims;
-use shared::Job;
+use shared::{Job, Part};
 
-/// `dtype` is the result's, and `operands` has the lengths of each one's axes.
+/// `dtype` is the result's, and `operands` has the lengths of each one's axes. `part` is all of the results,
+/// unless the operation can narrow.
 pub(crate) fn job(
     profile: &Profile,
-    operation: JobKind,
+    operation: &JobKind,
     dtype: DType,
     operands: &[Dims],
+    part: Part,
 ) -> Box<dyn Job> {
-    match operation {
+    match *operation {
         JobKind::Scan { reducer, axis } => {
             Box::new(scan::Scan { reducer, dtype, axis: axis.into(), dims: operands[0] })
         }
         JobKind::Matmul { is_symmetric } => {
             Box::new(matmul::Matmul::new(profile, dtype, operands, is_symmetric))
+        }
+        JobKind::Convolve(ref convolution) => {
+            Box::new(convolve::Convolve::new(convolution, dtype, operands, part))
         }
     }
 }

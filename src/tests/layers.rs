@@ -33,6 +33,7 @@ const FUSE: &[&str] = &[
     "clusters",
     "windows",
     "unroll",
+    "narrow",
     "elementwise",
     "collective",
     "iterate",

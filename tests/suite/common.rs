@@ -1,6 +1,7 @@
 //! Data and comparisons that the tests share.
 
 use clfuse::prelude::*;
+use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed};
 use std::fmt::Debug;
 
@@ -23,6 +24,11 @@ pub fn cases(count: u32) -> Config {
         max_shrink_iters: 60,
         ..Config::default()
     }
+}
+
+/// Lengths from 1 to `most`, of every order of magnitude.
+pub fn up_to(most: usize) -> impl Strategy<Value = usize> {
+    (0.0..1.0).prop_map(move |share: f64| (most as f64 + 1.0).powf(share) as usize)
 }
 
 /// A floating type, seen as a pair of `f64`s.

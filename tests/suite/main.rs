@@ -5,6 +5,7 @@ mod accuracy;
 mod axes;
 mod common;
 mod compositions;
+mod convolutions;
 mod errors;
 mod families;
 mod fusion;

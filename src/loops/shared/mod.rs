@@ -9,4 +9,4 @@ pub(super) mod teams;
 #[cfg(test)]
 pub(super) mod testing;
 
-pub(crate) use schedule::{Feed, Job, Launch, Schedule};
+pub(crate) use schedule::{Feed, Job, Launch, Part, Schedule};

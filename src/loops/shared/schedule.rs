@@ -26,13 +26,36 @@ pub(crate) struct Feed {
     /// Whether the loop folds it in step with the main body: each item reads an element before it
     /// stores at the same index, so the result may overwrite the operand.
     pub is_folded_in_step: bool,
+    /// Whether the loop may pass over some of the body's elements.
+    pub is_partial: bool,
+}
+
+/// Some of a job's results. Along each axis there are `dims` of them, `steps` apart from `starts` on.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub starts: Dims,
+    pub steps: Dims,
+    pub dims: Dims,
+}
+
+impl Part {
+    pub fn whole(dims: Dims) -> Self {
+        let [starts, steps] = [0, 1].map(|all| dims.iter().map(|_| all).collect());
+        Self { starts, steps, dims }
+    }
+
+    /// The index among all results along an axis, from that among the part's.
+    pub fn index(&self, axis: usize) -> Affine {
+        Affine::new(self.starts[axis] as i64, &[self.steps[axis] as i64])
+            .through([&Affine::axis(axis)])
+    }
 }
 
 impl Feed {
     /// Reads each element of an operand once, with the operand's own axes.
     pub fn over(dims: Dims) -> Self {
         let source = (0..dims.len()).map(Affine::axis).collect();
-        Self { dims, source, repeats: 1, is_folded_in_step: false }
+        Self { dims, source, repeats: 1, is_folded_in_step: false, is_partial: false }
     }
 }
 

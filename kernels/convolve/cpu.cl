@@ -1,0 +1,119 @@
+// Convolutions for a CPU. `turns.cl` explains the words.
+//
+// A task takes several blocks, one after another. The sums of `$SHARE` neighbouring results stay in registers
+// while a turn's taps go by. Lines that are too short for that are joined, halos and all. The parts of complex
+// numbers lie in separate planes.
+
+// The zeros go on to the next row, so that idle lanes find no subnormal numbers on the stack.
+//: fill_strand cpu
+const idx gap = advance;
+int place = 0;
+for (; place < begin; place++) @one.to_planes($use{outside}, row + place, plane_len);
+#if $cheap
+for (const int count = $W; place <= end - $W; place += $W) {
+  $use{strand_vector}
+}
+#endif
+for (; place < end; place += $W) {
+  const int count = min(end - place, $W);
+  $use{strand_vector}
+}
+for (place = end; place < pitch; place += $W) @to_planes(@splat($use{outside}), row + place, plane_len);
+
+//: strand_vector
+const idx j = start + place * advance;
+$prefetch
+$feed
+@to_planes($use{inside}, row + place, plane_len);
+
+//: slide cpu
+for (; run_taps > 0; run_taps--, at++, entry += advance) {
+  const $H tap = chunk_taps[entry];
+#pragma unroll
+  for (int n = 0; n < $SHARE / $W; n++) {
+    const $T element = @from_planes(tile + at + n * $W, plane_len);
+    $use{add_tap}
+  }
+}
+
+//: collect cpu
+#if $branches
+const $T collected = @from_planes(row + place, sums_len);
+#else
+const $T collected = @from_planes(row + (j - left), sums_len);
+#endif
+
+//: drain_row cpu
+const idx i = first_row + line;
+#if $branches
+for (int place = 0; place < periods; place += $W) {
+  const idx j = (first_period + place) * period + first_branch + branch, gap = period;
+  const int count = min(periods - place, $W);
+  $main
+}
+#else
+const idx left = first_period, right = left + periods, gap = 1;
+$use{along_row}
+#endif
+
+//: convolve_loop cpu
+if (cols == 0) return;
+$use{fixed_sizes}
+const int item = 0, part = 0, planes = sizeof($E) / sizeof($S);
+const int plane_len = $TILE + 2 * $SHARE, sums_len = depth * inner * branches * pitch + $SHARE;
+$S tile[($TILE + 2 * $SHARE) * (sizeof($E) / sizeof($S))] __attribute__((aligned(64)));
+$S summed[($TILE + $SHARE) * (sizeof($E) / sizeof($S))] __attribute__((aligned(64)));
+$H chunk_taps[$TAPS];
+idx known_turn = -1, known_branch = -1;
+const long tasks = (long)all_blocks * (phase == 0 ? splits : 1);
+for (idx task = tasks * $GROUPID / $GROUPS; task < tasks * ($GROUPID + 1) / $GROUPS; task++) {
+  $use{find_block}
+  for (idx turn = first_turn; turn < end_turn; turn++) {
+    $use{find_turn}
+    if (!is_inside && turn > first_turn) continue;
+    for (int tile_row = 0; tile_row < tile_rows; tile_row++) {
+      $use{find_strand}
+      $S *row = tile + tile_row * pitch;
+      $fill
+    }
+    for (int place = 0; place < $SHARE; place += $W) @to_planes(@from_real(0), tile + tile_rows * pitch + place, plane_len);
+    if (is_inside && (turn != known_turn || first_branch != known_branch)) {
+      $use{fill_taps}
+      known_turn = turn;
+      known_branch = first_branch;
+    }
+    const int places = joins_lines ? (height - 1) * pitch + length : min(length, (cols + period - 1) / period - first_period);
+    for (int own_row = 0; own_row < (joins_lines ? 1 : height * branches); own_row++) {
+      idx line = own_row;
+      const int branch = @index.one.digit(&line, branches);
+      const int own_line = side_step == 1 ? line : line + line / inner * inner * (side_step - 1);
+      $use{find_branch}
+      for (int place = 0; place < places; place += $SHARE) {
+        $T sums[$SHARE / $W];
+#pragma unroll
+        for (int n = 0; n < $SHARE / $W; n++) sums[n] = @from_real(0);
+        $use{each_run}
+        $S *share = summed + own_row * pitch + place;
+#pragma unroll
+        for (int n = 0; n < $SHARE / $W; n++) {
+          if (turn > first_turn) sums[n] = @add(sums[n], @from_planes(share + n * $W, sums_len));
+          @to_planes(sums[n], share + n * $W, sums_len);
+        }
+      }
+    }
+  }
+#if $many_terms
+  const int scalars = sums_len * planes;
+  $use{merge_splits}
+  if (phase == 0 && splits > 1) continue;
+#endif
+  for (int own_row = 0; own_row < height * branches; own_row++) {
+    idx line = own_row;
+    const int branch = @index.one.digit(&line, branches);
+    if (first_branch + branch >= period) continue;
+    const int periods = min(length, (cols - first_branch - branch + period - 1) / period - first_period);
+    const $S *row = summed + own_row * pitch;
+    $drain
+  }
+}
+$use{drain}
