@@ -18,28 +18,6 @@ $use{drain}
 // Declares: tile
 $E tile$n[$TILE];
 
-// Eight rows of eight become the columns. Each round is one instruction for each vector of AVX.
-//: transpose
-INLINE void $self($A$N *x) {
-  $A$N pairs[8], fours[8];
-#pragma unroll
-  for (int n = 0; n < 8; n += 2) {
-    pairs[n] = ($A$N)(x[n].s0, x[n + 1].s0, x[n].s1, x[n + 1].s1, x[n].s4, x[n + 1].s4, x[n].s5, x[n + 1].s5);
-    pairs[n + 1] = ($A$N)(x[n].s2, x[n + 1].s2, x[n].s3, x[n + 1].s3, x[n].s6, x[n + 1].s6, x[n].s7, x[n + 1].s7);
-  }
-#pragma unroll
-  for (int n = 0; n < 4; n++) {
-    const $A$N a = pairs[n / 2 * 4 + n % 2], b = pairs[n / 2 * 4 + n % 2 + 2];
-    fours[2 * n] = ($A$N)(a.s01, b.s01, a.s45, b.s45);
-    fours[2 * n + 1] = ($A$N)(a.s23, b.s23, a.s67, b.s67);
-  }
-#pragma unroll
-  for (int n = 0; n < 4; n++) {
-    x[n] = ($A$N)(fours[n].lo, fours[n + 4].lo);
-    x[n + 4] = ($A$N)(fours[n].hi, fours[n + 4].hi);
-  }
-}
-
 //: prefetch_column
 @one.prefetch($element, 8 * sizeof($E) * (long)($along));
 

@@ -34,6 +34,9 @@ pub(super) static COMMON: LazyLock<Library> = templates![
     "shared/cpu.cl",
     "shared/across_gpu.cl",
     "shared/across_cpu.cl",
+    "shared/shares.cl",
+    "shared/shares_gpu.cl",
+    "shared/shares_cpu.cl",
 ];
 
 /// The functions of OpenCL C that stand in where no section fits. Any other name is an error.

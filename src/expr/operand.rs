@@ -2,7 +2,7 @@
 
 use super::{Element, Expr, Rank, Rank0};
 use crate::array::{Array, View, ViewMut};
-use crate::ir::{build, element_table};
+use crate::ir::{build, element_table, rolling};
 
 /// An operand: a host scalar, or an array, view or expression, owned or borrowed.
 ///
@@ -87,7 +87,7 @@ operand!(
     &Array<T, D>, &&Array<T, D>, &&&Array<T, D>, &mut Array<T, D>, &&mut Array<T, D>
     => |borrowed| borrowed.node.clone()
 );
-operand!(View<'_, T, D>, &View<'_, T, D>, &&View<'_, T, D> => |view| view.array.part(view.layout));
+operand!(View<'_, T, D>, &View<'_, T, D>, &&View<'_, T, D> => |view| rolling::part(view.array, view.layout));
 operand!(
     ViewMut<'_, T, D>, &ViewMut<'_, T, D>, &&ViewMut<'_, T, D>, &mut ViewMut<'_, T, D>, &&mut ViewMut<'_, T, D>
     => |view| view.target.array.part(view.target.layout)

@@ -1,7 +1,7 @@
 //! Building reductions and scans.
 
 use super::build::{apply, cast, constant, deferred, filled, fit, meet, node, wrapped};
-use super::{DType, Function, JobKind, Kind, Node, NodeRef, Operands, Operation, Reducer};
+use super::{DType, Function, JobKind, Kind, Node, NodeRef, Operands, Operation, Reducer, rolling};
 use crate::error::Error;
 use crate::shape::{AxisSet, PerAxis, Shape};
 use parking_lot::Mutex;
@@ -40,6 +40,9 @@ pub(super) fn reduce(
     let (first, name) = (&operands[0], reducer.name());
     let dtype = if reducer.finds_position() { DType::U64 } else { first.dtype };
     let (count, shape) = sizes(first.shape, folded);
+    if let Some(results) = rolling::reduce_windows(reducer, folded, divisor, first) {
+        return results;
+    }
     if count > 0 {
         return kept(name, Operation::Reduce { reducer, folded, divisor }, dtype, shape, operands);
     }

@@ -18,6 +18,7 @@ pub(crate) mod power;
 mod readers;
 mod reducer;
 pub(crate) mod reorder;
+pub(crate) mod rolling;
 pub(crate) mod slicing;
 pub(crate) mod spacing;
 mod storage;

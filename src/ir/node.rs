@@ -120,12 +120,19 @@ pub(crate) enum JobKind {
     },
     /// The operands are the data and the taps.
     Convolve(Arc<Convolution>),
+    /// The reduction of `len` neighbours along `axis`, from each index on. `divisor` is as in `Reduce`.
+    Rolling {
+        reducer: Reducer,
+        axis: u8,
+        len: usize,
+        divisor: usize,
+    },
 }
 
 impl JobKind {
     /// Whether its loop can compute just an evenly spaced part of the results.
     pub fn can_narrow(&self) -> bool {
-        matches!(self, Self::Convolve(_))
+        matches!(self, Self::Convolve(_) | Self::Rolling { .. })
     }
 }
 

@@ -8,6 +8,7 @@ mod convolve;
 pub(crate) mod map;
 mod matmul;
 pub(crate) mod reduce;
+mod rolling;
 pub(crate) mod rows;
 mod scan;
 pub(crate) mod shared;
@@ -36,6 +37,9 @@ pub(crate) fn job(
         }
         JobKind::Convolve(ref convolution) => {
             Box::new(convolve::Convolve::new(convolution, dtype, operands, part))
+        }
+        JobKind::Rolling { reducer, axis, len, divisor } => {
+            Box::new(rolling::Rolling { reducer, dtype, axis: axis.into(), len, divisor, part })
         }
     }
 }

@@ -34,3 +34,4 @@ mod spacing;
 mod special_values;
 mod stencils;
 mod trees;
+mod windows;

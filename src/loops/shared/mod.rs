@@ -3,6 +3,7 @@
 pub(super) mod across;
 pub(crate) mod folds;
 mod schedule;
+pub(super) mod shares;
 pub(crate) mod sizes;
 pub(super) mod splits;
 pub(super) mod teams;
