@@ -11,7 +11,7 @@ use super::planned::Temporary;
 use super::reduction::Reduction;
 use super::stage::{Anchor, Request, Site, StageBody};
 use crate::device::Form;
-use crate::ir::{Affine, JobKind, Keep, Operation};
+use crate::ir::{Affine, JobKind, Keep, Operation, VertexKind};
 use crate::kernel::{Definition, Slot, ValueId};
 use crate::loops::shared::sizes::SMALL;
 use crate::loops::shared::{Feed, Part};
@@ -214,7 +214,7 @@ impl Lowering<'_> {
             });
             let (mut site, lookup) = (self.site(stage, Some(n)), Lookup::at(feed.source));
             site.work *= feed.repeats as f64;
-            for operand in [operand] {
+            for operand in self.listed(operand) {
                 let value = match is_folded_in_step {
                     true => self.request_to_fold(id, operand, site, &lookup),
                     false => self.request(operand, site, &lookup),
@@ -224,6 +224,18 @@ impl Lowering<'_> {
         }
         self.stages[stage].anchor = Anchor::Job(job);
         self.define(request.value, Definition::Collected(0), smallvec![]);
+    }
+
+    /// The vertex itself, or all that it is a list of.
+    fn listed(&self, id: u32) -> Vec<u32> {
+        let mut all = vec![id];
+        while let Some(last) = all.last().map(|&last| self.vertex(last))
+            && matches!(last.kind, VertexKind::Compute(Operation::List, _))
+        {
+            all.pop();
+            all.extend(last.operands());
+        }
+        all
     }
 
     /// Only an elementwise loop has the tiles that a CPU needs to read more than four lines both ways.

@@ -16,6 +16,7 @@ mod overlap;
 pub(crate) mod padding;
 pub(crate) mod power;
 mod readers;
+pub(crate) mod recurrence;
 mod reducer;
 pub(crate) mod reorder;
 pub(crate) mod rolling;

@@ -1,6 +1,7 @@
 //! The nodes of an expression tree.
 
 use super::convolve::Convolution;
+use super::recurrence::Recurrence;
 use super::{
     Affine, Custom, DType, Function, InlineSteps, Layout, LoopPart, Reducer, Storage, Varying,
     storage,
@@ -88,6 +89,8 @@ pub(crate) enum Operation {
         divisor: usize,
     },
     Job(JobKind),
+    /// Scalars for a job's loop. The last operand may be a list of more.
+    List,
     /// Part of a loop that lies within `depth` others.
     Loop {
         depth: u8,
@@ -126,6 +129,10 @@ pub(crate) enum JobKind {
         axis: u8,
         len: usize,
         divisor: usize,
+    },
+    Recurrence {
+        recurrence: Recurrence,
+        axis: u8,
     },
 }
 

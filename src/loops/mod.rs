@@ -7,6 +7,7 @@
 mod convolve;
 pub(crate) mod map;
 mod matmul;
+mod recurrence;
 pub(crate) mod reduce;
 mod rolling;
 pub(crate) mod rows;
@@ -41,5 +42,11 @@ pub(crate) fn job(
         JobKind::Rolling { reducer, axis, len, divisor } => {
             Box::new(rolling::Rolling { reducer, dtype, axis: axis.into(), len, divisor, part })
         }
+        JobKind::Recurrence { recurrence, axis } => Box::new(recurrence::Recur {
+            recurrence,
+            dtype,
+            axis: axis.into(),
+            operands: operands.into(),
+        }),
     }
 }

@@ -25,6 +25,7 @@ mod processes;
 mod products;
 mod random;
 mod ranks;
+mod recurrences;
 mod reductions;
 mod rows;
 mod runtime;

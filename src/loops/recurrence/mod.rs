@@ -1,0 +1,273 @@
+//! Linear recurrences, in parallel along each row. `kernels/recurrence/shares.cl` says how.
+
+#[cfg(test)]
+mod tests;
+
+use super::shared::shares::{self, Band, Lie, Shares};
+use super::shared::sizes::{cpu_tasks, gpu_group, log2};
+use super::shared::{Feed, Job, Launch, Schedule};
+use crate::codegen::{Argument, Config, Expander, Lanes, Library, Scope, Style, name, templates};
+use crate::device::{Form, Profile};
+use crate::ir::DType;
+use crate::ir::recurrence::{COEFFICIENTS, Recurrence};
+use crate::kernel::{Axes, Body, CPU_WIDTH, Draft, Grid, Scratch, ScratchElement};
+use crate::shape::Dims;
+use std::sync::LazyLock;
+
+static TEMPLATES: LazyLock<Library> =
+    templates!["recurrence/shares.cl", "recurrence/linear.cl", "recurrence/sections.cl"];
+
+/// A CPU runs this many slots at once, which hides the wait for each step.
+const CPU_LANES: usize = 2 * CPU_WIDTH;
+
+/// The groups into which a GPU cuts long rows. They are several waves, so that the last one counts for little.
+const GPU_GROUPS: usize = 4096;
+
+/// A row of up to this many tiles takes less time than the launches that would share it out.
+const FEW_TILES: usize = 4;
+
+/// The numbers in a section's table: its coefficients, and four for each level of a scan.
+const TABLE_LEN: usize = COEFFICIENTS + 4 * 10;
+
+/// What the launches do, as the kernel numbers them.
+const TOTALS: usize = 0;
+const CARRIES: usize = 1;
+const RESULTS: usize = 2;
+
+pub(super) struct Recur {
+    pub recurrence: Recurrence,
+    pub dtype: DType,
+    pub axis: usize,
+    pub operands: Vec<Dims>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Carried {
+    recurrence: Recurrence,
+    shares: Shares,
+}
+
+impl Recurrence {
+    fn sections(self) -> usize {
+        match self {
+            Self::Linear { .. } => 1,
+            Self::Sections { count, .. } => count.into(),
+        }
+    }
+
+    fn gives_state(self) -> bool {
+        matches!(self, Self::Sections { gives_state: true, .. })
+    }
+
+    fn has_two_tiles(self) -> bool {
+        self == Self::Linear { is_steady: false }
+    }
+
+    /// As the structs in the kernels have them.
+    fn state_bytes(self, dtype: DType) -> usize {
+        match self {
+            Self::Linear { .. } if dtype.is_float() => 3 * dtype.size() + dtype.real().size(),
+            _ => 2 * dtype.size(),
+        }
+    }
+}
+
+impl Recur {
+    fn shares(&self, profile: &Profile, lie: Lie) -> Shares {
+        let (size, down) = (self.dtype.size(), lie != Lie::Along);
+        let (share, slots) = match profile.form {
+            Form::Gpu => ((64 / size).max(8), gpu_group(profile)),
+            Form::Cpu if down => (16, 1024 / size),
+            Form::Cpu => (64, 2 * CPU_LANES),
+        };
+        let (sections, tiles) =
+            (self.recurrence.sections(), 1 + usize::from(self.recurrence.has_two_tiles()));
+        // Two arrays for the scan, the carries, and a steady factor.
+        let each = (2 + sections) * self.recurrence.state_bytes(self.dtype) + size;
+        let tables = sections * TABLE_LEN * self.dtype.real().size();
+        Shares { share, slots, down }.fitted(profile, &[self.dtype; 2][..tiles], [each, tables])
+    }
+
+    fn band(&self, form: Form, shares: &Shares, lie: Lie, [rows, cols]: [usize; 2]) -> Band {
+        let tallest = match (lie, form) {
+            (Lie::Along, _) => 1,
+            (Lie::Mixed, _) => 8,
+            (Lie::Down, Form::Gpu) => 128 / self.dtype.size(),
+            (Lie::Down, Form::Cpu) => shares.slots,
+        };
+        let height = tallest.min(rows.next_power_of_two()).min(shares.slots);
+        // Rows that fill a CPU's lanes need no scan.
+        let slots =
+            if form == Form::Cpu && shares.down { height.max(CPU_LANES) } else { shares.slots };
+        let span = (slots / height).min(shares.span_of(cols));
+        Band { height: slots / span, span }
+    }
+
+    /// The columns that a task takes. Sharing a row costs a pass for each section, so enough of the device
+    /// must be idle otherwise. The length is a power of two, as the tables need.
+    fn chunk(&self, profile: &Profile, [bands, cols, tile]: [usize; 3], elements: usize) -> usize {
+        let (busy, wanted) = match profile.form {
+            Form::Gpu => (4 * profile.units, GPU_GROUPS),
+            Form::Cpu => (
+                profile.units.min(cpu_tasks(profile, elements / 4, 1)),
+                cpu_tasks(profile, elements, 1),
+            ),
+        };
+        let passes = self.recurrence.sections() + 1;
+        match bands * passes <= busy && cols > FEW_TILES * passes / 2 * tile {
+            true => cols.div_ceil(wanted.div_ceil(bands)).next_power_of_two().max(tile),
+            false => cols,
+        }
+    }
+}
+
+/// Lays out a grid of states, whose first axis counts the sections, to have the rows of the data.
+fn arrange_states(states: &mut Grid, data: &Grid, width: usize) {
+    let shifted = |axes: Axes| axes.into_iter().map(|axis| axis + 1);
+    let cols = [0].into_iter().chain(shifted(data.cols)).collect();
+    states.arrange(shifted(data.batch).collect(), shifted(data.rows).collect(), cols);
+    states.width = width;
+}
+
+impl Job for Recur {
+    fn feeds(&self) -> Vec<Feed> {
+        let mut feeds: Vec<_> = self.operands.iter().copied().map(Feed::over).collect();
+        feeds[0].is_folded_in_step = !self.recurrence.gives_state();
+        feeds[1].is_folded_in_step = self.recurrence.has_two_tiles();
+        feeds
+    }
+
+    fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule {
+        let (profile, recurrence) = (draft.profile, self.recurrence);
+        let [data, second, states @ ..] = feeds else {
+            unreachable!("there are two feeds or three")
+        };
+        let mut no_results = Grid::new(draft, data.dims, Vec::new());
+        let results = if recurrence.gives_state() { &mut no_results } else { &mut *main };
+        let lie = shares::arrange(profile, self.axis, data, results);
+        let (extents @ [rows, cols], batches) = (data.extents(), data.batches());
+        let shares = self.shares(profile, lie);
+        shares.prepare(draft, results);
+
+        // The bodies that are read an element at a time.
+        let width = if profile.form == Form::Gpu { 1 } else { CPU_WIDTH };
+        for states in states.iter_mut().chain(recurrence.gives_state().then_some(main)) {
+            arrange_states(states, data, width);
+        }
+        second.width = width;
+        if let Recurrence::Linear { .. } = recurrence {
+            second.arrange(data.batch, data.rows, data.cols);
+        }
+        for body in [data].into_iter().chain(recurrence.has_two_tiles().then_some(second)) {
+            shares.prepare(draft, body);
+        }
+
+        let band = self.band(profile.form, &shares, lie, extents);
+        let (bands, elements) = (rows.div_ceil(band.height), rows * cols * batches);
+        let chunk =
+            self.chunk(profile, [bands * batches, cols, band.span * shares.share], elements);
+        let splits = cols.div_ceil(chunk);
+        let launch =
+            |phase: usize, known: usize, band: Band, own_splits: std::ops::Range<usize>| {
+                let (mut sizes, tasks) =
+                    (band.sizes(extents), rows.div_ceil(band.height) * own_splits.len());
+                let unit = if phase == CARRIES { chunk } else { shares.share };
+                sizes.extend([
+                    ("chunk", chunk),
+                    ("splits", splits),
+                    ("first_split", own_splits.start),
+                    ("known", known),
+                    ("unit_bits", log2(unit)),
+                    ("tasks", tasks),
+                ]);
+                let groups = match profile.form {
+                    Form::Gpu => tasks,
+                    Form::Cpu => tasks.min(cpu_tasks(profile, elements, batches)),
+                };
+                Launch::in_phase(groups, &sizes, phase)
+            };
+        let span = splits.next_power_of_two().min(shares.slots);
+        let (over_splits, mut launches) = (Band { height: shares.slots / span, span }, Vec::new());
+        for section in (0..recurrence.sections()).filter(|_| splits > 1) {
+            launches.push(launch(TOTALS, section, band, 0..splits - 1));
+            launches.push(launch(CARRIES, section, over_splits, 0..1));
+        }
+        let first = if recurrence.gives_state() { splits - 1 } else { 0 };
+        launches.push(launch(RESULTS, recurrence.sections(), band, first..splits));
+
+        let totals = Scratch { name: "totals", element: ScratchElement::Plain(self.dtype.real()) };
+        let bytes =
+            recurrence.sections() * rows * (splits - 1) * recurrence.state_bytes(self.dtype);
+        Schedule {
+            scratch: vec![(totals, bytes)],
+            stores_whole_rows: !shares.down,
+            ..Schedule::new(Carried { recurrence, shares }, shares.group(profile), launches)
+        }
+    }
+}
+
+/// Statements that leave a body's first result for row `i` and column `j` in `element`.
+fn one_element(expander: &mut Expander, body: &Body) -> String {
+    let scope = Scope::new(body.result_type(), body.width).with("x", name(body.results[0]));
+    let scope = scope.with("feed", expander.all_statements(body));
+    expander.fragment("one_element", &scope)
+}
+
+impl Config for Carried {
+    fn family(&self) -> &'static str {
+        "recurrence"
+    }
+
+    fn style(&self) -> Style {
+        Style { library: &TEMPLATES, lanes: Lanes::Across }
+    }
+
+    fn statements(&self, expander: &mut Expander) -> String {
+        let (kernel, Self { recurrence, shares }) = (expander.kernel, *self);
+        let (data, second) = (&kernel.feeds[0], &kernel.feeds[1]);
+        let width = if kernel.is_gpu() { 1 } else { CPU_LANES };
+        let scope = shares.scope(data.result_type(), width, [false; 2]);
+        let mut fill = shares.fill(expander, &scope, data, "tile");
+        let mut tiles = expander.fragment("share_tile", &scope.clone().with("tile", "tile"));
+        let (kind, second) = match recurrence {
+            Recurrence::Linear { is_steady: true } => ("linear", one_element(expander, second)),
+            Recurrence::Linear { is_steady: false } => {
+                fill = fill + "\n" + &shares.fill(expander, &scope, second, "factors");
+                tiles = tiles
+                    + "\n"
+                    + &expander.fragment("share_tile", &scope.clone().with("tile", "factors"));
+                ("linear", String::new())
+            }
+            Recurrence::Sections { .. } => {
+                let lanes = Scope::new(second.result_type(), second.width);
+                let copy = |(n, &value): (usize, &u32)| {
+                    let place = n / COEFFICIENTS * TABLE_LEN + n % COEFFICIENTS;
+                    format!("tables[{place}] = @first({});\n", name(value))
+                };
+                let copies: String = second.results.iter().enumerate().map(copy).collect();
+                ("sections", expander.all_statements(second) + &expander.expand(&copies, &lanes))
+            }
+        };
+        let drain = match recurrence.gives_state() {
+            true => {
+                let lanes = expander.with_main(Scope::new(data.result_type(), kernel.main.width));
+                expander.fragment("store_element", &lanes)
+            }
+            false => shares.drain(expander, &scope),
+        };
+        let given = kernel.feeds.get(2).map(|states| one_element(expander, states));
+        let scope = (scope.with_argument(Argument::Word(kind.into())))
+            .with("kind", kind)
+            .with("tiles", tiles)
+            .with("fill", fill)
+            .with("drain", drain)
+            .with("second", second)
+            .with("SECTIONS", recurrence.sections())
+            .with("TABLE", TABLE_LEN)
+            .with_flag("steady", !recurrence.has_two_tiles())
+            .with_flag("gives_state", recurrence.gives_state())
+            .with_flag("takes_state", given.is_some())
+            .with("given", given.unwrap_or_default());
+        expander.fragment("recurrence_loop", &scope)
+    }
+}
