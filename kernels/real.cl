@@ -32,6 +32,7 @@ INLINE $V $self($V a, $V b, $V c) { return a == @zero || b == @zero ? a * b + c 
 //: signbit real = as_$M($0) < 0
 //: finite real = @fabs($0) < @highest
 //: infinite real = @fabs($0) == @highest
+//: is_zero real = $0 == @zero
 //: is_nan real = @to_bool($0 != $0)
 //: is_finite real = @to_bool(@finite($0))
 

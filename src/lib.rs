@@ -52,6 +52,10 @@ pub mod guide {}
 #[doc = include_str!("../README.md")]
 mod readme {}
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/filters.md")]
+mod filters {}
+
 /// Every type, trait and function that expressions need. It leaves `Result` and `Error` alone.
 pub mod prelude {
     pub use crate::array::{ClArray3, ClArray4, ClArray5, ClArray6, ClMatrix, ClScalar, ClVector};

@@ -6,6 +6,8 @@
 
 // The zeros go on to the next row, so that idle lanes find no subnormal numbers on the stack.
 //: fill_strand cpu
+// Uses: advance, begin, end, pitch, plane_len, row
+// Declares: gap, place
 const idx gap = advance;
 int place = 0;
 for (; place < begin; place++) @one.to_planes($use{outside}, row + place, plane_len);
@@ -21,12 +23,38 @@ for (; place < end; place += $W) {
 for (place = end; place < pitch; place += $W) @to_planes(@splat($use{outside}), row + place, plane_len);
 
 //: strand_vector
+// Uses: advance, place, plane_len, row, start
+// Declares: j
 const idx j = start + place * advance;
 $prefetch
 $feed
 @to_planes($use{inside}, row + place, plane_len);
 
+// Taps that lie a vector apart meet the same vectors of data, so `$inner` of them share each load.
+//: slide_together
+// Uses: advance, at, chunk_taps, entry, plane_len, run_taps, tile
+for (; run_taps >= $inner * $W; run_taps -= $inner * $W, at += $inner * $W, entry += $inner * $W * advance) {
+#pragma unroll 1
+  for (int lane = 0; lane < $W; lane++) {
+#pragma unroll
+    for (int vector = 0; vector < $SHARE / $W + $inner - 1; vector++) {
+      const $T element = @from_planes(tile + at + lane + vector * $W, plane_len);
+#pragma unroll
+      for (int later = 0; later < $inner; later++) {
+        const int n = vector - later;
+        if (n < 0 || n >= $SHARE / $W) continue;
+        const $H tap = chunk_taps[entry + (lane + later * $W) * advance];
+        $use{add_tap}
+      }
+    }
+  }
+}
+
 //: slide cpu
+// Uses: advance, at, chunk_taps, entry, plane_len, run_taps, tile
+$use{slide_together 4}
+$use{slide_together 2}
+#pragma unroll 1
 for (; run_taps > 0; run_taps--, at++, entry += advance) {
   const $H tap = chunk_taps[entry];
 #pragma unroll
@@ -37,6 +65,8 @@ for (; run_taps > 0; run_taps--, at++, entry += advance) {
 }
 
 //: collect cpu
+// Uses: j, left, place, row, sums_len
+// Declares: collected
 #if $branches
 const $T collected = @from_planes(row + place, sums_len);
 #else
@@ -44,6 +74,8 @@ const $T collected = @from_planes(row + (j - left), sums_len);
 #endif
 
 //: drain_row cpu
+// Uses: branch, first_branch, first_period, first_row, line, period, periods
+// Declares: gap, i, left, right
 const idx i = first_row + line;
 #if $branches
 for (int place = 0; place < periods; place += $W) {
@@ -57,8 +89,8 @@ $use{along_row}
 #endif
 
 //: convolve_loop cpu
+// Uses: all_blocks, branches, cols, depth, inner, joins_lines, length, period, phase, pitch, side_step, splits
 if (cols == 0) return;
-$use{fixed_sizes}
 const int item = 0, part = 0, planes = sizeof($E) / sizeof($S);
 const int plane_len = $TILE + 2 * $SHARE, sums_len = depth * inner * branches * pitch + $SHARE;
 $S tile[($TILE + 2 * $SHARE) * (sizeof($E) / sizeof($S))] __attribute__((aligned(64)));

@@ -13,63 +13,137 @@ INLINE int $self($S near, $S span, int *member) {
   return far * near + within;
 }
 
+// Lanes past the end go where the last one does, before it, which is cheaper than a test for each.
+//: strand_lanes
+// Uses: count, fill_span, place, row
+// Declares: lanes
+$feed
+$E lanes[$W];
+@to_elements($use{inside}, lanes);
+$each{row[place + min($W - 1 - $l, count - 1) * fill_span] = lanes[$W - 1 - $l];}
+
 //: fill_strand gpu
-for (int place = begin + filler; place < end; place += $W * fill_span) {
-  const idx j = start + place * advance, gap = (ulong)fill_span * advance;
+// Uses: advance, begin, end, fill_pieces, fill_span, filler, row, start, width
+// Declares: gap, outside, place
+const idx gap = (ulong)fill_span * advance;
+int place = begin + filler;
+#if $cheap
+// All of these loads are in flight together.
+if (begin + fill_pieces * $W * fill_span <= end) {
+#pragma unroll
+  for (int piece = 0; piece < fill_pieces; piece++, place += $W * fill_span) {
+    const idx j = start + place * advance;
+    const int count = $W;
+    $use{strand_lanes}
+  }
+}
+#endif
+#pragma unroll 1
+for (; place < end; place += $W * fill_span) {
+  const idx j = start + place * advance;
   const int count = min((uint)(end - place + fill_span - 1) / (uint)fill_span, (uint)$W);
-  $feed
-  $E lanes[$W];
-  @to_elements($use{inside}, lanes);
-  $each{if (count > $l) row[place + $l * fill_span] = lanes[$l];}
+  $use{strand_lanes}
 }
 $E outside[1];
 @one.to_elements($use{outside}, outside);
+#pragma unroll 1
 for (int place = filler; place < begin; place += fill_span) row[place] = outside[0];
+#pragma unroll 1
 for (int place = end + filler; place < width; place += fill_span) row[place] = outside[0];
 
-// The window is a ring, whose places are constants once the loops are unrolled.
+// The window is a ring, whose places are constants once the loops are unrolled. Elements and taps are read `$PACK` at a
+// time, as one word.
+//: take_word
+// Uses: ahead, at, tile, window
+{
+  const data_word word = {.all = *(__local const $DATAWORD *)(tile + at + ahead)};
+#pragma unroll
+  for (int n = 0; n < $PACK; n++) window[(ahead + n) % ($SHARE + $PACK)] = @spread(word.each[n]);
+}
+
 //: take_tap
-window[(turned + $SHARE - 1) % $SHARE] = @spread(tile[at + turned + $SHARE - 1]);
-const $H tap = chunk_taps[entry + turned * advance];
+// Uses: advance, chunk_taps, entry, own_word, turned, window
+// Declares: tap
+if (turned % $PACK == 0) {
+  const int ahead = turned + $SHARE - ($PACK == 1);
+  $use{take_word}
+  own_word.all = *(__local const $TAPWORD *)(chunk_taps + entry + turned * advance);
+}
+const $H tap = own_word.each[turned % $PACK];
 #pragma unroll
 for (int n = 0; n < $SHARE; n++) {
-  const $T element = window[(turned + n) % $SHARE];
+  const $T element = window[(turned + n) % ($SHARE + $PACK)];
   $use{add_tap}
 }
 
 //: slide gpu
-$T window[$SHARE];
+// Uses: advance, at, entry, run_taps
+// Declares: own_word, window
+$T window[$SHARE + $PACK];
+tap_word own_word;
 #pragma unroll
-for (int n = 0; n < $SHARE - 1; n++) window[n] = @spread(tile[at + n]);
+for (int ahead = 0; ahead < $SHARE - ($PACK == 1); ahead += $PACK) $use{take_word}
 #pragma unroll 1
-for (; run_taps >= $SHARE; run_taps -= $SHARE, at += $SHARE, entry += $SHARE * advance) {
+for (const int ring = $SHARE + $PACK; run_taps >= ring; run_taps -= ring, at += ring, entry += ring * advance) {
 #pragma unroll
-  for (int turned = 0; turned < $SHARE; turned++) {
+  for (int turned = 0; turned < $SHARE + $PACK; turned++) {
     $use{take_tap}
   }
 }
-#pragma unroll
-for (int turned = 0; turned < $SHARE - 1; turned++) {
-  if (turned >= run_taps) break;
+$last
+
+// The tests nest, so that the first to fail ends them all.
+//: last_tap
+// Uses: run_taps
+if (run_taps > $n) {
+  const int turned = $n;
   $use{take_tap}
+  $later
+}
+
+//: part_of_sums
+INLINE $T $self(__local const $E *first, int apart, int count) {
+  const $E lanes[$W] = {$lanes{first[min($l, count - 1) * apart]}};
+  return @from_elements(lanes);
 }
 
 //: collect gpu
-$T collected = @local.load(row + place, drainers, count);
-for (int other = 1; other < parts; other++) collected = @add(collected, @local.load(row + other * pitch + place, drainers, count));
+// Uses: count, drainers, parts, pitch, place, row
+// Declares: collected
+$T collected = @part_of_sums(row + place, drainers, count);
+for (int other = 1; other < parts; other++) collected = @add(collected, @part_of_sums(row + other * pitch + place, drainers, count));
+
+//: store_sums
+// Uses: branch, drainers, first_branch, first_period, first_row, line, period, place
+// Declares: gap, i, j
+const idx i = first_row + line, j = (first_period + place) * period + first_branch + branch, gap = (ulong)drainers * period;
+$main
 
 //: drain_row gpu
+// Uses: drainers, member, part, parts, periods
+#if $cheap
+if (parts == 1 && member + ($SHARE - 1) * drainers < periods) {
+#pragma unroll
+  for (int piece = 0; piece < $SHARE; piece += $W) {
+    const int place = member + piece * drainers, count = min($SHARE - piece, $W);
+    $use{store_sums}
+  }
+} else
+#endif
+#pragma unroll 1
 for (int place = member * parts + part; place < periods; place += $W * drainers) {
-  const idx i = first_row + line, j = (first_period + place) * period + first_branch + branch, gap = (ulong)drainers * period;
   const int count = min((uint)(periods - place + drainers - 1) / (uint)drainers, (uint)$W);
-  $main
+  $use{store_sums}
 }
 
 //: convolve_loop gpu
-__local $E tile[$TILE];
-__local $H chunk_taps[$TAPS];
+// Uses: branches, cols, depth, fill_near, fill_rows, fill_span, inner, length, near, parts, period, phase, pitch
+// Uses: side_step, span, splits
+typedef union { $E each[$PACK]; $DATAWORD all; } data_word;
+typedef union { $H each[$PACK]; $TAPWORD all; } tap_word;
+__local $E tile[$TILE + $PACK] __attribute__((aligned(16)));
+__local $H chunk_taps[$TAPS + $PACK] __attribute__((aligned(16)));
 if (cols == 0) return;
-$use{fixed_sizes}
 const int item = get_local_id(0);
 const idx task = $GROUPID;
 $use{find_block}
@@ -97,6 +171,7 @@ for (idx turn = first_turn; turn < end_turn; turn++) {
   $use{find_turn}
   int filler;
   const int first_filled = @index.one.seat(fill_near, fill_span, &filler);
+#pragma unroll 1
   for (int tile_row = first_filled; tile_row < tile_rows && first_filled < fill_rows; tile_row += fill_rows) {
     $use{find_strand}
     __local $E *row = tile + tile_row * pitch;
@@ -119,11 +194,16 @@ for (idx turn = first_turn; turn < end_turn; turn++) {
 
 if (place < periods) {
 #pragma unroll
-  for (int n = 0; n < $SHARE; n++) {
+  for (int first = 0; first < $SHARE; first += $PACK) {
+    data_word word;
+#pragma unroll
+    for (int n = first; n < first + $PACK; n++) {
 #if $many_terms
-    sums[n] = totals[n];
+      sums[n] = totals[n];
 #endif
-    @store_local(sums[n], tile + own_row * pitch + place + n);
+      @to_elements(sums[n], word.each + n - first);
+    }
+    *(__local $DATAWORD *)(tile + own_row * pitch + place + first) = word.all;
   }
 }
 barrier(CLK_LOCAL_MEM_FENCE);

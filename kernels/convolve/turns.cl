@@ -14,20 +14,12 @@
 //
 // A group makes one *block*: `length` periods of `branches` branches, for `depth` indices of the side.
 
-// What a convolution that lacks the feature has for its sizes.
-//: fixed_sizes
-// Declares: advance, branch_blocks, branches, depth, early_bands, factor, first_lag, inner, late_bands, parts, period
-// Declares: side_chunk, side_chunks, side_first, side_len, side_results, side_step, side_taps, step, strands
-#if !$resamples
-const idx first_lag = 0, factor = 1, step = 1, period = 1, advance = 1, branches = 1, branch_blocks = 1, strands = 1, parts = 1;
-#endif
-#if $lone
-const idx side_len = 1, side_results = 1, side_taps = 1, side_first = 0, side_step = 1, side_chunk = 1, side_chunks = 1;
-const idx inner = 1, depth = 1, early_bands = 1, late_bands = 1;
-#endif
-
 // In phase 0 a block has `splits` tasks, each with some of its turns. In phase 1 one task adds up their sums.
 //: find_block
+// Uses: blocks, branch_blocks, branches, depth, early_bands, factor, first_lag, inner, late_bands, length, phase
+// Uses: side_results, splits, step, task, turns
+// Declares: block_number, early_band, end_turn, first_branch, first_delay, first_period, first_row, first_turn
+// Declares: height, plane, split, top
 idx plane = task;
 #if $many_terms
 const idx split = @index.one.digit(&plane, phase == 0 ? splits : 1), block_number = plane;
@@ -43,10 +35,15 @@ const idx first_delay = (first_lag + first_branch * step + factor - 1) / factor;
 
 // Where a branch begins: `shift` elements after the block's first branch, and with the tap `lead`.
 //: find_branch
+// Uses: branch, factor, first_branch, first_delay, first_lag, period, step
+// Declares: delay, lag, lead, shift
 const idx lag = first_lag + min(first_branch + branch, period - 1) * step, delay = (lag + factor - 1) / factor;
 const idx shift = delay - first_delay, lead = delay * factor - lag;
 
 //: outer_axis
+// Uses: data_plane, data_planes, factor, first, is_inside, len, planes_left, results, step, tap_plane
+// Uses: tap_planes, taps, turns_left
+// Declares: at, tap
 const idx tap$n = @digit(&turns_left, taps$n);
 idx at$n = first$n + @digit(&planes_left, results$n) * step$n + tap$n;
 is_inside &= at$n >= 0 && @digit(&at$n, factor$n) == 0 && at$n < len$n;
@@ -57,6 +54,10 @@ tap_planes *= taps$n;
 
 // A turn that meets only zeros has no side taps, and so no work.
 //: find_turn
+// Uses: advance, chunk, chunks, first_delay, first_period, height, inner, len, origin, plane, side_chunk
+// Uses: side_chunks, side_step, side_taps, strands, turn, width
+// Declares: data_plane, data_planes, first_element, first_side_tap, first_tap, is_inside, planes_left, side_count
+// Declares: tap_plane, tap_planes, tile_rows, turns_left
 idx turns_left = turn, planes_left = plane, data_plane = 0, data_planes = 1, tap_plane = 0, tap_planes = 1;
 const idx first_tap = @index.one.digit(&turns_left, chunks) * chunk;
 const idx first_side_tap = @index.one.digit(&turns_left, side_chunks) * side_chunk;
@@ -68,6 +69,9 @@ const int tile_rows = is_inside ? (height * side_step + (side_count - side_step)
 
 // The elements of a row of the tile lie within the data from `begin` up to `end`.
 //: find_strand
+// Uses: advance, data_plane, first_element, first_side_tap, inner, len, side_first, side_len, side_step, strands
+// Uses: tile_row, top, width
+// Declares: begin, end, has_data, i, line, start
 idx line = tile_row;
 const idx start = first_element + @index.one.digit(&line, strands);
 line += (side_first + top * side_step + first_side_tap) * inner;
@@ -77,15 +81,19 @@ const int begin = start < 0 ? min((idx)end, (advance - 1 - start) / advance) : 0
 const idx i = has_data ? data_plane * side_len * inner + line : 0;
 
 //: read_tap
+// Uses: chunk_taps, entry
+// Declares: lanes
 $feed
 $E lanes[$W];
 @to_elements($x, lanes);
 chunk_taps[entry] = lanes[0];
 
 //: fill_taps
-for (int entry = item; entry < side_count * branches * chunk; entry += $GROUP) {
+// Uses: branches, factor, first_side_tap, first_tap, item, side_count, side_taps, tap_pitch, tap_plane, taps
+#pragma unroll 1
+for (int entry = item; entry < side_count * branches * tap_pitch; entry += $GROUP) {
   idx side_tap = entry;
-  const idx tap = @index.one.digit(&side_tap, chunk), branch = @index.one.digit(&side_tap, branches);
+  const idx tap = @index.one.digit(&side_tap, tap_pitch), branch = @index.one.digit(&side_tap, branches);
   $use{find_branch}
   const idx i = tap_plane * side_taps + first_side_tap + side_tap, j = lead + (first_tap + tap) * factor, gap = 1;
   const int count = 1;
@@ -116,6 +124,8 @@ $x
 #endif
 
 //: add_tap
+// Uses: element, n, sums, tap
+// Declares: sum
 #if $real_taps
 const $T sum = @fma_by_real(element, @real.spread(tap), sums[n]);
 #else
@@ -129,19 +139,25 @@ sums[n] = sum;
 
 // Adds this turn's products to a share of results, which begins at `place` of `own_line`.
 //: each_run
+// Uses: advance, branch, branches, chunk, factor, first_tap, inner, lead, own_line, part, parts, pitch, place
+// Uses: shift, side_count, strands, tap_pitch, taps
+// Declares: longer_runs, own_taps, shortest
 const int own_taps = max(min((taps - lead + factor - 1) / factor - first_tap, chunk), (idx)0);
 const int shortest = own_taps / advance, longer_runs = own_taps - shortest * advance;
+#pragma unroll 1
 for (int side_tap = 0; side_tap < side_count; side_tap++) {
+#pragma unroll 1
   for (int run = part; run < min(advance, (idx)own_taps); run += parts) {
     const int wraps = shift + run >= advance, strand = shift + run - wraps * advance;
     int at = ((own_line + side_tap * inner) * strands + strand) * pitch + place + wraps;
-    int entry = (side_tap * branches + branch) * chunk + run, run_taps = shortest + (run < longer_runs);
+    int entry = (side_tap * branches + branch) * tap_pitch + run, run_taps = shortest + (run < longer_runs);
     $use{slide}
   }
 }
 
 // The splits of a block meet in `partials`. Its sums are `scalars` numbers from `summed` on.
 //: merge_splits
+// Uses: block_number, item, partials, phase, scalars, split, splits, summed
 for (int n = item; n < scalars && splits > 1; n += $GROUP) {
   __global $S *first = partials + block_number * (long)splits * scalars + n;
   if (phase == 0) {

@@ -69,47 +69,56 @@ INLINE @with.slot_state $self(@with.slot_state earlier, @with.slot_state later) 
 }
 
 //: linear_follow
+// Uses: earlier, state
 state = @with.followed(earlier, state);
 
+// A steady factor gives each share of a row the same gain. The factor itself is kept as that state's value.
 //: linear_declare
+// Declares: gains
 #if $steady
-#if $gpu
-__local $X factors[$PITCH];
-#else
-$X factors[$PITCH];
-#endif
+@on_chip gains[@with.PARTS * $TALLEST];
 #endif
 
 //: linear_prepare
+// Uses: element, gains, height, item, rows, top
 #if $steady
 for (int row = item; row < height; row += $GROUP) {
   const idx i = min(top + row, rows - 1), j = 0;
   $second
-  factors[row] = element;
+  @one.with.slot_state gain = @one.with.gained(@one.with.at_rest(), element, @one.from_real(0));
+#pragma unroll 1
+  for (int len = 1; len < $SHARE; len *= 2) gain = @one.with.followed(gain, gain);
+  gain.value = element;
+  @one.with.store_state(gain, gains + row, $TALLEST);
 }
 #endif
 
 //: linear_begin
+// Uses: gains
+// Declares: factor, steady
 #if $steady
-const $X own_factors[$W] = {$lanes{factors[@row_of(slot + $l)]}};
-const $T factor = @from_array(own_factors);
+const @with.slot_state steady = @with.of_rows(gains, $TALLEST);
+const $T factor = steady.value;
 #endif
 
 //: linear_step
+// Uses: factors, n, slot, state, tile
+// Declares: factor, y
 #if !$steady
 const $T factor = @from_share(factors, slot, n);
 #endif
 const $T y = state.value = @fma(factor, state.value, @from_share(tile, slot, n));
 
 //: linear_total
-@with.slot_state state = @with.at_rest();
+// Uses: steady, steps
+// Declares: state
 #if $steady
-state = @with.gained(state, factor, @from_real(0));
-#pragma unroll 1
-for (int len = 1; len < $SHARE; len *= 2) state = @with.followed(state, state);
+@with.slot_state state = steady;
 state.value = @from_real(0);
+#else
+@with.slot_state state = @with.at_rest();
 #endif
-#pragma unroll 4
+#pragma unroll $UNROLLED
 for (int n = 0; n < steps; n++) {
   $use{linear_step}
 #if !$steady

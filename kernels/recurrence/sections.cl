@@ -47,19 +47,23 @@ INLINE void $self(@on_chip *table, int unit_bits, int levels) {
 }
 
 //: sections_declare
+// Uses: chunk_span_bits, item, phase, span_bits, unit_bits
+// Declares: tables
 @on_chip tables[$SECTIONS * $TABLE];
 if (item == 0) {
   $second
 }
 $use{meet}
 for (int section = item; section < $SECTIONS; section += $GROUP) {
-  @real.one.fill_table(tables + section * $TABLE, unit_bits, max((int)span_bits, 1));
+  @real.one.fill_table(tables + section * $TABLE, unit_bits, max((int)(phase == 1 ? chunk_span_bits : span_bits), 1));
 }
 
 //: sections_prepare
 ;
 
 //: sections_follow
+// Uses: earlier, level, section, state, tables
+// Declares: p, powers, q, scale, scaled_q
 const @on_chip *powers = tables + section * $TABLE + @POWERS + 4 * level;
 const $V p = powers[0], q = powers[1], scaled_q = powers[2], scale = powers[3];
 state.u = @fma_by_real(@mul_real(@fma_by_real(earlier.u, p, @mul_real(earlier.v, q)), scale), scale, state.u);
@@ -84,20 +88,41 @@ INLINE $T $self(@with.slot_state *s, @real.one.coefficients c, $T x) {
 }
 
 //: sections_begin
+// Uses: section, tables
+// Declares: coefficients
 const @real.one.coefficients coefficients = @one.coefficients_of(tables + section * $TABLE);
 
 //: sections_step
+// Uses: coefficients, n, slot, state, tile
+// Declares: y
 const $T y = @with.filtered(&state, coefficients, @from_share(tile, slot, n));
 
 //: sections_total
+// Uses: steps
+// Declares: state
 @with.slot_state state = @with.at_rest();
-#pragma unroll 4
+#pragma unroll $UNROLLED
 for (int n = 0; n < steps; n++) {
   $use{sections_step}
 }
 
+// Adds to a chunk's total what the states of the earlier sections at its start lead to. A probe may overflow where
+// a filter is unstable, but a state of 0 still leads to nothing.
+//: add_earlier_sections
+// Uses: i, own, section, splits, state
+#pragma unroll 1
+for (int probe = 0; probe < 2 * section && own > 0; probe++) {
+  const @one.with.slot_state before = @one.with.fetch_state(@with.entry(probe / 2, i, own - 1), 1);
+  const @one.with.slot_state response = @one.with.fetch_state(@with.entry(section, i, splits - 1 + probe), 1);
+  const $X size = probe % 2 ? before.v : before.u;
+  if (@one.is_zero(size)) continue;
+  state.u = @one.fma_by_real(size, @one.re(response.u), state.u);
+  state.v = @one.fma_by_real(size, @one.re(response.v), state.v);
+}
+
 // A user's state has two columns for each section.
 //: take_state
+// Uses: element, section, state, tables
 for (idx j = 2 * section; j < 2 * section + 2; j++) {
   $given
   state.u = state.v;
@@ -107,10 +132,12 @@ state.v = @one.fma_by_real(state.u, tables[section * $TABLE + @CENTRE], state.v)
 
 // The row may end within a share, so that one is run again up to there.
 //: give_state
+// Uses: carries, cols, height, item, left, pitch, rows, scanned, section, share, stride, tile, top
 for (int row = item; row < min(rows - top, (idx)height); row += $GROUP) {
   const int last = cols - 1 - left, slot = @slot_of(row, last / $SHARE);
   $use{sections_begin}
-  @one.with.slot_state state = @one.with.load_state(last < share ? carries + row : scanned + slot - stride, pitch);
+  @one.with.slot_state state = @one.with.load_state(carries + row, $TALLEST);
+  if (last >= share) state = @one.with.load_state(scanned + slot - stride, pitch);
   for (int n = 0; n <= last % $SHARE; n++) @one.with.filtered(&state, coefficients, @one.from_share(tile, slot, n));
   for (idx i = top + row, j = 2 * section; j < 2 * section + 2; j++) {
     const $X element = j == 2 * section ? state.u : @one.fma_by_real(state.u, -coefficients.centre, state.v);

@@ -61,7 +61,8 @@ INLINE void $self(@with.slot_state state, __global $S *p, long apart) {
 }
 
 //: find_shape
-if (rows == 0) return;
+// Uses: height_bits, span_bits
+// Declares: height, item, member_shift, pitch, row_shift, share, slots, span, stride
 const int height = 1 << height_bits, span = 1 << span_bits, slots = height * span, share = $SHARE, pitch = $PITCH;
 #if $down
 const int row_shift = 0, member_shift = height_bits;
@@ -81,10 +82,12 @@ const int item = 0;
 
 // Runs the section `$inner` for all of the group's `task`s, which on a GPU is just one.
 //: each_task gpu
+// Declares: task
 const idx task = $GROUPID;
 $use{$inner}
 
 //: each_task cpu
+// Uses: tasks
 for (idx task = (long)tasks * $GROUPID / $GROUPS; task < (long)tasks * ($GROUPID + 1) / $GROUPS; task++) {
   $use{$inner}
 }
@@ -97,6 +100,7 @@ continue;
 
 // Runs the section `$inner` for each `slot`, and lets all see what it wrote.
 //: each_slot gpu
+// Uses: item
 {
   const int slot = item;
   $use{$inner}
@@ -104,6 +108,7 @@ continue;
 $use{meet}
 
 //: each_slot cpu
+// Uses: slots
 for (int slot = 0; slot < slots; slot += $W) {
   $use{$inner}
 }

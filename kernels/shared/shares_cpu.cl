@@ -3,6 +3,7 @@
 
 // The spare slots are cleared, so that idle lanes find no subnormal numbers on the stack.
 //: share_tile cpu
+// Uses: pitch, slots
 $S $tile[$PITCH * $SHARE * (sizeof($E) / sizeof($S))] __attribute__((aligned(64)));
 for (int n = 0; n < sizeof($tile) / sizeof($S); n += pitch) {
   for (int spare = 0; spare < 16; spare++) $tile[n + slots + spare] = 0;
@@ -24,6 +25,8 @@ INLINE void $self(const $S *from, int from_apart, $S *to, int to_apart) {
 
 // Runs the section `$inner` on each vector of a share whose first `live` elements count.
 //: each_vector
+// Uses: live
+// Declares: n
 int n = 0;
 #if $cheap
 for (const int count = $W; n <= live - $W; n += $W) {
@@ -36,6 +39,8 @@ for (; n < live; n += $W) {
 }
 
 //: fill_vector
+// Uses: apart, column, elements, n, top
+// Declares: j
 #if $down
 const idx j = top + n;
 #else
@@ -46,18 +51,21 @@ $feed
 @to_planes($x, elements + n, apart);
 
 //: find_column
+// Uses: left, place, share, skipped, span
+// Declares: column
 #if $skips
-const idx column = left + place + (place < length ? 0 : skipped);
+const idx column = left + place + (place < span / 2 * share ? 0 : skipped);
 #else
 const idx column = left + place;
 #endif
 
 //: fill_shares cpu
+// Uses: cols, height, pitch, rows, share, slots, span, top
 #if $down
 for (int place = 0; place < span * share; place++) {
   $use{find_column}
   const idx i = column, gap = 1;
-  const int live = column < cols && place < needed ? min(rows - top, (idx)height) : 0, apart = share * pitch;
+  const int live = column < cols ? min(rows - top, (idx)height) : 0, apart = share * pitch;
   $S *elements = $tile + place % $SHARE * pitch + place / $SHARE * height;
   $use{each_vector fill_vector}
   for (; n < height; n += $W) @to_planes(@from_real(0), elements + n, apart);
@@ -70,7 +78,7 @@ for (int first = 0; first < slots; first += 8) {
     const int place = @member_of(first + own) * share;
     $use{find_column}
     const idx i = top + @row_of(first + own), gap = 1;
-    const int live = i < rows && place < needed ? max(min(cols - column, (idx)share), (idx)0) : 0;
+    const int live = i < rows ? max(min(cols - column, (idx)share), (idx)0) : 0;
     $S *elements = eight + own * share;
     $use{each_vector fill_vector}
     for (; n < longest; n += $W) @to_planes(@from_real(0), elements + n, apart);
@@ -84,11 +92,14 @@ for (int first = 0; first < slots; first += 8) {
 #endif
 
 //: drain_vector
+// Uses: apart, elements, n, start
+// Declares: collected, j
 const idx j = start + n;
 const $T collected = @from_planes(elements + n, apart);
 $main
 
 //: drain_shares cpu
+// Uses: height, left, length, pitch, results, rows, share, slots, tile, top
 {
 #if !$hops
   const idx hop = 1;

@@ -8,47 +8,86 @@ __local $E $tile[$PITCH * ($SHARE + 1)];
 //: from_share gpu = @spread($0[$1 * (share + 1) + $2])
 //: to_share gpu = @store_local($3, $0 + $1 * (share + 1) + $2)
 
-// Where this item's row has its element of this number.
-//: place_in_tile = @slot_of(@row_of(item), (uint)$0 / share) * (share + 1) + (uint)$0 % share
+// From the first element of a row to this one. An item's lanes lie the same distances apart wherever they begin.
+//: distance = ((uint)$0 / share << member_shift) * (share + 1) + (uint)$0 % share
 
-// The first `needed` places of each row take the columns from `left` on. With `skips`, `skipped` columns are left out
-// after the first `length`.
+// Lanes past the end go where the last one does, before it, which is cheaper than a test for each.
+//: fill_lanes
+// Uses: count, gap, own
+// Declares: lanes
+$feed
+$E lanes[$W];
+@to_elements($x, lanes);
+$each{own[@distance(min($W - 1 - $l, count - 1) * gap)] = lanes[$W - 1 - $l];}
+
+// Each row takes the columns from `left` on. With `skips`, `skipped` columns are left out in its middle.
 //: fill_shares gpu
-#if $skips
-#pragma unroll 1
-for (int side = 0; side < 2; side++)
-#endif
+// Uses: cols, item, left, rows, share, skipped, span, top
 {
 #if $skips
-  const idx start = left + side * skipped;
-  const int begin = side * length, end = min(side ? needed : length, cols - start);
+  const int gap = span / 2, side = @member_of(item) / gap;
+  const idx start = left + side * (gap * share + skipped);
 #else
+  const int gap = span, side = 0;
   const idx start = left;
-  const int begin = 0, end = min(needed, cols - start);
 #endif
-  const idx i = top + @row_of(item), gap = span;
-  for (int place = begin + @member_of(item); place < end && i < rows; place += $W * span) {
+  const idx i = top + @row_of(item);
+  const int end = i < rows ? min(cols - start, (idx)gap * share) : 0;
+  const int first = @member_of(item) - side * gap;
+  __local $E *row = $tile + @slot_of(@row_of(item), side * gap) * (share + 1);
+#if $cheap
+  // All of these loads are in flight together.
+  if (first + (share - 1) * gap < end) {
+#pragma unroll
+    for (int piece = 0; piece < $SHARE; piece += $W) {
+      __local $E *own = row + @distance(first) + @distance(piece * gap);
+      const idx j = start + first + piece * gap;
+      const int count = $W;
+      $use{fill_lanes}
+    }
+  } else
+#endif
+#pragma unroll 1
+  for (int place = first; place < end; place += $W * gap) {
+    __local $E *own = row + @distance(place);
     const idx j = start + place;
-    const int count = min((end - place + span - 1) >> span_bits, $W);
-    $feed
-    $E lanes[$W];
-    @to_elements($x, lanes);
-    $each{if (count > $l) $tile[@place_in_tile(place + $l * span)] = lanes[$l];}
+    const int count = min((end - place + gap - 1) >> (31 - clz(gap)), $W);
+    $use{fill_lanes}
   }
 }
 
+//: drain_lanes
+// Uses: count, gap, hop, j, left, row
+// Declares: collected, lanes
+#if $hops
+const $E lanes[$W] = {$lanes{row[@distance((j + min($l, count - 1) * gap) * hop - left)]}};
+#else
+const $E lanes[$W] = {$lanes{(row + @distance(j - left))[@distance(min($l, count - 1) * gap)]}};
+#endif
+const $T collected = @from_elements(lanes);
+$main
+
 // The first `length` places of each row have results. With `hops`, only every `hop`-th column is one.
 //: drain_shares gpu
+// Uses: item, left, length, results, rows, share, span, span_bits, tile, top
 {
 #if !$hops
   const idx hop = 1;
 #endif
-  const idx i = top + @row_of(item), gap = span, end = min(results, (left + length + hop - 1) / hop);
-  for (idx j = (left + hop - 1) / hop + @member_of(item); j < end && i < rows; j += $W * span) {
+  __local const $E *row = tile + @slot_of(@row_of(item), 0) * (share + 1);
+  const idx i = top + @row_of(item), gap = span, end = i < rows ? min(results, (left + length + hop - 1) / hop) : 0;
+#pragma unroll 1
+  for (idx j = (left + hop - 1) / hop + @member_of(item); j < end; j += $W * span) {
     const int count = min((end - j + span - 1) >> span_bits, (idx)$W);
-    const $E lanes[$W] = {$lanes{count > $l ? tile[@place_in_tile((j + $l * span) * hop - left)] : ($E)(1)}};
-    const $T collected = @from_elements(lanes);
-    $main
+#if $cheap
+    if (count == $W) {
+      const int count = $W;
+      $use{drain_lanes}
+    } else
+#endif
+    {
+      $use{drain_lanes}
+    }
   }
 }
 $use{meet}

@@ -10,12 +10,24 @@ use std::path::Path;
 
 type Names = BTreeSet<String>;
 
-const TYPES: &[&str] =
-    &["idx", "int", "uint", "long", "ulong", "size_t", "bool", "double", "eight", "uint4"];
+const TYPES: &[&str] = &[
+    "idx",
+    "int",
+    "uint",
+    "long",
+    "ulong",
+    "size_t",
+    "bool",
+    "double",
+    "eight",
+    "uint4",
+    "data_word",
+    "tap_word",
+];
 
 const KEYWORDS: &[&str] = &[
     "asm", "break", "const", "continue", "else", "false", "for", "if", "return", "true", "typedef",
-    "volatile", "while",
+    "union", "volatile", "while",
 ];
 
 /// Words and single signs. A word keeps its `$` or `@`, and strings and directives are left out.
@@ -42,7 +54,9 @@ fn local(word: &str) -> Option<&str> {
 }
 
 fn is_type(token: &str) -> bool {
-    let is_substituted = ["$T", "$X", "$R", "$E", "$S", "$V", "$A$N", "$S4"].contains(&token);
+    let is_substituted =
+        ["$T", "$X", "$R", "$E", "$S", "$V", "$A$N", "$S4", "$B", "$H", "$DATAWORD", "$TAPWORD"]
+            .contains(&token);
     is_substituted || token.starts_with('@') || TYPES.contains(&token)
 }
 
@@ -60,7 +74,9 @@ fn shared_locals(library: &Library, text: &str) -> [Names; 2] {
         for (n, &token) in tokens.iter().enumerate() {
             depth += i32::from("([{".contains(token)) - i32::from(")]}".contains(token));
             declaring = declaring.filter(|_| token != ";");
-            let Some(name) = local(token).filter(|_| tokens.get(n + 1) != Some(&"(")) else {
+            let is_called =
+                tokens.get(n + 1) == Some(&"(") || tokens[..n].ends_with(&["$use", "{"]);
+            let Some(name) = local(token).filter(|_| !is_called) else {
                 continue;
             };
             let before = tokens[..n].iter().rfind(|&&token| token != "*").copied().unwrap_or("");

@@ -77,6 +77,8 @@ impl Expander<'_> {
         let members = values.iter().map(|(kind, name)| format!("{kind} {name};"));
         let unpacking =
             values.iter().map(|(kind, name)| format!("const {kind} {name} = args.{name};"));
+        let fixed = kernel.fixed.iter().map(|(name, size)| format!("const idx {name} = {size};"));
+        let unpacking = unpacking.chain(fixed);
         Scope::new(kernel.index, 1)
             .with("pointers", lines(pointers, 3, ","))
             .with("members", lines(members, 5, ""))

@@ -11,6 +11,7 @@ fn expanded(file: &'static str, marks_lines: bool) -> String {
     let main = Body { width: 8, values: Vec::new(), results: Vec::new(), aligns: false };
     let (dialect, index) = (Dialect::of(&Profile::cpu()), DType::I32);
     let kernel = Kernel {
+        fixed: Vec::new(),
         dialect,
         index,
         group: 1,

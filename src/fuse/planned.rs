@@ -100,7 +100,12 @@ impl Planned {
             launch.sizes.push(("batch_groups", launch.groups));
             launch.groups *= batches;
         }
+        let mut fixed = Vec::new();
+        for launch in &mut schedule.launches {
+            fixed = launch.sizes.extract_if(.., |size| schedule.fixed.contains(&size.0)).collect();
+        }
         let kernel = Kernel {
+            fixed,
             dialect,
             index: draft.index,
             group: schedule.group,

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::shape::{Dims, MAX_RANK, Shape};
 use smallvec::smallvec;
 
-/// The sections of one job. A long signal takes a pass for each, in which all earlier ones run again.
-const MOST_SECTIONS: usize = 4;
+/// The sections of one job, whose coefficients fit among the arguments of any device.
+const MOST_SECTIONS: usize = 8;
 
 /// The numbers that a loop is given for each section.
 pub(crate) const COEFFICIENTS: usize = 7;

@@ -6,6 +6,7 @@ use super::build::{node, reindexed, view};
 use super::collective::{kept, reduce};
 use super::{Affine, JobKind, Kind, Layout, Node, NodeRef, Operands, Operation, Reducer};
 use crate::shape::{AxisSet, PerAxis, Shape};
+use num_integer::gcd;
 use smallvec::smallvec;
 
 /// Only this many nodes are looked at, so that a call takes constant time.
@@ -16,6 +17,9 @@ const LEAST_TERMS: usize = 10;
 
 /// Unless each element is in this many windows, a plain reduction finds them in the cache just as soon.
 const LEAST_OVERLAP: usize = 4;
+
+/// Reducing shorter blocks first would cost more than it saves.
+const LEAST_BLOCK: usize = 8;
 
 /// One step along `axis` leads as far as `hop` steps along `within`.
 #[derive(Clone, Copy)]
@@ -123,41 +127,95 @@ fn find(value: &Node, folded: AxisSet, nodes_left: &mut u32) -> Option<Windows> 
     }
 }
 
-/// The same as `collective::reduce`, if the operand is made of windows that overlap much.
+/// One reduction, over the elements that its windows are made of.
+struct Reduction {
+    reducer: Reducer,
+    len: usize,
+    hop: usize,
+    /// The axis of `source` that the windows run along.
+    axis: usize,
+    divisor: usize,
+    source: NodeRef,
+}
+
+impl Reduction {
+    /// Reduces some axes of `terms`, which stand for the source, and leaves the rest for later. A mean is then a mean
+    /// of means.
+    fn begin_with(&mut self, folded: AxisSet, terms: NodeRef) {
+        let count: usize = folded.iter().map(|axis| terms.shape.axis_len(axis)).product();
+        let divisor = count.min(self.divisor);
+        self.source = reduce(self.reducer, folded, divisor, smallvec![terms]);
+        self.axis -= folded.iter().filter(|&axis| axis < self.axis).count();
+        self.divisor /= divisor;
+    }
+
+    /// The source in windows, and the axis that runs within those.
+    fn windows(&self, len: usize, hop: usize) -> Option<(AxisSet, NodeRef)> {
+        let windows = view(self.source.clone(), &|all| all.windows("windows", self.axis, len, hop));
+        Some(([self.source.shape.rank()].into_iter().collect(), windows.ok()?))
+    }
+
+    fn is_worth_a_job(&self) -> bool {
+        let all = self.source.shape.axis_len(self.axis);
+        self.len >= LEAST_TERMS
+            && ((all - self.len) / self.hop + 1) * self.len >= LEAST_OVERLAP * all
+    }
+
+    fn job(self) -> Option<NodeRef> {
+        let Self { reducer, len, hop, axis, divisor, source } = self;
+        let job = Operation::Job(JobKind::Rolling { reducer, axis: axis as u8, len, divisor });
+        let (dtype, shape) =
+            (source.dtype, source.shape.with_len(axis, source.shape.axis_len(axis) - len + 1));
+        let results = kept(reducer.name(), job, dtype, shape, smallvec![source]);
+        if hop == 1 {
+            Some(results)
+        } else {
+            view(results, &|all| all.step_by_axis("windows", axis, hop)).ok()
+        }
+    }
+}
+
+/// The same as `collective::reduce`, if the operand is made of windows that can share their work.
 pub(super) fn reduce_windows(
     reducer: Reducer,
     folded: AxisSet,
     divisor: usize,
     operand: &NodeRef,
 ) -> Option<NodeRef> {
-    let (shape, dtype) = (operand.shape, operand.dtype);
-    let windows = find(operand, folded, &mut { MOST_NODES }).filter(|_| shape.len() > 0)?;
-    let terms: usize = folded.iter().map(|axis| shape.axis_len(axis)).product();
-    let (len, axis) = (shape.axis_len(windows.within), windows.renumbered(windows.axis));
-    let is_last_step = folded.iter().count() == 1;
-    let can_roll = match reducer {
-        Reducer::Var | Reducer::Std => is_last_step,
-        _ => reducer.operands() == 1,
-    };
-    let source = (can_roll && terms >= LEAST_TERMS)
-        .then(|| windows.source(operand, &mut { MOST_NODES }))??;
-    let least_overlap = if is_last_step { LEAST_OVERLAP } else { LEAST_OVERLAP / 2 };
-    if shape.len() < least_overlap * source.shape.len() {
+    let shape = operand.shape;
+    let windows = find(operand, folded, &mut { MOST_NODES })?;
+    let others = folded.iter().filter(|&axis| axis != windows.within);
+    let others: AxisSet = others.map(|axis| windows.renumbered(axis)).collect();
+    // Whether the results for parts give the result for the whole.
+    let has_steps = !matches!(reducer, Reducer::Var | Reducer::Std);
+    if shape.len() == 0 || reducer.operands() > 1 || !has_steps && !others.is_empty() {
         return None;
     }
-    // A mean of several axes is a mean of means.
-    let own_divisor = if is_last_step { divisor } else { len.min(divisor) };
-    let job =
-        Operation::Job(JobKind::Rolling { reducer, axis: axis as u8, len, divisor: own_divisor });
-    let at_every_start = source.shape.with_len(axis, source.shape.axis_len(axis) - len + 1);
-    let mut results = kept(reducer.name(), job, dtype, at_every_start, smallvec![source]);
-    if windows.hop > 1 {
-        results = view(results, &|all| all.step_by_axis("windows", axis, windows.hop)).ok()?;
+    let (len, hop, axis) =
+        (shape.axis_len(windows.within), windows.hop, windows.renumbered(windows.axis));
+    let source = windows.source(operand, &mut { MOST_NODES })?;
+    let mut own = Reduction { reducer, len, hop, axis, divisor, source };
+
+    if others.contains(axis) {
+        own.begin_with([windows.within].into_iter().collect(), operand.clone());
+        return Some(reduce(reducer, others, own.divisor, smallvec![own.source]));
     }
-    if is_last_step {
-        return Some(results);
+    if others.is_empty() && !own.is_worth_a_job() {
+        return None;
     }
-    let others = folded.iter().filter(|&axis| axis != windows.within);
-    let others = others.map(|axis| windows.renumbered(axis)).collect();
-    Some(reduce(reducer, others, divisor / own_divisor, smallvec![results]))
+    if !others.is_empty() {
+        own.begin_with(others, own.source.clone());
+    }
+    // Windows that begin and end only at the edges of some blocks are made of those.
+    let block = gcd(len, hop);
+    if has_steps && block >= LEAST_BLOCK {
+        let (within, blocks) = own.windows(block, block)?;
+        own.begin_with(within, blocks);
+        (own.len, own.hop) = (len / block, hop / block);
+    }
+    if own.source.valid().is_ok() && own.is_worth_a_job() {
+        return own.job();
+    }
+    let (within, terms) = own.windows(own.len, own.hop)?;
+    Some(reduce(reducer, within, own.divisor, smallvec![terms]))
 }

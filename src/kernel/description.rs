@@ -27,6 +27,8 @@ pub(crate) struct Kernel {
     pub parameters: Vec<Parameter>,
     /// The names of the loop's own index parameters, which follow the others.
     pub sizes: Vec<&'static str>,
+    /// Those of the loop's sizes that are constants instead.
+    pub fixed: Vec<(&'static str, usize)>,
     /// Whether the groups are dealt out to several batches. A last size, `batch_groups`, says how.
     pub is_batched: bool,
     /// Computes and stores the results.

@@ -101,3 +101,54 @@ fn more_axes() {
         ["matmul Tiny [64]", "matmul Tiny [15625]", "matmul Tiny [15625]"],
     );
 }
+
+#[test]
+fn a_filter_is_one_kernel_with_what_surrounds_it() {
+    let (x, taps) = (array([1 << 20]), array([63]));
+    assert_plans(
+        (x.sqr().convolve(taps, Mode::Same) + &x).step_by(8).abs(),
+        ["convolve Sliding [16]", "convolve Sliding [547]", "convolve Sliding [547]"],
+    );
+    assert_plans(
+        &x.select(249..) - x.abs().windows(250, 1).mean_axis(Axis(1)),
+        ["rolling Windows [32]", "rolling Windows [274]", "rolling Windows [274]"],
+    );
+}
+
+#[test]
+fn a_recurrence_shares_out_its_rows_only_if_they_are_few() {
+    let sections = [[1.0, 0.0, 0.0, 1.0, 0.5, 0.25]; 3];
+    assert_plans(
+        array([1 << 24]).sos_filter(&sections),
+        [
+            "recurrence Carried [64, 1, 64]",
+            "recurrence Carried [2051, 1, 2048]",
+            "recurrence Carried [2051, 1, 2048]",
+        ],
+    );
+    assert_plans(
+        array([1 << 12, 1 << 12]).sos_filter(&sections),
+        ["recurrence Carried [64]", "recurrence Carried [4096]", "recurrence Carried [4096]"],
+    );
+}
+
+#[test]
+fn windows_take_a_pass_more_for_each_sixteenfold_beyond_a_tile() {
+    assert_plans(
+        array([1 << 24]).windows(1 << 20, 1).max_axis(Axis(1)),
+        [
+            "rolling Windows [64, 32, 32, 32, 64]",
+            "rolling Windows [4096, 256, 256, 256, 8778]",
+            "rolling Windows [4096, 256, 256, 256, 8778]",
+        ],
+    );
+    // These are made of blocks of a thousand.
+    assert_plans(
+        array([1 << 24]).windows(50_000, 1000).sum_axis(Axis(1)),
+        [
+            "reduce Along [64], rolling Windows [1]",
+            "rows Registers [16777], rolling Windows [5]",
+            "rows Registers [16777], rolling Windows [5]",
+        ],
+    );
+}

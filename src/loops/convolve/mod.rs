@@ -1,7 +1,7 @@
 //! Convolutions of any rank, which may also decimate and interpolate.
 
 mod axes;
-mod gpu;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -12,9 +12,10 @@ use crate::codegen::{Ahead, Config, Expander, Lanes, Library, Scope, Style, name
 use crate::device::{Form, Profile};
 use crate::ir::convolve::Convolution;
 use crate::ir::{Affine, DType};
-use crate::kernel::{CPU_WIDTH, Draft, Grid, Scratch, ScratchElement};
+use crate::kernel::{Axes, CPU_WIDTH, Draft, Grid, Scratch, ScratchElement};
 use crate::shape::Dims;
 use axes::{Axis, Roles};
+use sizes::Sizes;
 use std::sync::LazyLock;
 use tiling::{CHAIN, Room, Tiling};
 
@@ -24,14 +25,13 @@ static TEMPLATES: LazyLock<Library> =
 /// About how many results share one read of the taps.
 const RESULTS_OF_A_GROUP: usize = 2048;
 
-macro_rules! outer_sizes {
-    ($($n:literal)*) => {
-        [$([concat!("len", $n), concat!("results", $n), concat!("taps", $n), concat!("first", $n), concat!("step", $n), concat!("factor", $n)]),*]
-    };
-}
+/// From this many products for each result on, a GPU waits for its arithmetic rather than for memory.
+const BUSY_TERMS: usize = 20;
 
-/// The names of each outer axis's sizes.
-const OUTER_SIZES: [[&str; 6]; 5] = outer_sizes!(0 1 2 3 4);
+const LEAST_GROUP: usize = 64;
+
+/// The most lines from one index of the side axis to the next.
+const MOST_INNER: usize = 16;
 
 pub(super) struct Convolve {
     dtype: DType,
@@ -45,14 +45,11 @@ pub(super) struct Convolve {
 #[derive(Clone, Copy, Debug)]
 struct Sliding {
     share: usize,
+    pack: usize,
     tile: usize,
     taps: usize,
     outer_axes: usize,
-    /// Whether the line has a step or a factor, and whether it has several branches.
-    resamples: bool,
     has_branches: bool,
-    /// Whether there is only one line.
-    is_lone: bool,
     /// Whether a result has too many terms for one chain. Several groups may then share its turns.
     is_long: bool,
     is_swapped: bool,
@@ -88,7 +85,17 @@ impl Convolve {
         self.axes.iter().map(Axis::live_taps).product()
     }
 
-    fn room(&self, profile: &Profile) -> Room {
+    /// Smaller groups overlap each other's waits better, but a tile needs more items to make up for a halo on two
+    /// sides, or for many strands and branches.
+    fn group(&self, profile: &Profile) -> usize {
+        let mut filtered = self.axes.iter().filter(|axis| !axis.is_plain());
+        let is_simple = filtered.clone().count() <= 1
+            && filtered.all(|axis| axis.period() * axis.advance() <= 16);
+        gpu_group(profile).min(if is_simple { 128 } else { 256 })
+    }
+
+    /// A GPU's group has at most `group` items.
+    fn room(&self, profile: &Profile, group: usize) -> Room {
         let size = self.dtype.size();
         if profile.form == Form::Cpu {
             // Eight registers hold the sums.
@@ -97,6 +104,7 @@ impl Convolve {
             let share = 8 * register / size;
             return Room {
                 group: 1,
+                pack: 1,
                 share,
                 tile: tile - 2 * share,
                 taps,
@@ -104,11 +112,31 @@ impl Convolve {
                 slack: 2 * CPU_WIDTH,
             };
         }
-        // An odd share keeps the items' windows in different banks.
-        let (share, group) = (64 / size - 1, gpu_group(profile));
-        let bytes = local_bytes(profile).min(128 * group.max(64));
-        let taps = (bytes / 8 / size).min(CHAIN);
-        Room { group, share, tile: bytes / size - taps, taps, most_branches: 32, slack: 0 }
+        // An odd number of packs keeps the items' windows in different banks. Branches do not begin at whole ones.
+        let is_busy = self.terms() >= BUSY_TERMS && !self.axes.iter().any(Axis::resamples);
+        let (share, pack) = if is_busy { (5 * 16 / size, 16 / size) } else { (64 / size - 1, 1) };
+        let bytes =
+            (local_bytes(profile) - 32).min(2 * group.max(LEAST_GROUP) * (share + 1) * size);
+        let taps = (bytes / 8 / size).min(CHAIN) / pack * pack;
+        Room { group, share, pack, tile: bytes / size - taps, taps, most_branches: 32, slack: 0 }
+    }
+
+    /// `order` lists the axes as they lie in memory.
+    fn lay_out(&self, profile: &Profile, order: Axes) -> (Roles, Room, Tiling) {
+        let mut room = self.room(profile, self.group(profile));
+        loop {
+            let most_inner = (room.tile / (4 * (room.share + room.slack)))
+                .min(MOST_INNER)
+                .min(gpu_group(profile));
+            let roles = Roles::of(profile.form, &self.axes, order, most_inner);
+            let tiling = Tiling::of(&roles, &room);
+            // Many small pictures get small groups.
+            let is_half_idle = 2 * tiling.sums(&roles) * tiling.span <= room.group;
+            if !(is_half_idle && room.group > LEAST_GROUP && roles.planes() > profile.units) {
+                return (roles, room, tiling);
+            }
+            room = self.room(profile, room.group / 2);
+        }
     }
 }
 
@@ -133,47 +161,39 @@ impl Job for Convolve {
     fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule {
         let profile = draft.profile;
         let [data, taps] = feeds else { unreachable!("there are two feeds") };
-        let (room, size) = (self.room(profile), self.dtype.size());
         let store = main.accesses().find(|access| access.is_store);
         let order = store.map_or(main.axes(), |store| main.in_memory_order(store.id, main.axes()));
-        let most_inner =
-            (room.tile / (4 * (room.share + room.slack))).min(16).min(gpu_group(profile));
-        let roles = Roles::of(profile.form, &self.axes, order, most_inner);
+        let ((roles, room, tiling), size) = (self.lay_out(profile, order), self.dtype.size());
         for grid in [&mut *main, data, taps] {
-            grid.arrange(Default::default(), roles.rows, roles.cols);
+            grid.arrange(Axes::new(), roles.rows, roles.cols);
         }
-        let (tiling, line) = (Tiling::of(&roles, &room), roles.line);
         let config = Sliding {
             share: room.share,
+            pack: room.pack,
             tile: room.tile,
             taps: room.taps,
             outer_axes: roles.outer.len(),
-            resamples: line.resamples(),
-            has_branches: line.period() > 1,
-            is_lone: main.extents()[0] == 1 && roles.side.taps == 1,
+            has_branches: roles.line.period() > 1,
             is_long: self.terms() > CHAIN,
             is_swapped: self.is_swapped && self.dtype.is_float(),
         };
-        let (pitch, mut sizes) = match profile.form {
+        let mut sizes = Sizes::of(&roles, &room, &tiling);
+        match profile.form {
             Form::Gpu => {
-                data.width = gpu_width(draft, data, 256).min(room.share + 1);
-                let drained = room.share.div_ceil(tiling.parts).next_power_of_two();
+                // Lanes that divide a share, or nearly so.
+                let lanes = if room.pack > 1 { room.pack } else { room.share + 1 };
+                data.width = gpu_width(draft, data, 256).min(lanes);
+                let drained = room.share.div_ceil(tiling.parts).next_power_of_two().min(lanes);
                 (main.width, taps.width) = (gpu_width(draft, main, 256).min(drained), 1);
-                gpu::sizes(&roles, &room, &tiling, [data.width, size])
+                sizes.add_seats(&roles, &room, &tiling, [data.width, size]);
             }
             Form::Cpu => {
                 (main.width, data.width, taps.width) = (CPU_WIDTH, CPU_WIDTH, CPU_WIDTH);
-                let width = tiling.width(&roles, &room);
-                let aligned = Some(width.next_multiple_of(room.slack))
-                    .filter(|pitch| pitch * tiling.rows(&roles) <= room.tile);
-                (
-                    aligned.unwrap_or(width),
-                    vec![("joins_lines", tiling.joins_lines(&roles, &room).into())],
-                )
+                sizes.add_lines(&roles, &room, &tiling);
             }
-        };
-        sizes.push(("pitch", pitch));
-        let (blocks, turns) = config.add_sizes(&mut sizes, &roles, &room, &tiling);
+        }
+        let fixed = sizes.fixed(profile.form, &roles, data.len().max(main.len()));
+        let Sizes { mut named, blocks, turns, pitch } = sizes;
 
         let work = self.results().saturating_mul(self.terms().div_ceil(16));
         let wanted = match profile.form {
@@ -181,9 +201,9 @@ impl Job for Convolve {
             Form::Cpu => cpu_tasks(profile, work, 1),
         };
         let splits = if config.is_long { (wanted / blocks).clamp(1, turns) } else { 1 };
-        sizes.extend([("splits", splits), ("all_blocks", blocks)]);
+        named.extend([("pitch", pitch), ("splits", splits), ("all_blocks", blocks)]);
         let groups = |all: usize| if profile.form == Form::Gpu { all } else { all.min(wanted) };
-        let launch = |(phase, all)| Launch::in_phase(groups(all), &sizes, phase);
+        let launch = |(phase, all)| Launch::in_phase(groups(all), &named, phase);
         let launches =
             [blocks * splits, blocks].into_iter().enumerate().take(splits.min(2)).map(launch);
         let partials =
@@ -194,6 +214,7 @@ impl Job for Convolve {
             0
         };
         Schedule {
+            fixed,
             scratch: config.is_long.then_some((partials, bytes)).into_iter().collect(),
             stores_whole_rows: !config.has_branches,
             ..Schedule::new(config, room.group, launches.collect())
@@ -201,72 +222,12 @@ impl Job for Convolve {
     }
 }
 
-impl Sliding {
-    /// Adds the sizes that both forms have. Returns the blocks of results, and the turns that each takes.
-    fn add_sizes(
-        &self,
-        sizes: &mut Vec<(&'static str, usize)>,
-        roles: &Roles,
-        room: &Room,
-        tiling: &Tiling,
-    ) -> (usize, usize) {
-        let (line, side, length) = (roles.line, roles.side, tiling.length(roles, room));
-        let (blocks, bands) =
-            (line.periods().div_ceil(length), side.results.div_ceil(tiling.depth));
-        let branch_blocks = line.period().min(line.results).div_ceil(tiling.branches);
-        let (chunks, side_chunks) =
-            (line.live_taps().div_ceil(tiling.chunk), side.taps.div_ceil(tiling.side_chunk));
-        let turns = chunks * side_chunks * roles.outer_taps();
-        // A negative size wraps, and is negative again as an index.
-        let [origin, lag] =
-            [line.first.div_euclid(line.factor as i64), line.first.rem_euclid(line.factor as i64)];
-        sizes.extend([
-            ("len", line.len),
-            ("cols", line.results),
-            ("taps", line.taps),
-            ("origin", origin as usize),
-            ("length", length),
-            ("width", length + tiling.halo(roles)),
-            ("blocks", blocks),
-            ("chunk", tiling.chunk),
-            ("chunks", chunks),
-            ("turns", turns),
-        ]);
-        if self.resamples {
-            sizes.extend([
-                ("first_lag", lag as usize),
-                ("factor", line.factor),
-                ("step", line.step),
-                ("period", line.period()),
-                ("advance", line.advance()),
-                ("branches", tiling.branches),
-                ("branch_blocks", branch_blocks),
-                ("strands", tiling.strands(roles)),
-                ("parts", tiling.parts),
-            ]);
-        }
-        if !self.is_lone {
-            // Groups that run together should lie together in memory.
-            let early_bands = if roles.interleaved > roles.inner { bands } else { 1 };
-            sizes.extend([
-                ("side_len", side.len),
-                ("side_results", side.results),
-                ("side_taps", side.taps),
-                ("side_first", side.first as usize),
-                ("side_step", side.step),
-                ("side_chunk", tiling.side_chunk),
-                ("side_chunks", side_chunks),
-                ("inner", roles.inner),
-                ("depth", tiling.depth),
-                ("early_bands", early_bands),
-                ("late_bands", bands / early_bands),
-            ]);
-        }
-        for (names, axis) in OUTER_SIZES.into_iter().zip(&roles.outer) {
-            let &Axis { len, results, taps, first, step, factor } = axis;
-            sizes.extend(names.into_iter().zip([len, results, taps, first as usize, step, factor]));
-        }
-        (branch_blocks * blocks * bands * roles.planes(), turns)
+/// A type of this many bytes, which a GPU moves at once.
+fn word(bytes: usize) -> &'static str {
+    match bytes {
+        4 => "uint",
+        8 => "uint2",
+        _ => "uint4",
     }
 }
 
@@ -305,13 +266,14 @@ impl Config for Sliding {
             .with("tap", expander.fragment("read_tap", &tap))
             .with("H", expander.expand("$E", &tap))
             .with("SHARE", self.share)
+            .with("PACK", self.pack)
+            .with("DATAWORD", word(self.pack * dtype.size()))
+            .with("TAPWORD", word(self.pack * tap_type.size()))
             .with("TILE", self.tile)
             .with("TAPS", self.taps)
             .with_flag("cheap", kernel.is_cheap())
             .with_flag("real_taps", !tap_type.is_complex())
-            .with_flag("resamples", self.resamples)
             .with_flag("branches", self.has_branches)
-            .with_flag("lone", self.is_lone)
             .with_flag("many_terms", self.is_long)
             .with_flag("swapped", self.is_swapped);
         let fill = expander.fragment("fill_strand", &scope);
@@ -320,6 +282,13 @@ impl Config for Sliding {
         scope = expander.with_collected(scope, &collect);
         let drain = expander.fragment("drain_row", &scope);
         scope.width = width;
+        if kernel.is_gpu() {
+            let nest = |later: String, n: usize| {
+                expander.fragment("last_tap", &scope.clone().with("n", n).with("later", later))
+            };
+            let last_taps = (0..self.share + self.pack - 1).rev().fold(String::new(), nest);
+            scope = scope.with("last", last_taps);
+        }
         expander.fragment("convolve_loop", &scope.with("fill", fill).with("drain", drain))
     }
 }

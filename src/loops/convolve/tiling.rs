@@ -17,6 +17,8 @@ pub(super) struct Room {
     pub group: usize,
     /// The neighbouring results that stay in registers while the taps go by.
     pub share: usize,
+    /// The elements that a GPU reads from its tile at once. A share and a row have whole packs.
+    pub pack: usize,
     /// The elements of a tile, and of the array of taps.
     pub tile: usize,
     pub taps: usize,
@@ -82,7 +84,8 @@ impl Tiling {
     /// The least elements from one row of a tile to the next.
     pub fn width(&self, roles: &Roles, room: &Room) -> usize {
         let joins = self.joins_lines(roles, room);
-        self.halo(roles) + if joins { self.length(roles, room) } else { self.span * room.share }
+        self.halo(roles).next_multiple_of(room.pack)
+            + if joins { self.length(roles, room) } else { self.span * room.share }
     }
 
     pub fn rows(&self, roles: &Roles) -> usize {
@@ -107,7 +110,7 @@ impl Tiling {
         }
         let taps = (room.taps / tiling.branches).min(CHAIN);
         tiling.chunk = evenly(line.live_taps(), taps);
-        tiling.side_chunk = evenly(side.taps, taps / tiling.chunk);
+        tiling.side_chunk = evenly(side.taps, taps / tiling.chunk.next_multiple_of(room.pack));
         // Each round gives up a little of whatever costs most, and deals out the items again.
         let mut most_results = usize::MAX;
         loop {

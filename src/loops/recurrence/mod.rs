@@ -1,8 +1,5 @@
 //! Linear recurrences, in parallel along each row. `kernels/recurrence/shares.cl` says how.
 
-#[cfg(test)]
-mod tests;
-
 use super::shared::shares::{self, Band, Lie, Shares};
 use super::shared::sizes::{cpu_tasks, gpu_group, log2};
 use super::shared::{Feed, Job, Launch, Schedule};
@@ -21,10 +18,13 @@ static TEMPLATES: LazyLock<Library> =
 const CPU_LANES: usize = 2 * CPU_WIDTH;
 
 /// The groups into which a GPU cuts long rows. They are several waves, so that the last one counts for little.
-const GPU_GROUPS: usize = 4096;
+const GPU_GROUPS: usize = 2048;
 
 /// A row of up to this many tiles takes less time than the launches that would share it out.
 const FEW_TILES: usize = 4;
+
+/// Most bands have at most this many rows, and their kernels have room for only as many carries.
+const USUAL_HEIGHT: usize = 32;
 
 /// The numbers in a section's table: its coefficients, and four for each level of a scan.
 const TABLE_LEN: usize = COEFFICIENTS + 4 * 10;
@@ -45,6 +45,8 @@ pub(super) struct Recur {
 struct Carried {
     recurrence: Recurrence,
     shares: Shares,
+    /// The most rows in a band.
+    tallest: usize,
 }
 
 impl Recurrence {
@@ -76,14 +78,20 @@ impl Recur {
     fn shares(&self, profile: &Profile, lie: Lie) -> Shares {
         let (size, down) = (self.dtype.size(), lie != Lie::Along);
         let (share, slots) = match profile.form {
-            Form::Gpu => ((64 / size).max(8), gpu_group(profile)),
+            // A long share makes up for a scan that has much to do.
+            Form::Gpu if size > 4 || self.recurrence.sections() > 1 => {
+                (128 / size, gpu_group(profile).min(128))
+            }
+            Form::Gpu => (16, gpu_group(profile)),
             Form::Cpu if down => (16, 1024 / size),
             Form::Cpu => (64, 2 * CPU_LANES),
         };
         let (sections, tiles) =
             (self.recurrence.sections(), 1 + usize::from(self.recurrence.has_two_tiles()));
-        // Two arrays for the scan, the carries, and a steady factor.
-        let each = (2 + sections) * self.recurrence.state_bytes(self.dtype) + size;
+        // Two arrays for the scan, the carries, and the gains of steady factors.
+        let is_steady = self.recurrence == Recurrence::Linear { is_steady: true };
+        let each =
+            (2 + sections + usize::from(is_steady)) * self.recurrence.state_bytes(self.dtype);
         let tables = sections * TABLE_LEN * self.dtype.real().size();
         Shares { share, slots, down }.fitted(profile, &[self.dtype; 2][..tiles], [each, tables])
     }
@@ -103,18 +111,17 @@ impl Recur {
         Band { height: slots / span, span }
     }
 
-    /// The columns that a task takes. Sharing a row costs a pass for each section, so enough of the device
+    /// The columns that a task takes. Sharing a row costs a second pass, so enough of the device
     /// must be idle otherwise. The length is a power of two, as the tables need.
     fn chunk(&self, profile: &Profile, [bands, cols, tile]: [usize; 3], elements: usize) -> usize {
         let (busy, wanted) = match profile.form {
             Form::Gpu => (4 * profile.units, GPU_GROUPS),
             Form::Cpu => (
                 profile.units.min(cpu_tasks(profile, elements / 4, 1)),
-                cpu_tasks(profile, elements, 1),
+                4 * cpu_tasks(profile, elements / 4, 1),
             ),
         };
-        let passes = self.recurrence.sections() + 1;
-        match bands * passes <= busy && cols > FEW_TILES * passes / 2 * tile {
+        match 2 * bands <= busy && cols > FEW_TILES * tile {
             true => cols.div_ceil(wanted.div_ceil(bands)).next_power_of_two().max(tile),
             false => cols,
         }
@@ -167,41 +174,52 @@ impl Job for Recur {
         let chunk =
             self.chunk(profile, [bands * batches, cols, band.span * shares.share], elements);
         let splits = cols.div_ceil(chunk);
-        let launch =
-            |phase: usize, known: usize, band: Band, own_splits: std::ops::Range<usize>| {
-                let (mut sizes, tasks) =
-                    (band.sizes(extents), rows.div_ceil(band.height) * own_splits.len());
-                let unit = if phase == CARRIES { chunk } else { shares.share };
-                sizes.extend([
-                    ("chunk", chunk),
-                    ("splits", splits),
-                    ("first_split", own_splits.start),
-                    ("known", known),
-                    ("unit_bits", log2(unit)),
-                    ("tasks", tasks),
-                ]);
-                let groups = match profile.form {
-                    Form::Gpu => tasks,
-                    Form::Cpu => tasks.min(cpu_tasks(profile, elements, batches)),
-                };
-                Launch::in_phase(groups, &sizes, phase)
+        let (tallest, probes) = (
+            if band.height <= USUAL_HEIGHT { USUAL_HEIGHT.min(shares.slots) } else { shares.slots },
+            2 * (recurrence.sections() - 1),
+        );
+        // The scan over the chunks has a shape of its own.
+        let chunk_span = splits.next_power_of_two().clamp(shares.slots / tallest, shares.slots);
+        let launch = |phase: usize, own_splits: std::ops::Range<usize>| {
+            let height = if phase == CARRIES { shares.slots / chunk_span } else { band.height };
+            let (mut sizes, tasks) =
+                (band.sizes(extents), rows.div_ceil(height) * own_splits.len());
+            let unit = if phase == CARRIES { chunk } else { shares.share };
+            sizes.extend([
+                ("chunk", chunk),
+                ("splits", splits),
+                ("first_split", own_splits.start),
+                ("probes", probes),
+                ("unit_bits", log2(unit)),
+                ("chunk_height_bits", log2(shares.slots / chunk_span)),
+                ("chunk_span_bits", log2(chunk_span)),
+                ("tasks", tasks),
+            ]);
+            let groups = match profile.form {
+                Form::Gpu => tasks,
+                Form::Cpu => tasks.min(cpu_tasks(profile, elements, batches)),
             };
-        let span = splits.next_power_of_two().min(shares.slots);
-        let (over_splits, mut launches) = (Band { height: shares.slots / span, span }, Vec::new());
-        for section in (0..recurrence.sections()).filter(|_| splits > 1) {
-            launches.push(launch(TOTALS, section, band, 0..splits - 1));
-            launches.push(launch(CARRIES, section, over_splits, 0..1));
+            Launch::in_phase(groups, &sizes, phase)
+        };
+        let mut launches = Vec::new();
+        if splits > 1 {
+            launches.extend([launch(TOTALS, 0..splits - 1 + probes), launch(CARRIES, 0..1)]);
         }
         let first = if recurrence.gives_state() { splits - 1 } else { 0 };
-        launches.push(launch(RESULTS, recurrence.sections(), band, first..splits));
+        launches.push(launch(RESULTS, first..splits));
 
         let totals = Scratch { name: "totals", element: ScratchElement::Plain(self.dtype.real()) };
-        let bytes =
-            recurrence.sections() * rows * (splits - 1) * recurrence.state_bytes(self.dtype);
+        let entries = if splits > 1 { splits - 1 + probes } else { 0 };
+        let bytes = recurrence.sections() * rows * entries * recurrence.state_bytes(self.dtype);
         Schedule {
+            fixed: shares.fixed(profile, elements),
             scratch: vec![(totals, bytes)],
             stores_whole_rows: !shares.down,
-            ..Schedule::new(Carried { recurrence, shares }, shares.group(profile), launches)
+            ..Schedule::new(
+                Carried { recurrence, shares, tallest },
+                shares.group(profile),
+                launches,
+            )
         }
     }
 }
@@ -223,16 +241,18 @@ impl Config for Carried {
     }
 
     fn statements(&self, expander: &mut Expander) -> String {
-        let (kernel, Self { recurrence, shares }) = (expander.kernel, *self);
+        let (kernel, Self { recurrence, shares, tallest }) = (expander.kernel, *self);
         let (data, second) = (&kernel.feeds[0], &kernel.feeds[1]);
         let width = if kernel.is_gpu() { 1 } else { CPU_LANES };
         let scope = shares.scope(data.result_type(), width, [false; 2]);
-        let mut fill = shares.fill(expander, &scope, data, "tile");
+        let mut fill = shares.fill(expander, &scope, data, ["tile", &name(data.results[0])]);
         let mut tiles = expander.fragment("share_tile", &scope.clone().with("tile", "tile"));
         let (kind, second) = match recurrence {
             Recurrence::Linear { is_steady: true } => ("linear", one_element(expander, second)),
             Recurrence::Linear { is_steady: false } => {
-                fill = fill + "\n" + &shares.fill(expander, &scope, second, "factors");
+                fill = fill
+                    + "\n"
+                    + &shares.fill(expander, &scope, second, ["factors", &name(second.results[0])]);
                 tiles = tiles
                     + "\n"
                     + &expander.fragment("share_tile", &scope.clone().with("tile", "factors"));
@@ -264,6 +284,9 @@ impl Config for Carried {
             .with("second", second)
             .with("SECTIONS", recurrence.sections())
             .with("TABLE", TABLE_LEN)
+            .with("TALLEST", tallest)
+            .with_flag("cascades", recurrence.sections() > 1)
+            .with("UNROLLED", if kernel.is_gpu() { 16 } else { 2 })
             .with_flag("steady", !recurrence.has_two_tiles())
             .with_flag("gives_state", recurrence.gives_state())
             .with_flag("takes_state", given.is_some())

@@ -1,8 +1,5 @@
 //! Reductions of overlapping windows, at the same cost for any window. `kernels/rolling/windows.cl` says how.
 
-#[cfg(test)]
-mod tests;
-
 use super::shared::shares::{self, Band, Lie, Shares};
 use super::shared::sizes::{cpu_tasks, gpu_group, power_within};
 use super::shared::{Feed, Job, Launch, Part, Schedule};
@@ -12,7 +9,7 @@ use crate::ir::{Affine, DType, Reducer};
 use crate::kernel::{CPU_WIDTH, Draft, Grid, Scratch, ScratchElement};
 use std::sync::LazyLock;
 
-static TEMPLATES: LazyLock<Library> = templates!["rolling/windows.cl"];
+static TEMPLATES: LazyLock<Library> = templates!["rolling/windows.cl", "rolling/reducers.cl"];
 
 /// A tile should be this many windows long, so that few of its elements only end windows.
 const WINDOWS_IN_A_TILE: usize = 4;
@@ -37,17 +34,9 @@ pub(super) struct Rolling {
 struct Windows {
     reducer: Reducer,
     shares: Shares,
-    reach: Reach,
+    /// Whether a window is too long for a tile, which then holds its two ends.
+    skips: bool,
     hops: bool,
-}
-
-/// How long a window is.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Reach {
-    WithinShare,
-    WithinTile,
-    /// A tile then holds the two ends of its windows, and skips what all of them have in common.
-    BeyondTile,
 }
 
 impl Rolling {
@@ -56,12 +45,11 @@ impl Rolling {
     }
 
     fn shares(&self, profile: &Profile, lie: Lie, state_bytes: usize) -> Shares {
-        let (share, down) = ((64 / self.dtype.size()).clamp(CPU_WIDTH, 16), lie != Lie::Along);
+        let (share, down) = (
+            (64 / self.dtype.size()).clamp(CPU_WIDTH, power_within(self.len).min(16)),
+            lie != Lie::Along,
+        );
         let slots = match profile.form {
-            // Rows that lie side by side leave each of them few slots.
-            Form::Gpu if down && self.len > 4 * share => {
-                profile.max_group.min(2 * gpu_group(profile))
-            }
             Form::Gpu => gpu_group(profile),
             Form::Cpu => CPU_SLOTS[1],
         };
@@ -115,21 +103,14 @@ impl Job for Rolling {
         [feed, main].into_iter().for_each(|body| shares.prepare(draft, body));
 
         let (share, tile) = (shares.share, band.span * shares.share);
-        let reach = match self.len {
-            len if len < share => Reach::WithinShare,
-            // Skipping leaves under half of a tile for results, and takes a pass of its own.
-            len if cols <= tile || 4 * len <= 3 * tile => Reach::WithinTile,
-            _ => Reach::BeyondTile,
-        };
-        let bunch = (band.span / 16).max(2) * share;
-        // The places of a tile at which windows begin, and the columns that it skips after them.
-        let (length, skipped) = match reach {
-            Reach::BeyondTile => {
-                let length = (tile - bunch) / 2 / bunch * bunch;
-                (length, (self.len - length) / bunch * bunch)
-            }
-            _ if cols <= tile => (tile, 0),
-            _ => (tile - (self.len - 1).next_multiple_of(share), 0),
+        // Skipping leaves under half of a tile for results, and takes a pass of its own.
+        let skips = cols > tile && 4 * self.len > 3 * tile;
+        let bunch = (band.span / 16).clamp(1, RADIX) * share;
+        // The places of a tile at which windows begin, and the columns that it skips.
+        let (length, skipped) = match skips {
+            true => (tile / 2 - bunch, (self.len - tile / 2) / bunch * bunch),
+            false if cols <= tile => (tile, 0),
+            false => (tile - (self.len - 1).next_multiple_of(share), 0),
         };
         let (bunches, batches) = (cols.div_ceil(bunch), main.batches());
         let passes = (skipped / bunch).checked_ilog(RADIX).map_or(0, |last| last as usize + 1);
@@ -144,23 +125,22 @@ impl Job for Rolling {
                 ("window", self.len - skipped),
                 ("divisor", self.divisor),
                 ("length", length),
-                ("needed", tile.min(length + self.len - skipped - 1)),
                 ("tasks", tasks),
             ]);
             sizes.extend((self.hop() > 1).then_some(("hop", self.hop())));
             let long = [
-                ("skipped", skipped),
+                ("skipped", if phase == 0 { 0 } else { skipped }),
                 ("bunch", bunch),
                 ("bunches", bunches),
                 ("passes", passes),
                 ("phase", phase),
             ];
-            sizes.extend(long.into_iter().filter(|_| reach == Reach::BeyondTile));
+            sizes.extend(long.into_iter().filter(|_| skips));
             Launch::new(tasks.min(most_groups), &sizes)
         };
         let bands = rows.div_ceil(band.height);
         let (mut launches, mut scratch) = (Vec::new(), Vec::new());
-        if reach == Reach::BeyondTile {
+        if skips {
             launches.push(launch(0, tile, bands * cols.div_ceil(tile)));
             launches.extend(
                 (1..=passes).map(|phase| launch(phase, 0, (rows * bunches).div_ceil(shares.slots))),
@@ -169,8 +149,9 @@ impl Job for Rolling {
             scratch.push((runs, 3 * rows * bunches * state_bytes));
         }
         launches.push(launch(passes + 1, length, bands * (cols - self.len + 1).div_ceil(length)));
-        let config = Windows { reducer: self.reducer, shares, reach, hops: self.hop() > 1 };
+        let config = Windows { reducer: self.reducer, shares, skips, hops: self.hop() > 1 };
         Schedule {
+            fixed: shares.fixed(profile, rows * cols * batches),
             scratch,
             stores_whole_rows: !shares.down,
             ..Schedule::new(config, shares.group(profile), launches)
@@ -190,9 +171,14 @@ impl Config for Windows {
     fn statements(&self, expander: &mut Expander) -> String {
         let (kernel, feed) = (expander.kernel, &expander.kernel.feeds[0]);
         let (dtype, width) = (feed.result_type(), if kernel.is_gpu() { 1 } else { CPU_WIDTH });
-        let scope = self.shares.scope(dtype, width, [self.reach == Reach::BeyondTile, self.hops]);
-        let (fill, drain) =
-            (self.shares.fill(expander, &scope, feed, "tile"), self.shares.drain(expander, &scope));
+        let scope = self.shares.scope(dtype, width, [self.skips, self.hops]);
+        let held =
+            expander.state_scope(feed, self.reducer, feed.results[0]).with("n", feed.results[0]);
+        let held = expander.expand("@with.held(v$n)", &held);
+        let (fill, drain) = (
+            self.shares.fill(expander, &scope, feed, ["tile", &held]),
+            self.shares.drain(expander, &scope),
+        );
         // A large state takes much code to merge.
         let is_light =
             self.reducer.fields(dtype, kernel.index).len() <= 2 && self.reducer != Reducer::Product;
@@ -202,7 +188,7 @@ impl Config for Windows {
             .with("drain", drain)
             .with("RADIX", RADIX)
             .with("UNROLLED", if is_light { self.shares.share } else { 1 })
-            .with_flag("short", self.reach == Reach::WithinShare);
+            .with("LIGHT", u8::from(is_light));
         expander.fragment("rolling_loop", &scope)
     }
 }

@@ -65,6 +65,8 @@ pub(crate) struct Schedule {
     /// The items in a group.
     pub group: usize,
     pub launches: Vec<Launch>,
+    /// The sizes that are compiled in. Each has one value in all launches.
+    pub fixed: Vec<&'static str>,
     /// With the bytes of each, which are 0 where these launches do without.
     pub scratch: Vec<(Scratch, usize)>,
     /// The reducers that the loop's text runs through as `$folds`.
@@ -81,8 +83,16 @@ pub(crate) struct Launch {
 
 impl Schedule {
     pub fn new(config: impl Config + 'static, group: usize, launches: Vec<Launch>) -> Self {
-        let (scratch, folds) = Default::default();
-        Self { config: Box::new(config), group, launches, scratch, folds, stores_whole_rows: false }
+        let (fixed, scratch, folds) = Default::default();
+        Self {
+            config: Box::new(config),
+            group,
+            launches,
+            fixed,
+            scratch,
+            folds,
+            stores_whole_rows: false,
+        }
     }
 }
 

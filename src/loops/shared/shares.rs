@@ -2,8 +2,8 @@
 //! those in order. `kernels/shared/shares.cl` has a sketch.
 
 use super::folds;
-use super::sizes::{gpu_width, local_bytes, log2};
-use crate::codegen::{Ahead, Argument, Expander, Scope, name};
+use super::sizes::{LARGE, gpu_width, local_bytes, log2};
+use crate::codegen::{Ahead, Argument, Expander, Scope};
 use crate::device::{Form, Profile};
 use crate::ir::DType;
 use crate::kernel::{Body, CPU_WIDTH, Draft, Grid};
@@ -77,6 +77,15 @@ impl Shares {
         self
     }
 
+    /// The sizes to compile in, for this many elements.
+    pub fn fixed(&self, profile: &Profile, elements: usize) -> Vec<&'static str> {
+        if profile.form == Form::Gpu && elements >= LARGE {
+            vec!["height_bits", "span_bits"]
+        } else {
+            Vec::new()
+        }
+    }
+
     /// The items in a group.
     pub fn group(&self, profile: &Profile) -> usize {
         if profile.form == Form::Gpu { self.slots } else { 1 }
@@ -111,10 +120,16 @@ impl Shares {
             .with_flag("hops", hops)
     }
 
-    /// Statements that fill the array called `tile`.
-    pub fn fill(&self, expander: &mut Expander, scope: &Scope, feed: &Body, tile: &str) -> String {
+    /// Statements that fill the array called `tile` with `value`, which the feed gives.
+    pub fn fill(
+        &self,
+        expander: &mut Expander,
+        scope: &Scope,
+        feed: &Body,
+        [tile, value]: [&str; 2],
+    ) -> String {
         let ahead = if self.down { Ahead::Rows(PREFETCHED_ROWS) } else { Ahead::AlongRow };
-        let mut scope = (scope.clone().with("tile", tile).with("x", name(feed.results[0])))
+        let mut scope = (scope.clone().with("tile", tile).with("x", value))
             .with("feed", expander.all_statements(feed))
             .with("prefetch", expander.prefetches(feed, ahead))
             .with_flag("cheap", expander.kernel.is_cheap());

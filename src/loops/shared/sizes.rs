@@ -8,6 +8,10 @@ use crate::kernel::{Access, CPU_WIDTH, Definition, Draft, Grid, PILE_DEPTH, cost
 /// Below this many elements, a launch costs more than any choice of loop.
 pub(crate) const SMALL: usize = 1 << 15;
 
+/// From this many elements on, a GPU's loop is worth a kernel for each shape of its tile. Constant distances
+/// spare most of the arithmetic on addresses.
+pub(crate) const LARGE: usize = 1 << 20;
+
 /// Rows shorter than this leave too many lanes idle.
 pub(crate) const THIN: usize = 24;
 
