@@ -310,3 +310,58 @@ fn batches_of_products() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn convolutions() -> Outcome {
+    let x = whole(2100);
+    let v = vector(&x);
+    let sum = |at: usize, taps: usize, term: &dyn Fn(usize) -> f32| {
+        (0..taps.min(at + 1)).map(|k| x[k] * term(at - k)).sum()
+    };
+    let spread = |at: usize| if at.is_multiple_of(3) && at < 600 { x[at / 3] } else { 0.0 };
+    let resampled = v.select(..200).upsample(3).convolve(v.select(..25), Mode::Full).step_by(7);
+    assert_equal(
+        "rates",
+        &ran("convolve Sliding", || resampled.to_vec())?,
+        &grid(1, 90, |_, j| sum(7 * j, 25, &spread)),
+    );
+    let few = v.convolve(v.select(..2097), Mode::Valid);
+    assert_equal("few", &few.to_vec()?, &grid(1, 4, |_, j| sum(2096 + j, 2097, &|at| x[at])));
+
+    let picture = v.reshape(30, 70).correlate(v.select(..20).reshape(4, 5), Mode::Valid);
+    let patch = |i: usize, j: usize| (0..20).map(|k| x[k] * x[(i + k / 5) * 70 + j + k % 5]).sum();
+    assert_equal("picture", &picture.to_vec()?, &grid(27, 66, patch));
+    Ok(())
+}
+
+#[test]
+fn rolling_sums() -> Outcome {
+    for (rows, cols, len) in [(700, 1, 150), (2200, 9, 2100)] {
+        let x = whole(rows * cols);
+        let sums = matrix(rows, cols, &x).windows_axis(Axis(0), len, 1).sum_axis(Axis(2));
+        let want = grid(rows - len + 1, cols, |i, j| {
+            x[i * cols + j..].iter().step_by(cols).take(len).sum()
+        });
+        assert_equal("sums", &ran("rolling Windows", || sums.to_vec())?, &want);
+    }
+    Ok(())
+}
+
+/// The poles lie on the unit circle, so all results are whole numbers.
+#[test]
+fn recurrences() -> Outcome {
+    let mut x = whole(17_000);
+    let filtered =
+        vector(&x).sos_filter(&[[1.0, 0.0, 0.0, 1.0, 0.0, 1.0], [1.0, 0.0, 0.0, 1.0, 0.0, -1.0]]);
+    let mut want = x.clone();
+    (4..want.len()).for_each(|n| want[n] += want[n - 4]);
+    assert_equal("sections", &ran("recurrence Carried", || filtered.to_vec())?, &want);
+
+    x.truncate(900);
+    let m = matrix(90, 10, &x);
+    let got = linear_scan_axis(m.sgn(), &m, Axis(0)).to_vec()?;
+    (10..900)
+        .for_each(|n| x[n] += f32::from(i8::from(x[n] > 0.0) - i8::from(x[n] < 0.0)) * x[n - 10]);
+    assert_equal("linear", &got, &x);
+    Ok(())
+}

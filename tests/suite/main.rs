@@ -30,6 +30,7 @@ mod reductions;
 mod rows;
 mod runtime;
 mod scatter;
+mod scipy;
 mod short_folds;
 mod spacing;
 mod special_values;

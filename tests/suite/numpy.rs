@@ -131,6 +131,12 @@ fn every_row_of_the_table() -> Outcome {
         "x.mean(axis=(0, 2))": { x.mean_axis([Axis(0), Axis(2)]) } r => [3.5, 5.5];
         "x.max(axis=1, keepdims=True)": { x.max_axis(Axis(1)).insert_axis(Axis(1)) } r.index_axis(Axis(1), 0) => [3, 4, 7, 8];
         "x @ p": { x.matmul(&p) } r => [19, 22, 43, 50, 67, 78, 91, 106];
+        "np.pad(a, (1, 2), 'reflect')": { a.pad([(1, 2)], Edge::Reflect) } r => [-9, 2, -9, 4, 1, 4, -9];
+        "np.convolve(a, b[:2])": { a.convolve(b.select(..2), Mode::Full) } r => [2, -3, -23, 13, 3];
+        "signal.lfilter(b[:2], 1, a)": { a.convolve(b.select(..2), Mode::Full).select(..n) } r => [2, -3, -23, 13];
+        "signal.lfilter([1], [1, -0.5], a)": { linear_scan(0.5, &a) } r => [2, -8, 0, 1];
+        "sliding_window_view(a, 2).mean(axis=1)": { a.windows(2, 1).mean_axis(Axis(1)) } r => [-3.5, -2.5, 2.5];
+        "np.maximum.accumulate(a)": { a.cummax() } r => [2, 2, 4, 4];
         "i << 3": { &i << 3 } r => [8, 0];
         "(a / 3).astype(np.float16)": { (&a / 3.0).cast::<f16>() } r => A.map(|a| f16::from_f32(a / 3.0).to_f32());
     };

@@ -44,7 +44,7 @@ impl Case {
     fn sections<T: Sample>(&self, count: usize, cut: Option<usize>) -> Outcome {
         let (x, axis) = (self.values::<T>(1), Axis(self.axis));
         let section = |n: usize| {
-            resonator(0.9 - 0.1 * n as f64, 0.3 + n as f64, [0.5, 0.25, -0.125]).map(|c| 2.0 * c)
+            resonator(0.9 - 0.08 * n as f64, 0.3 + n as f64, [0.5, 0.25, -0.125]).map(|c| 2.0 * c)
         };
         let sections: Vec<_> = (0..count).map(section).collect();
         let mut want = x.mapv(T::widen);
@@ -110,7 +110,7 @@ proptest! {
     #![proptest_config(cases(4))]
 
     #[test]
-    fn along_any_axis(case in any_case(), kind in 0..4_usize, count in 1..7_usize, cut in up_to(5000), dtype in 0..precisions(2)) {
+    fn along_any_axis(case in any_case(), kind in 0..4_usize, count in 1..11_usize, cut in up_to(5000), dtype in 0..precisions(2)) {
         let check = [Case::check::<f32>, Case::check::<Complex32>, Case::check::<f64>, Case::check::<Complex64>];
         check[dtype](&case, kind, count, cut - 1).unwrap();
     }

@@ -182,6 +182,56 @@ fn windows_longer_than_a_tile() -> Outcome {
 }
 
 #[test]
+fn equal_terms_keep_the_bound_of_a_sum_and_a_mean_does_not_overflow() -> Outcome {
+    for (len, x) in [(900, 0.1_f32), (200_001, 0.1), (900, 3e38), (900, 3e-38)] {
+        let got = vector(&vec![x; len + 9000])
+            .to_shape([1, 1, len + 9000])
+            .windows_axis(Axis(2), len, 1)
+            .mean_axis(Axis(3));
+        assert_near("means", &got.to_vec()?, &[x.widen(); 9001], |_| {
+            4.0 * <f32 as Sample>::EPSILON * f64::from(x)
+        });
+    }
+    Ok(())
+}
+
+#[test]
+fn extremes_order_the_zeros_and_keep_nan_to_its_windows() -> Outcome {
+    let special = [0.0, -0.0, f32::INFINITY, -1.0, f32::NEG_INFINITY, -f32::NAN, f32::NAN];
+    let x: Vec<_> = (0..400)
+        .map(|n| if n % 50 == 20 { special[n / 50 % 7] } else { special[n / 30 % 2] })
+        .collect();
+    let v = vector(&x);
+    let extreme = |window: &[f32], sign: f32| match window.iter().any(|x| x.is_nan()) {
+        true => f32::NAN,
+        false => sign * window.iter().map(|x| sign * x).max_by(f32::total_cmp).unwrap(),
+    };
+    for (got, sign) in
+        [(v.windows(12, 1).max_axis(Axis(1)), 1.0), (v.windows(12, 1).min_axis(Axis(1)), -1.0)]
+    {
+        assert_bits(
+            "extremes",
+            &got.to_vec()?,
+            &Vec::from_iter(x.windows(12).map(|window| extreme(window, sign))),
+        );
+    }
+    Ok(())
+}
+
+/// The data is part of something so long that its kernels take 64-bit indices.
+#[test]
+fn wide_indices() -> Outcome {
+    let x = (ramp(1 << 33, 0_u64, 1) % 7).cast::<f32>().select(7 << 30..(7 << 30) + 30_000);
+    assert_equal("sums", &x.windows(7000, 3).sum_axis(Axis(1)).to_vec()?, &[21_000.0; 7667]);
+    let (delayed, state) = x.sos_filter_from(&[[0.0, 0.0, 1.0, 1.0, 0.0, 0.0]], 0.0).eval()?;
+    assert_each("delayed", &delayed.to_vec()?, &[(); 30_000], |n, y, ()| {
+        *y == (n.saturating_sub(2) % 7) as f32
+    });
+    assert_eq!(state.to_vec()?, [3.0, 4.0]);
+    Ok(())
+}
+
+#[test]
 fn windows_along_two_axes_and_of_expressions() -> Outcome {
     let x = Array2::from_shape_vec([40, 90], noise::<f32>(3600, 1))?;
     let patches = (ClMatrix::from_ndarray(&x)? * 2.0).windows_axis(Axis(0), 5, 1).windows_axis(
