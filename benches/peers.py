@@ -3,8 +3,8 @@
 
     benches/peers.py [section...] [--cpu]
 
-The sections are workloads, first-call, transfers, axes, products, programs, kinds, middling and fields. It prints lines of
-`section,name,size,who,value`, in microseconds, which benches/report.py reads.
+The sections are workloads, first-call, transfers, axes, products, programs, kinds, middling, fields,
+more-fields and filters, which also times CuPy. It prints lines of `section,name,size,who,value`, in microseconds, which benches/report.py reads.
 """
 
 import functools
@@ -578,8 +578,60 @@ def more_fields():
     ])
 
 
+def filters():
+    """The calls that each library offers, and sums of slices for the compilers. They have no rolling reduction that shares work."""
+    import cupy
+    from cupyx.scipy import ndimage, signal
+
+    class CuPy:
+        name, put = "cupy", staticmethod(cupy.asarray)
+        compile, wait = staticmethod(lambda function: function), staticmethod(lambda _: cupy.cuda.Device().synchronize())
+
+    (eager, compiled, xla), layers, count = PEERS, torch.nn.functional, 2**26
+    x, picture = values(count, 1), array((8192, 8192), 1)
+    slices = lambda x, taps: sum(taps[k] * x[k : len(x) - len(taps) + 1 + k] for k in range(len(taps)))
+    blocks = lambda x, taps: sum(taps[i, j] * x[i : 8188 + i, j : 8188 + j] for i in range(5) for j in range(5))
+    fir = {
+        eager: lambda x, taps: layers.conv1d(x[None, None], taps[None, None]),
+        xla: slices,
+        CuPy: lambda x, taps: ndimage.correlate1d(x, taps)[len(taps) // 2 : -(len(taps) // 2)],
+    }
+    section = np.array([[0.1, 0.2, 0.1, 1, -0.9, 0.3]], np.float32)
+    sosfilt = {CuPy: lambda x, sections: signal.sosfilt(sections, x)}
+    trimmed = lambda function, window: lambda x: function(x, window)[window // 2 : -(window // 2) + 1]
+    jobs = [
+        ("FIR of 15 taps", [x, values(15, 2)], fir | {compiled: slices}),
+        ("FIR of 101 taps", [x, values(101, 2)], fir),
+        ("5 x 5 filter", [picture, array((5, 5), 2)], {
+            eager: lambda x, taps: layers.conv2d(x[None, None], taps[None, None]),
+            compiled: blocks,
+            xla: blocks,
+            CuPy: lambda x, taps: ndimage.correlate(x, taps)[2:-2, 2:-2],
+        }),
+        ("i16, 63 taps, every 8th, abs", [(values(count, 1) * 1000).astype(np.int16), values(63, 2)], {
+            eager: lambda x, taps: layers.conv1d(x.float()[None, None], taps[None, None], stride=8).abs(),
+            xla: lambda x, taps: abs(sum(taps[k] * x[k : count - 62 + k : 8] for k in range(63))),
+        }),
+        ("resample by 3/2, 72 taps", [x, values(72, 2)], {CuPy: lambda x, taps: signal.upfirdn(taps, x, 3, 2)}),
+        ("biquad", [x, section], sosfilt),
+        ("4 biquads", [x, section.repeat(4, 0)], sosfilt),
+        ("4 biquads, many channels", [picture, section.repeat(4, 0)], sosfilt),
+        ("exponential average", [x, np.array([[0.1, 0, 0, 1, -0.9, 0]], np.float32)], sosfilt),
+        ("rolling mean of 250", [x], {
+            eager: lambda x: layers.avg_pool1d(x[None, None], 250, 1),
+            CuPy: trimmed(ndimage.uniform_filter1d, 250),
+        }),
+        ("rolling maximum of 1,024", [x], {CuPy: trimmed(ndimage.maximum_filter1d, 1024)}),
+    ]
+    for name, inputs, functions in jobs:
+        for peer, function in functions.items():
+            function, arguments = peer.compile(function), [peer.put(x) for x in inputs]
+            report_job("filters", name, inputs[0].shape, peer, lambda: function(*arguments))
+        torch.compiler.reset()
+
+
 def main():
-    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "middling": middling, "fields": fields, "more-fields": more_fields}
+    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "middling": middling, "fields": fields, "more-fields": more_fields, "filters": filters}
     wanted = [argument for argument in sys.argv[1:] if argument != "--cpu"] or ["workloads"]
     if unknown := set(wanted) - set(sections):
         sys.exit(f"there is no section {unknown.pop()}; the sections are {', '.join(sections)}")

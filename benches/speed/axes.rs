@@ -1,47 +1,13 @@
 //! Jobs on three and four axes. On a CPU they are smaller, and beside loops fused by hand under rayon.
 
-use crate::data::{check, values};
-use crate::timing::{Report, time};
+use crate::data::values;
+use crate::paired::Bench;
+use crate::timing::Report;
 use crate::{Outcome, baselines};
 use clfuse::prelude::*;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array3, Array4, Zip};
 use rayon::prelude::*;
-
-struct Bench<'a> {
-    device: &'a Device,
-    report: &'a mut Report,
-    per_byte: f64,
-}
-
-impl Bench<'_> {
-    /// Times a job that must move `bytes`, and compares its `result` with what `on_host` writes.
-    fn job<D: Rank>(
-        &mut self,
-        (name, dims, bytes): (&str, &[usize], usize),
-        mut result: clfuse::Array<f32, D>,
-        value: impl Fn() -> Expr<f32, D>,
-        on_host: impl Fn(&mut ndarray::Array<f32, D::Ix>),
-    ) -> Outcome {
-        let own = time(self.device, || Ok(result.assign(value()).map(drop)?))?;
-        let mut row = vec![("clfuse", own), ("floor", bytes as f64 * self.per_byte)];
-        let got = result.to_ndarray()?;
-        let mut want = got.mapv(|_| 0.0);
-        on_host(&mut want);
-        check(name, got.as_slice().unwrap(), want.as_slice().unwrap(), 1.0)?;
-        if !self.device.is_gpu() {
-            row.push((
-                "ndarray",
-                time(self.device, || {
-                    on_host(&mut want);
-                    Ok(())
-                })?,
-            ));
-        }
-        self.report.add(name, Vec::from_iter(dims.iter().map(usize::to_string)).join("x"), row);
-        Ok(())
-    }
-}
 
 pub fn run(device: &Device, report: &mut Report) -> Outcome {
     let (side, share) = if device.is_gpu() { (400, 1) } else { (250, 4) };

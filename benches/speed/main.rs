@@ -6,9 +6,11 @@
 mod axes;
 mod baselines;
 mod data;
+mod filters;
 mod first_call;
 mod host;
 mod jobs;
+mod paired;
 mod products;
 mod programs;
 mod sweep;
@@ -50,6 +52,8 @@ fn main() -> Outcome {
             "products" => products::run(&device, &mut report)?,
             "axes" => axes::run(&device, &mut report)?,
             "axes-sweep" => sweep::axes(&device, &mut report)?,
+            "filters" => filters::run(&device, &mut report)?,
+            "filters-sweep" => sweep::filters(&device, &mut report)?,
             "rows" => sweep::rows(&device, &mut report)?,
             "compositions" => sweep::compositions(&device, &mut report)?,
             "transfers" => transfers::run(&device, &mut report)?,

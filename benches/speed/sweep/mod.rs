@@ -10,6 +10,7 @@ macro_rules! cases {
 mod arithmetic;
 mod axes;
 mod compositions;
+mod filters;
 mod functions;
 mod matrices;
 mod rows;
@@ -117,6 +118,10 @@ pub fn functions(device: &Device, report: &mut Report) -> Outcome {
 
 pub fn axes(device: &Device, report: &mut Report) -> Outcome {
     run(device, report, &[axes::all])
+}
+
+pub fn filters(device: &Device, report: &mut Report) -> Outcome {
+    run(device, report, &[filters::all])
 }
 
 pub fn operations(device: &Device, report: &mut Report) -> Outcome {
