@@ -11,9 +11,16 @@ fn main() -> clfuse::Result<()> {
     let noise = 0.05 * complex(rng.normal::<f32>(len), rng.normal::<f32>(len));
     let received = (cis(phase(8) + depth * phase(period).sin()) + noise).eval()?;
 
-    // Mix down, then filter and decimate by averaging: one kernel.
+    // A low-pass filter: a sinc under a Hann window, which keeps half of the band that is left after decimation.
+    let time = ramp(129, -64.0_f32, 1.0);
+    let angle = &time * (TAU / (4 * decimation) as f32);
+    let sinc = if_else(time.eq_elem(0.0), 1.0, angle.sin() / &angle);
+    let taps = sinc * (1.0 + (&time * (TAU / 130.0)).cos());
+    let taps = (&taps / taps.sum()).eval()?;
+
+    // Mix down, filter and decimate: one kernel, which computes only the samples that are kept.
     let mixed = &received * cis(-phase(8));
-    let baseband = mixed.reshape(len / decimation, decimation).mean_axis(Axis(1)).eval()?;
+    let baseband = mixed.convolve(&taps, Mode::Same).step_by(decimation).eval()?;
     // The message is the turn of the phase from one sample to the next.
     let turns = arg(baseband.select(1..) * baseband.select(..baseband.len() - 1).conj());
     let message = turns / (depth * TAU * decimation as f32 / period as f32);

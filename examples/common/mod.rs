@@ -11,13 +11,9 @@ pub fn save_png(name: &str, values: MatrixExpr<f32>) -> Result<(), Box<dyn Error
     let pixels =
         (255.0 * (3.0 * values.flatten().as_col() - ramp(3, 0.0_f32, 1.0).as_row())).cast::<u8>();
 
-    let file = std::io::BufWriter::new(std::fs::File::create(&path)?);
-    let mut encoder =
-        png::Encoder::new(file, values.cols()?.try_into()?, values.rows()?.try_into()?);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&pixels.to_vec()?)?;
-    writer.finish()?;
+    let (width, height) = (values.cols()?.try_into()?, values.rows()?.try_into()?);
+    let (colours, format) = (image::ColorType::Rgb8, image::ImageFormat::Png);
+    image::save_buffer_with_format(&path, &pixels.to_vec()?, width, height, colours, format)?;
     println!("wrote {path}");
     Ok(())
 }
