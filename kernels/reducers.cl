@@ -221,6 +221,15 @@ INLINE $R $self($R s, $T a, $T b, $T c) {
   return s;
 }
 
+//: add_deviation
+INLINE $R $self($R s, $T x) {
+  const $V deviation = x - s.centre, large = @large_difference(x, s.centre);
+  s.count += 1.0;
+  s.excess += deviation;
+  s.large_excess += large;
+  return @with.add_square(s, deviation, large);
+}
+
 //: var_add,std_add
 INLINE $R $self($R s, $T x) {
 #if $seeded
@@ -228,11 +237,7 @@ INLINE $R $self($R s, $T x) {
   s.centre = s.count == @zero ? x : s.centre;
   if (__builtin_expect(@first(s.count) == 4.0, 0)) s = @with.merge(s, @with.start());
 #endif
-  const $V deviation = x - s.centre, large = @large_difference(x, s.centre);
-  s.count += 1.0;
-  s.excess += deviation;
-  s.large_excess += large;
-  return @with.add_square(s, deviation, large);
+  return @with.add_deviation(s, x);
 }
 
 // `share` is 1 / count. Working in shares of the count keeps every factor as small as the data.

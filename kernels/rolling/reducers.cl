@@ -8,6 +8,31 @@
 //: roll_merge = @with.merge($0, $1)
 //: roll_finish = @with.finish($0, $1)
 
+// The same for the two ends of a window. They start from its middle, and from an element that is in all of a slot's windows.
+//: var_end_start,std_end_start
+INLINE $R $self($R middle, $T x) {
+  $R s = @with.start();
+  s.centre = middle.count == @zero ? x : middle.centre;
+  return s;
+}
+
+// So all parts of a variance have one centre, and merge as plain sums.
+//: var_end_add,std_end_add
+INLINE $R $self($R s, $T x) { return @with.add_deviation(s, x); }
+
+//: var_end_merge,std_end_merge
+INLINE $R $self($R a, $R b) {
+  const $V centre = a.centre;
+  $fields{a.$f += b.$f;}
+  a.centre = centre;
+  return a;
+}
+
+//: end_start
+INLINE $R $self($R middle, $T x) { return @with.roll_start; }
+//: end_add = @with.roll_add($0, $1)
+//: end_merge = @with.roll_merge($0, $1)
+
 // The scale of a mean's second sum is large enough for ordinary numbers to stay normal, so it needs no test.
 //: mean_roll_add
 INLINE $R $self($R s, $T x) { s.value += x; s.large = @fma(x, ($V)(0x1p-40), s.large); return s; }

@@ -19,7 +19,7 @@
 // Uses: middles, pitch, shorter, slot, tile
 // Declares: total
 $R total = @with.roll_start;
-#pragma unroll $UNROLLED
+#pragma unroll $MERGES
 for (int n = 0; n < $SHARE; n++) total = @with.roll_add(total, @from_share(tile, slot, n));
 @with.store_state(total, shorter + slot, pitch);
 #if !$skips
@@ -37,14 +37,14 @@ for (int n = 0; n < digit; n++) {
   middle = @with.roll_merge(middle, @with.load_state(shorter + min(slot + (taken + n * run) * stride, slots), pitch));
 }
 @with.store_state(middle, middles + slot, pitch);
-#pragma unroll $UNROLLED
+#pragma unroll $MERGES
 for (int n = 1; n < 4; n++) {
   longest = @with.roll_merge(longest, @with.load_state(shorter + min(slot + n * run * stride, slots), pitch));
 }
 @with.store_state(longest, longer + slot, pitch);
 
 // An element of the share in slot `far`, or of the next one.
-//: from_far = @from_share(tile, $0 < share ? far : next, $0 & share - 1)
+//: from_far = @from_share(tile, $0 < share ? far : next, $0 < share ? $0 : $0 - share)
 
 // The results replace the share, once all have read it.
 //: finish_windows
@@ -54,21 +54,18 @@ const int far = min(slot + whole_shares * stride, slots), next = min(far + strid
 const bool has_results = @member_of(slot) * share < min(length, cols - left);
 $T finished[$SHARE];
 if (has_results) {
-  $R heads[$SHARE], head = @with.roll_start;
+  const $R middle = @with.load_state(middles + slot, pitch), empty = @with.end_start(middle, @from_share(tile, slot, share - 1));
+  $R heads[$SHARE], head = empty, tail = empty;
 #pragma unroll $UNROLLED
-  for (int n = $SHARE - 1; n >= 0; n--) heads[n] = head = @with.roll_add(head, @from_share(tile, slot, n));
-  // Many small terms would be rounded to the middle's last place, one after another. Only where a merge is expensive
-  // does the tail go on from it.
-  const $R middle = @with.load_state(middles + slot, pitch);
-  $R tail = $LIGHT ? @with.roll_start : middle;
+  for (int n = $SHARE - 1; n >= 0; n--) heads[n] = head = @with.end_add(head, @from_share(tile, slot, n));
   const int rest = window & (share - 1);
 #pragma unroll 1
-  for (int n = 0; n < rest; n++) tail = @with.roll_add(tail, @from_share(tile, far, n));
+  for (int n = 0; n < rest; n++) tail = @with.end_add(tail, @from_share(tile, far, n));
+  // The middle comes last, or each small term would be rounded to its last place.
 #pragma unroll $UNROLLED
   for (int n = 0; n < $SHARE; n++) {
-    const $R ends = @with.roll_merge(heads[n], tail);
-    finished[n] = @with.roll_finish($LIGHT ? @with.roll_merge(ends, middle) : ends, ($V)(divisor));
-    tail = @with.roll_add(tail, @from_far(rest + n));
+    finished[n] = @with.roll_finish(@with.end_merge(@with.end_merge(heads[n], tail), middle), ($V)(divisor));
+    tail = @with.end_add(tail, @from_far(rest + n));
   }
 }
 $use{meet}
@@ -118,7 +115,7 @@ __global $S *from = runs + (phase - 1) % 2 * array_len, *to = runs + phase % 2 *
 for (long entry = (long)task * ($PITCH - 16) + item; entry < min((task + 1l) * ($PITCH - 16), entries); entry += $GROUP) {
   @one.with.slot_state stretch = phase == 1 ? @one.with.roll_start : @one.with.fetch_state(stretches + entry, entries);
   @one.with.slot_state longest = @one.with.roll_start;
-#pragma unroll $UNROLLED
+#pragma unroll $MERGES
   for (int n = 0; n < $RADIX; n++) {
     const long next = entry + (long)n * run * bunch_step, last = entries - 1;
     if (n < digit) stretch = @one.with.roll_merge(stretch, @one.with.fetch_state(from + min(next + (long)taken * bunch_step, last), entries));

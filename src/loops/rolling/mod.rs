@@ -45,10 +45,13 @@ impl Rolling {
     }
 
     fn shares(&self, profile: &Profile, lie: Lie, state_bytes: usize) -> Shares {
-        let (share, down) = (
-            (64 / self.dtype.size()).clamp(CPU_WIDTH, power_within(self.len).min(16)),
-            lie != Lie::Along,
-        );
+        // A variance's many fields fit in registers only for a short share, which also leaves it a middle to centre on.
+        let longest = if matches!(self.reducer, Reducer::Var | Reducer::Std) {
+            CPU_WIDTH
+        } else {
+            power_within(self.len).min(16)
+        };
+        let (share, down) = ((64 / self.dtype.size()).clamp(CPU_WIDTH, longest), lie != Lie::Along);
         let slots = match profile.form {
             Form::Gpu => gpu_group(profile),
             Form::Cpu => CPU_SLOTS[1],
@@ -179,16 +182,16 @@ impl Config for Windows {
             self.shares.fill(expander, &scope, feed, ["tile", &held]),
             self.shares.drain(expander, &scope),
         );
-        // A large state takes much code to merge.
-        let is_light =
-            self.reducer.fields(dtype, kernel.index).len() <= 2 && self.reducer != Reducer::Product;
+        // Some states take much code to merge. A CPU has too few registers for their heads anyway.
+        let is_light = !matches!(self.reducer, Reducer::Var | Reducer::Std | Reducer::Product);
+        let unrolled = |is_unrolled: bool| if is_unrolled { self.shares.share } else { 1 };
         let scope = (scope.with_argument(Argument::Reducer(self.reducer)))
             .with("tile", "tile")
             .with("fill", fill)
             .with("drain", drain)
             .with("RADIX", RADIX)
-            .with("UNROLLED", if is_light { self.shares.share } else { 1 })
-            .with("LIGHT", u8::from(is_light));
+            .with("UNROLLED", unrolled(is_light || kernel.is_gpu()))
+            .with("MERGES", unrolled(is_light));
         expander.fragment("rolling_loop", &scope)
     }
 }
