@@ -20,8 +20,8 @@ from statistics import geometric_mean, median
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benches" / "results"
-SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields", "more-fields"]
-ALONE = ["long-expressions", "rows", "compositions", "functions", "sweep", "axes-sweep"]
+SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields", "more-fields", "filters"]
+ALONE = ["long-expressions", "rows", "compositions", "functions", "sweep", "axes-sweep", "filters-sweep"]
 # One that nothing was tuned on.
 SEED = 6
 COMPILED = ["torch.compile", "jax"]
@@ -152,11 +152,23 @@ def products(results, peer):
     return times(rows, ["clfuse", peer], derived, sized=True)
 
 
+def filters(results, peers):
+    """The large cases, and the geometric means of the large and the small ones."""
+    is_small = lambda size: size in ("16384", "128x128")
+    large, small = ([row for row in results.rows("filters") if is_small(row[1]) == wanted] for wanted in (False, True))
+    gain_of = lambda row: best(row, peers) / row["clfuse"] if any(peer in row for peer in peers) else None
+    derived = [FLOOR, ("best peer / clfuse", lambda row: f"{gain_of(row):.2f}" if gain_of(row) else "")]
+    mean = lambda rows: f"{geometric_mean(filter(None, (gain_of(row) for *_, row in rows))):.1f}x"
+    quickest, slowest = (number(end(row["clfuse"] for *_, row in small)) for end in (min, max))
+    on_small = f"On 16,384 elements they take {quickest} to {slowest} µs" + (f", which is {mean(small)}." if gain_of(small[0][2]) else ".")
+    return f"{times(large, ['clfuse', 'floor', *peers], derived, sized=True)}\n\nGeometric mean: {mean(large)} the best peer. {on_small}"
+
+
 def check_answers(rows):
     for name, size, row in rows:
         # The peers draw other random numbers, and k-means magnifies rounding.
         tolerance = {"monte carlo": 2e-2, "asian option": 2e-2, "k-means": 2e-3}.get(name, 1e-3)
-        for peer in filter(row.__contains__, PEERS):
+        for peer in filter(row.__contains__, [*PEERS, "cupy"]):
             if abs(row[f"answer {peer}"] / row["answer"] - 1) > tolerance:
                 sys.exit(f"{name} at {size}: {peer} gives {row[f'answer {peer}']}, clfuse {row['answer']}")
 
@@ -164,7 +176,7 @@ def check_answers(rows):
 def gpu_blocks(gpu):
     large, middle, small = (gpu.rows("workloads", str(size)) for size in (2**26, 2**19, 1024))
     first, programs = gpu.rows("first-call"), gpu.rows("programs")
-    check_answers([row for section in ("programs", "kinds", "middling", "fields", "more-fields") for row in gpu.rows(section)])
+    check_answers([row for section in ("programs", "kinds", "middling", "fields", "more-fields", "filters") for row in gpu.rows(section)])
     excess = "less launch", lambda row: f"{row['clfuse'] - row['launch']:+.1f}"
     blocks = {
         "gpu": f"{gpu.devices['workloads']}. {gpu.about['peers']}.",
@@ -184,6 +196,8 @@ def gpu_blocks(gpu):
         "gpu-middling": times(gpu.rows("middling"), ["clfuse", "torch"], [ratio("torch / clfuse", ["torch"])], sized=True),
         "gpu-fields": fields(gpu, "fields"),
         "gpu-more-fields": fields(gpu, "more-fields"),
+        "gpu-filters": filters(gpu, [*PEERS, "cupy"]),
+        "gpu-filters-sweep": sweep(gpu, "filters-sweep"),
         "gpu-rows": row_lengths(gpu),
         "gpu-compositions": compositions(gpu),
         "gpu-long": times(gpu.rows("long-expressions"), ["clfuse", "cached"], unit=1e3),
@@ -217,6 +231,9 @@ def cpu_blocks(cpu):
         "cpu-products": products(cpu, "ndarray"),
         "cpu-axes": times(cpu.rows("axes"), ["clfuse", "floor", "ndarray"], [ratio("ndarray / clfuse", ["ndarray"])], sized=True)
         + f"\n\nGeometric mean: {gain(cpu.rows('axes'), ['ndarray'])} ndarray with rayon.",
+        "cpu-filters": filters(cpu, ["ndarray"]),
+        "cpu-avx512-filters": filters(Results("avx512-16-cores"), ["ndarray"]),
+        "cpu-avx512-filters-sweep": sweep(Results("avx512-16-cores"), "filters-sweep", 8),
         "cpu-rows": row_lengths(wide),
         "cpu-compositions": compositions(wide, 5),
         "cpu-long": f"A workload takes {typical('clfuse')} ms, and {typical('cached')} ms in a second process. Of 1,000 operations:\n\n"

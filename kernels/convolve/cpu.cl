@@ -6,11 +6,12 @@
 
 // The zeros go on to the next row, so that idle lanes find no subnormal numbers on the stack.
 //: fill_strand cpu
-// Uses: advance, begin, end, pitch, plane_len, row
+// Uses: advance, begin, end, outside, pitch, plane_len, row
 // Declares: gap, place
 const idx gap = advance;
+$use{find_outside}
 int place = 0;
-for (; place < begin; place++) @one.to_planes($use{outside}, row + place, plane_len);
+for (; place < begin; place++) @one.to_planes(outside, row + place, plane_len);
 #if $cheap
 for (const int count = $W; place <= end - $W; place += $W) {
   $use{strand_vector}
@@ -20,15 +21,15 @@ for (; place < end; place += $W) {
   const int count = min(end - place, $W);
   $use{strand_vector}
 }
-for (place = end; place < pitch; place += $W) @to_planes(@splat($use{outside}), row + place, plane_len);
+for (place = end; place < pitch; place += $W) @to_planes(@splat(outside), row + place, plane_len);
 
 //: strand_vector
-// Uses: advance, place, plane_len, row, start
+// Uses: advance, elements, place, plane_len, row, start
 // Declares: j
 const idx j = start + place * advance;
 $prefetch
-$feed
-@to_planes($use{inside}, row + place, plane_len);
+$use{find_elements}
+@to_planes(elements, row + place, plane_len);
 
 // Taps that lie a vector apart meet the same vectors of data, so `$inner` of them share each load.
 //: slide_together

@@ -15,16 +15,16 @@ INLINE int $self($S near, $S span, int *member) {
 
 // Lanes past the end go where the last one does, before it, which is cheaper than a test for each.
 //: strand_lanes
-// Uses: count, fill_span, place, row
+// Uses: count, elements, fill_span, place, row
 // Declares: lanes
-$feed
+$use{find_elements}
 $E lanes[$W];
-@to_elements($use{inside}, lanes);
+@to_elements(elements, lanes);
 $each{row[place + min($W - 1 - $l, count - 1) * fill_span] = lanes[$W - 1 - $l];}
 
 //: fill_strand gpu
-// Uses: advance, begin, end, fill_pieces, fill_span, filler, row, start, width
-// Declares: gap, outside, place
+// Uses: advance, begin, end, fill_pieces, fill_span, filler, outside, row, start, width
+// Declares: gap, place
 const idx gap = (ulong)fill_span * advance;
 int place = begin + filler;
 #if $cheap
@@ -44,22 +44,20 @@ for (; place < end; place += $W * fill_span) {
   const int count = min((uint)(end - place + fill_span - 1) / (uint)fill_span, (uint)$W);
   $use{strand_lanes}
 }
-$E outside[1];
-@one.to_elements($use{outside}, outside);
+$use{find_outside}
 #pragma unroll 1
-for (int place = filler; place < begin; place += fill_span) row[place] = outside[0];
+for (int place = filler; place < begin; place += fill_span) @one.store_local(outside, row + place);
 #pragma unroll 1
-for (int place = end + filler; place < width; place += fill_span) row[place] = outside[0];
+for (int place = end + filler; place < width; place += fill_span) @one.store_local(outside, row + place);
 
 // The window is a ring, whose places are constants once the loops are unrolled. Elements and taps are read `$PACK` at a
 // time, as one word.
 //: take_word
 // Uses: ahead, at, tile, window
-{
-  const data_word word = {.all = *(__local const $DATAWORD *)(tile + at + ahead)};
+// Declares: word
+const data_word word = {.all = *(__local const $DATAWORD *)(tile + at + ahead)};
 #pragma unroll
-  for (int n = 0; n < $PACK; n++) window[(ahead + n) % ($SHARE + $PACK)] = @spread(word.each[n]);
-}
+for (int n = 0; n < $PACK; n++) window[(ahead + n) % ($SHARE + $PACK)] = @spread(word.each[n]);
 
 //: take_tap
 // Uses: advance, chunk_taps, entry, own_word, turned, window
@@ -82,7 +80,9 @@ for (int n = 0; n < $SHARE; n++) {
 $T window[$SHARE + $PACK];
 tap_word own_word;
 #pragma unroll
-for (int ahead = 0; ahead < $SHARE - ($PACK == 1); ahead += $PACK) $use{take_word}
+for (int ahead = 0; ahead < $SHARE - ($PACK == 1); ahead += $PACK) {
+  $use{take_word}
+}
 #pragma unroll 1
 for (const int ring = $SHARE + $PACK; run_taps >= ring; run_taps -= ring, at += ring, entry += ring * advance) {
 #pragma unroll

@@ -109,18 +109,21 @@ for (int entry = item; entry < side_count * branches * tap_pitch; entry += $GROU
 //: is_marked floating = @to_bool(as_$M(@re($0)) == as_$M(@real.mark))
 //: unmarked = @add($0, @from_real(0))
 
-//: outside
+//: find_outside
+// Declares: outside
 #if $swapped
-@one.mark
+const $X outside = @one.mark;
 #else
-@one.from_real(0)
+const $X outside = @one.from_real(0);
 #endif
 
-//: inside
+//: find_elements
+// Declares: elements
+$feed
 #if $swapped
-@unmarked($x)
+const $T elements = @unmarked($x);
 #else
-$x
+const $T elements = $x;
 #endif
 
 //: add_tap

@@ -61,7 +61,7 @@ function! {
     /// A cascade of second-order sections along the last axis, from rest, as SciPy's `sosfilt`. Each section is
     /// `[b0, b1, b2, a0, a1, a2]`, in `f32` or `f64` whatever the data's precision.
     ///
-    /// No sections, an `a0` of 0, or a coefficient that is not finite is an error at evaluation.
+    /// No sections, an `a0` of 0, or a coefficient beyond the range of the data's type is an error at evaluation.
     fn sos_filter[C: Real](x, sections: &[[C; 6]]) -> Expr<T, D> where [T: Float] {
         Cascade { name: "sos_filter", sections: &in_f64(sections), axis: last_axis(&x) }.filter(x)
     }

@@ -11,12 +11,12 @@ use super::planned::Temporary;
 use super::reduction::Reduction;
 use super::stage::{Anchor, Request, Site, StageBody};
 use crate::device::Form;
-use crate::ir::{Affine, JobKind, Keep, Operation, VertexKind};
+use crate::ir::{Affine, JobKind, Keep, Layout, Operation, VertexKind};
 use crate::kernel::{Definition, Slot, ValueId};
 use crate::loops::shared::sizes::SMALL;
 use crate::loops::shared::{Feed, Part};
 use crate::loops::{self, reduce};
-use crate::shape::Dims;
+use crate::shape::{Dims, Shape};
 use smallvec::smallvec;
 
 /// The reads that anchoring may add, counting a divisor, a position and a kept result.
@@ -83,7 +83,8 @@ impl Lowering<'_> {
         let stage = self.stage_for_vertex(id, part.dims, INCOMPLETE);
         let (own, slot) = self.store_temporary(stage, self.vertex(id).dtype, &part.dims);
         for request in requests {
-            self.load(id, request, slot, Affine::dense(&part.dims));
+            let indices = self.indices(id, request, &[]);
+            self.load_from(request, &indices, slot, Layout::dense(Shape::known(&part.dims)));
         }
         self.anchor_job(id, kind, part, &own);
     }

@@ -243,8 +243,12 @@ impl<'a> Lowering<'a> {
     /// Answers a request from memory, where the vertex's elements lie at `address`.
     pub fn load(&mut self, id: u32, request: &Request, slot: Slot, address: Affine) {
         let indices = self.indices(id, request, &[address]);
-        let position = Linear::through(&address, &indices);
-        let all = Layout { shape: self.vertex(id).shape, address };
+        self.load_from(request, &indices, slot, Layout { shape: self.vertex(id).shape, address });
+    }
+
+    /// Answers a request from these indices into `all` of a slot.
+    pub fn load_from(&mut self, request: &Request, indices: &[Linear], slot: Slot, all: Layout) {
+        let position = Linear::through(&all.address, indices);
         let is_computed = !position.terms.is_empty();
         let reach = is_computed.then(|| self.reach(request.site, &position).unwrap_or(all).into());
         let (position, operands) = position.into_parts();
@@ -258,11 +262,16 @@ impl<'a> Lowering<'a> {
         Linear { affine: Affine::ZERO, terms: smallvec![(index, 1)] }
     }
 
+    /// What a computed index lies below.
+    pub fn bound(&self, index: ValueId) -> usize {
+        self.bounds[&index]
+    }
+
     /// Every address that a position may have, unless that takes more axes than a layout has.
     fn reach(&self, site: Site, position: &Linear) -> Option<Layout> {
         let dims = self.stages[site.stage].body(site.feed).dims;
         let moving = dims.into_iter().zip(position.affine.steps).filter(|axis| axis.1 != 0);
-        let computed = position.terms.iter().map(|(index, step)| (self.bounds[index], *step));
+        let computed = position.terms.iter().map(|(index, step)| (self.bound(*index), *step));
         let (lens, steps): (Vec<_>, Vec<_>) = moving.chain(computed).unzip();
         let shape = Shape::new(&lens).ok()?;
         Some(Layout { shape, address: Affine::new(position.affine.offset, &steps) })

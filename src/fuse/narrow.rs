@@ -2,10 +2,8 @@
 
 use super::lookup::{Linear, Lookup};
 use super::lowering::Lowering;
-use super::stage::Request;
-use crate::ir::Affine;
+use super::stage::{Request, Site};
 use crate::loops::shared::Part;
-use crate::shape::PerAxis;
 use num_integer::gcd;
 
 impl Lowering<'_> {
@@ -13,24 +11,30 @@ impl Lowering<'_> {
     /// into it. `None` if that is all of the vertex, or cannot be told.
     pub fn narrowed(&self, id: u32, requests: &[Request]) -> Option<(Part, Vec<Request>)> {
         let whole = Part::whole(self.dims(id));
-        let mut indices = (requests.iter().map(|request| self.plain_indices(id, request)))
-            .collect::<Option<Vec<_>>>()?;
-        let mut part = whole;
+        let indices = requests.iter().map(|request| self.each_index(id, request));
+        let (mut indices, mut part) = (indices.collect::<Option<Vec<_>>>()?, whole);
         for axis in 0..whole.dims.len() {
             let (mut low, mut high, mut step) = (i64::MAX, 0, 0);
             for (request, own) in requests.iter().zip(&indices) {
-                let [first, last] = own[axis].span(&self.body_of(request).dims);
+                let Linear { affine, terms } = &own[axis];
+                let [first, last] = self.span(request.site, &own[axis]);
                 (low, high) = (low.min(first), high.max(last));
-                let distances =
-                    own[axis].steps.into_iter().chain([own[axis].offset - indices[0][axis].offset]);
-                step = distances.fold(step, gcd);
+                let from_others = affine.offset - indices[0][axis].affine.offset;
+                step = terms
+                    .iter()
+                    .map(|term| term.1)
+                    .chain(affine.steps)
+                    .chain([from_others])
+                    .fold(step, gcd);
             }
             let step = step.max(1);
-            for index in indices.iter_mut().map(|own| &mut own[axis]) {
-                *index = Affine {
-                    offset: (index.offset - low) / step,
-                    steps: index.steps.map(|own| own / step),
-                };
+            for Linear { affine, terms } in indices.iter_mut().map(|own| &mut own[axis]) {
+                affine.offset -= low;
+                let factors = terms.iter_mut().map(|term| &mut term.1);
+                factors
+                    .chain(&mut affine.steps)
+                    .chain([&mut affine.offset])
+                    .for_each(|factor| *factor /= step);
             }
             (part.starts[axis], part.steps[axis]) = (low as usize, step as usize);
             part.dims[axis] = ((high - low) / step) as usize + 1;
@@ -43,22 +47,35 @@ impl Lowering<'_> {
             .then(|| (part, requests.iter().zip(indices).map(within).collect()))
     }
 
-    /// A request's index along each axis, unless one is computed. The body's axes of length 1 get no steps.
-    fn plain_indices(&self, id: u32, request: &Request) -> Option<PerAxis<Affine>> {
-        let own = self.body_of(request).dims;
-        let plain = |index: &Linear| {
-            let step = |axis: usize| {
-                if own.get(axis).is_some_and(|&len| len > 1) { index.affine.steps[axis] } else { 0 }
-            };
-            index
-                .terms
-                .is_empty()
-                .then(|| Affine { steps: std::array::from_fn(step), ..index.affine })
+    /// A request's index along each axis, unless that takes a division. What cannot move gets no step, since
+    /// that could be of any size.
+    fn each_index(&self, id: u32, request: &Request) -> Option<Vec<Linear>> {
+        let (own, dims) = (self.body_of(request).dims, self.dims(id));
+        let mut indices = match &request.lookup {
+            Lookup::Anywhere => return None,
+            Lookup::Indices(indices) => indices.to_vec(),
+            Lookup::Flat(position) if dims.len() == 1 => vec![(**position).clone()],
+            Lookup::Flat(position) => position
+                .split_without_division(&dims, &own)?
+                .into_iter()
+                .map(Linear::from)
+                .collect(),
         };
-        match &request.lookup {
-            Lookup::Anywhere => None,
-            Lookup::Indices(indices) => indices.iter().map(plain).collect(),
-            Lookup::Flat(position) => position.split_without_division(&self.dims(id), &own),
+        for Linear { affine, terms } in &mut indices {
+            own.iter()
+                .zip(&mut affine.steps)
+                .filter(|axis| *axis.0 == 1)
+                .for_each(|axis| *axis.1 = 0);
+            terms.iter_mut().filter(|term| self.bound(term.0) == 1).for_each(|term| term.1 = 0);
         }
+        Some(indices)
+    }
+
+    /// The lowest and the highest value that an index may have.
+    fn span(&self, site: Site, index: &Linear) -> [i64; 2] {
+        let ends =
+            index.terms.iter().map(|&(value, factor)| factor * (self.bound(value) as i64 - 1));
+        let span = index.affine.span(&self.stages[site.stage].body(site.feed).dims);
+        ends.fold(span, |[low, high], end| [low + end.min(0), high + end.max(0)])
     }
 }

@@ -119,9 +119,11 @@ fn without_zeros(value: &NodeRef, scalings: usize) -> Option<NodeRef> {
     let Kind::Compute(Operation::Apply(function), operands) = &value.kind else { return None };
     let inner = |operand: &NodeRef| without_zeros(operand, scalings.checked_sub(1)?);
     let keeps_zeros = |factor: &NodeRef| match factor.kind {
+        Kind::Constant(_) if factor.shape.rank() > 0 => false,
         Kind::Constant(bits) if factor.dtype.is_float() => {
-            factor.shape.rank() == 0 && factor.dtype.decode(u128::from_le_bytes(bits)).is_normal()
+            factor.dtype.decode(u128::from_le_bytes(bits)).norm().is_normal()
         }
+        Kind::Constant(_) => true,
         _ => false,
     };
     let is_upsampled = |taken: &NodeRef| {

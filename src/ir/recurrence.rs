@@ -73,7 +73,9 @@ impl Cascade<'_> {
     pub fn filter(&self, data: NodeRef) -> NodeRef {
         deferred(data.dtype, || {
             self.check(data.valid()?.shape)?;
-            let parts = self.sections.chunks(MOST_SECTIONS);
+            let sections = balanced(self.sections, data.dtype.real());
+            self.check_range(&sections, data.dtype.real())?;
+            let parts = sections.chunks(MOST_SECTIONS);
             Ok(parts.fold(data, |data, part| self.job(part, data, None, false)))
         })
     }
@@ -82,6 +84,7 @@ impl Cascade<'_> {
     pub fn filter_from(&self, data: NodeRef, state: NodeRef) -> Result<[NodeRef; 2]> {
         let (name, shape) = (self.name, data.valid()?.shape);
         self.check(shape)?;
+        self.check_range(self.sections, data.dtype.real())?;
         let wanted = self.state_shape(shape, self.sections.len())?;
         let state = fit(name, state, wanted).map_err(|error| match error {
             Error::ShapeMismatch { left, right, .. } => {
@@ -114,6 +117,20 @@ impl Cascade<'_> {
         let none = self.sections.is_empty().then(|| "there are no sections".into());
         let fault = none.or_else(|| self.sections.iter().enumerate().find_map(fault));
         fault.map_or(Ok(()), |reason| Err(Error::argument(self.name, reason)))
+    }
+
+    fn check_range(&self, sections: &[[f64; 6]], real: DType) -> Result<()> {
+        let is_lost = |section: &[f64; 6]| {
+            let is_finite =
+                coefficients(section, real).iter().all(|&x| rounded(x, real).is_finite());
+            !is_finite || section[..3] != [0.0; 3] && !is_normal(gain(section), real)
+        };
+        let Some(n) = sections.iter().position(is_lost) else { return Ok(()) };
+        let reason = format!(
+            "section {n}, {:?}, is beyond the range of the data's type; spread the gain over the sections, or cast the data",
+            self.sections[n]
+        );
+        Err(Error::argument(self.name, reason))
     }
 
     /// That of SciPy's `zi`.
@@ -149,6 +166,38 @@ impl Cascade<'_> {
     }
 }
 
+fn rounded(x: f64, real: DType) -> f64 {
+    real.decode(real.encode(x)).re
+}
+
+fn is_normal(x: f64, real: DType) -> bool {
+    if real == DType::F32 { (x as f32).is_normal() } else { x.is_normal() }
+}
+
+/// The size of a section's numerator.
+fn gain(section: &[f64; 6]) -> f64 {
+    section[..3].iter().fold(0.0, |most, b| most.max((b / section[3]).abs()))
+}
+
+/// SciPy puts a filter's whole gain in its first section, where `f32` may not hold it. Such a gain is spread over all
+/// sections, by powers of two, which change no result.
+fn balanced(sections: &[[f64; 6]], real: DType) -> Vec<[f64; 6]> {
+    let (mut sections, gains) = (sections.to_vec(), Vec::from_iter(sections.iter().map(gain)));
+    if gains.iter().all(|gain| gain.is_normal())
+        && gains.iter().any(|gain| !is_normal(gain * gain, real))
+    {
+        let mut exponent_left: f64 = gains.iter().map(|gain| gain.log2().round()).sum();
+        for (n, (section, gain)) in sections.iter_mut().zip(&gains).enumerate() {
+            let own = (exponent_left / (gains.len() - n) as f64).round();
+            section[..3]
+                .iter_mut()
+                .for_each(|b| *b *= 2_f64.powi((own - gain.log2().round()) as i32));
+            exponent_left -= own;
+        }
+    }
+    sections
+}
+
 /// A node has at most four operands, so each holds three scalars and the rest of the list.
 fn list(name: &'static str, scalars: Vec<NodeRef>) -> NodeRef {
     let link = |rest: Option<NodeRef>, own: &[NodeRef]| {
@@ -162,15 +211,14 @@ fn list(name: &'static str, scalars: Vec<NodeRef>) -> NodeRef {
 /// each come as a number of type `real`, and what that one's rounding lost.
 fn coefficients(section: &[f64; 6], real: DType) -> [f64; COEFFICIENTS] {
     let [b0, b1, b2, _, a1, a2] = section.map(|x| x / section[3]);
-    let rounded = |x: f64| real.decode(real.encode(x)).re;
     let centre = -a1 / 2.0;
     let (square, discriminant) = (centre * centre, centre.mul_add(centre, -a2));
     // `square + lost - a2` is the exact discriminant. The difference is split in the same way.
     let (lost, difference) = (centre.mul_add(centre, -square), square - a2);
     let taken = difference - square;
     let rest = (square - (difference - taken)) + (-a2 - taken) + lost;
-    let low = (difference - rounded(discriminant)) + rest;
+    let low = (difference - rounded(discriminant, real)) + rest;
     let first = a1.mul_add(-b0, b1);
     let second = centre.mul_add(first, a2.mul_add(-b0, b2));
-    [centre, centre - rounded(centre), discriminant, low, b0, first, second]
+    [centre, centre - rounded(centre, real), discriminant, low, b0, first, second]
 }

@@ -186,8 +186,8 @@ pub(super) fn reduce_windows(
     let windows = find(operand, folded, &mut { MOST_NODES })?;
     let others = folded.iter().filter(|&axis| axis != windows.within);
     let others: AxisSet = others.map(|axis| windows.renumbered(axis)).collect();
-    // Whether the results for parts give the result for the whole.
-    let has_steps = !matches!(reducer, Reducer::Var | Reducer::Std);
+    // Whether the results for parts give the result for the whole. A part's product could overflow.
+    let has_steps = !matches!(reducer, Reducer::Var | Reducer::Std | Reducer::Product);
     if shape.len() == 0 || reducer.operands() > 1 || !has_steps && !others.is_empty() {
         return None;
     }

@@ -194,8 +194,13 @@ fn samples_to_a_decimated_magnitude_is_one_launch() -> Outcome {
 fn neither_zeros_nor_dropped_results_are_computed() -> Outcome {
     let (x, factor) = (counting(1000), 1 << 30);
     let spread = 2.0 * vector(&x).upsample(factor);
-    let kept = spread.convolve(vector(&[1.0_f32, 5.0, 7.0]), Mode::Same).step_by(factor);
+    // These taps meet only zeros.
+    let kept = spread.convolve(vector(&[f32::NAN, 5.0, f32::NAN]), Mode::Same).step_by(factor);
     assert_equal("kept", &kept.diff().to_vec()?, &[10.0; 999]);
+    assert_eq!(
+        kept.select(2..5).rev().pad([(1, 1)], Edge::Wrap).to_vec()?,
+        [20.0, 40.0, 30.0, 20.0, 40.0]
+    );
     Ok(())
 }
 

@@ -217,6 +217,20 @@ fn a_nan_spoils_only_what_follows_and_integers_wrap() -> Outcome {
 }
 
 #[test]
+fn a_gain_too_small_for_the_data_is_spread_over_the_sections() -> Outcome {
+    let (mut sections, v) =
+        ([[1.0, 0.0, 0.0, 1.0, -0.999_023_437_5, 0.0]; 16], vector(&[1.0_f32; 60_000]));
+    sections[0][0] = 0.5_f64.powi(160);
+    let want = sequential(&sections, std::iter::repeat_n(Complex64::ONE, 60_000));
+    assert_near("step response", &v.sos_filter(&sections).to_vec()?, &want, |_| 1e-5);
+    assert_error(
+        v.sos_filter_from(&sections, 0.0).eval(),
+        &["section 0", "range", "spread the gain"],
+    );
+    Ok(())
+}
+
+#[test]
 fn faults_are_named() -> Outcome {
     let (v, section) = (vector(&[1.0_f32, 2.0]), [1.0, 0.0, 0.0, 1.0, 0.5, 0.0]);
     assert_error(

@@ -196,6 +196,14 @@ fn equal_terms_keep_the_bound_of_a_sum_and_a_mean_does_not_overflow() -> Outcome
 }
 
 #[test]
+fn a_product_does_not_overflow_on_the_way() -> Outcome {
+    let x: Vec<_> =
+        (0..160).map(|n| if n % 16 < 8 { 65_536.0_f32 } else { 1.0 / 65_536.0 }).collect();
+    assert_eq!(vector(&x).windows(64, 8).product_axis(Axis(1)).to_vec()?, [1.0; 13]);
+    Ok(())
+}
+
+#[test]
 fn extremes_order_the_zeros_and_keep_nan_to_its_windows() -> Outcome {
     let special = [0.0, -0.0, f32::INFINITY, -1.0, f32::NEG_INFINITY, -f32::NAN, f32::NAN];
     let x: Vec<_> = (0..400)

@@ -6,7 +6,7 @@ mod sizes;
 mod tests;
 mod tiling;
 
-use super::shared::sizes::{cpu_tasks, gpu_group, gpu_width, local_bytes};
+use super::shared::sizes::{cpu_tasks, gpu_group, gpu_width, local_bytes, power_within};
 use super::shared::{Feed, Job, Launch, Part, Schedule};
 use crate::codegen::{Ahead, Config, Expander, Lanes, Library, Scope, Style, name, templates};
 use crate::device::{Form, Profile};
@@ -181,7 +181,7 @@ impl Job for Convolve {
         match profile.form {
             Form::Gpu => {
                 // Lanes that divide a share, or nearly so.
-                let lanes = if room.pack > 1 { room.pack } else { room.share + 1 };
+                let lanes = if room.pack > 1 { room.pack } else { power_within(room.share + 1) };
                 data.width = gpu_width(draft, data, 256).min(lanes);
                 let drained = room.share.div_ceil(tiling.parts).next_power_of_two().min(lanes);
                 (main.width, taps.width) = (gpu_width(draft, main, 256).min(drained), 1);

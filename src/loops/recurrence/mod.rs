@@ -57,6 +57,11 @@ impl Recurrence {
         }
     }
 
+    /// The chunks of zeros that show how each part of a section's state reaches the later sections.
+    fn probes(self) -> usize {
+        2 * (self.sections() - 1)
+    }
+
     fn gives_state(self) -> bool {
         matches!(self, Self::Sections { gives_state: true, .. })
     }
@@ -121,10 +126,11 @@ impl Recur {
                 4 * cpu_tasks(profile, elements / 4, 1),
             ),
         };
-        match 2 * bands <= busy && cols > FEW_TILES * tile {
-            true => cols.div_ceil(wanted.div_ceil(bands)).next_power_of_two().max(tile),
-            false => cols,
-        }
+        // The probes should add little to the chunks.
+        let probes = self.recurrence.probes();
+        let chunk =
+            cols.div_ceil(wanted.div_ceil(bands).max(4 * probes)).next_power_of_two().max(tile);
+        if 2 * bands <= busy && cols > FEW_TILES.max(probes) * tile { chunk } else { cols }
     }
 }
 
@@ -176,7 +182,7 @@ impl Job for Recur {
         let splits = cols.div_ceil(chunk);
         let (tallest, probes) = (
             if band.height <= USUAL_HEIGHT { USUAL_HEIGHT.min(shares.slots) } else { shares.slots },
-            2 * (recurrence.sections() - 1),
+            recurrence.probes(),
         );
         // The scan over the chunks has a shape of its own.
         let chunk_span = splits.next_power_of_two().clamp(shares.slots / tallest, shares.slots);
