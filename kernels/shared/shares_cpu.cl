@@ -38,6 +38,9 @@ for (; n < live; n += $W) {
   $use{$inner}
 }
 
+// What follows the end of a row. With zeros, a filter would fade through the subnormal numbers, which are slow.
+//: filler = @from_real(($V)($lanes{$l + 1}))
+
 //: fill_vector
 // Uses: apart, column, elements, n, top
 // Declares: j
@@ -68,7 +71,7 @@ for (int place = 0; place < span * share; place++) {
   const int live = column < cols ? min(rows - top, (idx)height) : 0, apart = share * pitch;
   $S *elements = $tile + place % $SHARE * pitch + place / $SHARE * height;
   $use{each_vector fill_vector}
-  for (; n < height; n += $W) @to_planes(@from_real(0), elements + n, apart);
+  for (; n < height; n += $W) @to_planes(@filler, elements + n, apart);
 }
 #else
 for (int first = 0; first < slots; first += 8) {
@@ -81,7 +84,7 @@ for (int first = 0; first < slots; first += 8) {
     const int live = i < rows ? max(min(cols - column, (idx)share), (idx)0) : 0;
     $S *elements = eight + own * share;
     $use{each_vector fill_vector}
-    for (; n < longest; n += $W) @to_planes(@from_real(0), elements + n, apart);
+    for (; n < longest; n += $W) @to_planes(@filler, elements + n, apart);
   }
   for (int plane = 0; plane < sizeof($E) / sizeof($S); plane++) {
     for (int n = 0; n < longest; n += 8) {

@@ -182,7 +182,7 @@ impl Job for Convolve {
             Form::Gpu => {
                 // Lanes that divide a share, or nearly so.
                 let lanes = if room.pack > 1 { room.pack } else { power_within(room.share + 1) };
-                data.width = gpu_width(draft, data, 256).min(lanes);
+                data.width = gpu_width(draft, data, 256).min(lanes.max(2 * room.pack));
                 let drained = room.share.div_ceil(tiling.parts).next_power_of_two().min(lanes);
                 (main.width, taps.width) = (gpu_width(draft, main, 256).min(drained), 1);
                 sizes.add_seats(&roles, &room, &tiling, [data.width, size]);

@@ -101,9 +101,10 @@ impl Tiling {
         let (line, side) = (roles.line, roles.side);
         let branches = evenly(line.period().min(line.results), room.most_branches);
         let mut tiling = Self { depth: 1, span: 1, branches, chunk: 1, side_chunk: 1, parts: 1 };
-        // Half of the tile is left for more taps.
+        // Some of the tile is left for more taps. A CPU gains most by keeping all branches, whose taps it then reads once.
+let tile = if room.group == 1 { room.tile / 8 * 7 } else { room.tile / 2 };
         while tiling.branches > 1
-            && (!tiling.fits(roles, &Room { tile: room.tile / 2, ..*room })
+            && (!tiling.fits(roles, &Room { tile, ..*room })
                 || room.group > 1 && tiling.sums(roles) > room.group)
         {
             tiling.branches = tiling.branches.div_ceil(2);
@@ -116,8 +117,9 @@ impl Tiling {
         loop {
             tiling.deal_out(roles, room, most_results);
             let (results, halo) = (tiling.depth * tiling.span, tiling.halo(roles));
+            // A GPU has no items to share out so many among.
             let has_many_strands =
-                tiling.strands(roles) * roles.inner > room.group.max(WARP) && tiling.chunk > 1;
+                room.group > 1 && tiling.strands(roles) * roles.inner > room.group && tiling.chunk > 1;
             if tiling.fits(roles, room) {
                 break;
             } else if tiling.side_chunk > 1
@@ -161,7 +163,16 @@ impl Tiling {
             (shares, shares / depth.clamp(1, roles.side.results))
         };
         let shares = shares.min(most);
-        self.span = evenly(needed, longest.min(shares));
-        self.depth = (shares / self.span).min(roles.side.results);
+        let depth = |span: usize| (shares / span).min(roles.side.results);
+        // Shorter blocks have more halo, but may leave fewer items idle.
+        let halo = self.halo(roles);
+        let time = |&span: &usize| {
+            let groups = needed.div_ceil(span) * roles.side.results.div_ceil(depth(span));
+            groups as f64 * (1.0 + (halo + 16) as f64 / (4 * span * room.share) as f64)
+        };
+        let fewest = needed.div_ceil(longest.min(shares).max(1));
+        let spans = (fewest..fewest + if room.group == 1 { 1 } else { 8 }).map(|blocks| needed.div_ceil(blocks));
+        self.span = spans.min_by(|a, b| time(a).total_cmp(&time(b))).expect("there is a span");
+        self.depth = depth(self.span);
     }
 }
