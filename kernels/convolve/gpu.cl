@@ -121,7 +121,7 @@ $main
 
 //: drain_row gpu
 // Uses: drainers, member, part, parts, periods
-#if $cheap
+#if $stores_at_once
 if (parts == 1 && member + ($SHARE - 1) * drainers < periods) {
 #pragma unroll
   for (int piece = 0; piece < $SHARE; piece += $W) {

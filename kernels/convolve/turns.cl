@@ -88,10 +88,11 @@ $E lanes[$W];
 @to_elements($x, lanes);
 chunk_taps[entry] = lanes[0];
 
+// The last items take them, since they have the least data to load.
 //: fill_taps
 // Uses: branches, factor, first_side_tap, first_tap, item, side_count, side_taps, tap_pitch, tap_plane, taps
 #pragma unroll 1
-for (int entry = item; entry < side_count * branches * tap_pitch; entry += $GROUP) {
+for (int entry = $GROUP - 1 - item; entry < side_count * branches * tap_pitch; entry += $GROUP) {
   idx side_tap = entry;
   const idx tap = @index.one.digit(&side_tap, tap_pitch), branch = @index.one.digit(&side_tap, branches);
   $use{find_branch}

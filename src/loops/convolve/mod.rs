@@ -50,6 +50,8 @@ struct Sliding {
     taps: usize,
     outer_axes: usize,
     has_branches: bool,
+    /// Whether a GPU's item issues all its stores together. With side taps, that is slower by a tenth.
+    stores_at_once: bool,
     /// Whether a result has too many terms for one chain. Several groups may then share its turns.
     is_long: bool,
     is_swapped: bool,
@@ -174,6 +176,7 @@ impl Job for Convolve {
             taps: room.taps,
             outer_axes: roles.outer.len(),
             has_branches: roles.line.period() > 1,
+            stores_at_once: profile.form == Form::Gpu && roles.side.taps == 1,
             is_long: self.terms() > CHAIN,
             is_swapped: self.is_swapped && self.dtype.is_float(),
         };
@@ -274,6 +277,7 @@ impl Config for Sliding {
             .with_flag("cheap", kernel.is_cheap())
             .with_flag("real_taps", !tap_type.is_complex())
             .with_flag("branches", self.has_branches)
+            .with_flag("stores_at_once", self.stores_at_once && kernel.is_cheap())
             .with_flag("many_terms", self.is_long)
             .with_flag("swapped", self.is_swapped);
         let fill = expander.fragment("fill_strand", &scope);

@@ -102,7 +102,7 @@ impl Tiling {
         let branches = evenly(line.period().min(line.results), room.most_branches);
         let mut tiling = Self { depth: 1, span: 1, branches, chunk: 1, side_chunk: 1, parts: 1 };
         // Some of the tile is left for more taps. A CPU gains most by keeping all branches, whose taps it then reads once.
-let tile = if room.group == 1 { room.tile / 8 * 7 } else { room.tile / 2 };
+        let tile = if room.group == 1 { room.tile / 8 * 7 } else { room.tile / 2 };
         while tiling.branches > 1
             && (!tiling.fits(roles, &Room { tile, ..*room })
                 || room.group > 1 && tiling.sums(roles) > room.group)
@@ -118,8 +118,9 @@ let tile = if room.group == 1 { room.tile / 8 * 7 } else { room.tile / 2 };
             tiling.deal_out(roles, room, most_results);
             let (results, halo) = (tiling.depth * tiling.span, tiling.halo(roles));
             // A GPU has no items to share out so many among.
-            let has_many_strands =
-                room.group > 1 && tiling.strands(roles) * roles.inner > room.group && tiling.chunk > 1;
+            let has_many_strands = room.group > 1
+                && tiling.strands(roles) * roles.inner > room.group
+                && tiling.chunk > 1;
             if tiling.fits(roles, room) {
                 break;
             } else if tiling.side_chunk > 1
@@ -171,7 +172,8 @@ let tile = if room.group == 1 { room.tile / 8 * 7 } else { room.tile / 2 };
             groups as f64 * (1.0 + (halo + 16) as f64 / (4 * span * room.share) as f64)
         };
         let fewest = needed.div_ceil(longest.min(shares).max(1));
-        let spans = (fewest..fewest + if room.group == 1 { 1 } else { 8 }).map(|blocks| needed.div_ceil(blocks));
+        let spans = (fewest..fewest + if room.group == 1 { 1 } else { 8 })
+            .map(|blocks| needed.div_ceil(blocks));
         self.span = spans.min_by(|a, b| time(a).total_cmp(&time(b))).expect("there is a span");
         self.depth = depth(self.span);
     }
