@@ -57,14 +57,24 @@ const $B members = @member_of(slot + ($B)($lanes{$l}));
 // Each lane's state, from an array that has one for each row.
 //: state_of_rows
 INLINE @with.slot_state $self(const @on_chip *states, int apart, int slot, int row_shift, int height) {
+#if $gpu
+  return @with.load_state(states + @row_of(slot), apart);
+#else
   if (row_shift == 0 && height >= $W) return @with.load_state(states + @row_of(slot), apart);
   @with.state_parts parts;
+  if (height == 1) {
 #pragma unroll
-  for (int n = 0; n < @with.PARTS; n++) {
-    const @on_chip *plane = states + n * apart;
-    parts.each[n] = $W > 1 && height == 1 ? ($V)(*plane) : ($V)($lanes{plane[@row_of(slot + $l)]});
+    for (int n = 0; n < @with.PARTS; n++) parts.each[n] = ($V)(states[n * apart]);
+    return parts.whole;
   }
-  return parts.whole;
+  // Written out, this would double the time to compile.
+  $S lanes[@with.PARTS * $W];
+#pragma unroll 1
+  for (int lane = 0; lane < $W; lane++) {
+    @one.with.store_state(@one.with.load_state(states + @row_of(slot + lane), apart), lanes + lane, $W);
+  }
+  return @with.load_state(lanes, $W);
+#endif
 }
 
 //: of_rows = @with.state_of_rows($0, $1, slot, row_shift, height)

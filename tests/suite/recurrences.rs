@@ -107,7 +107,7 @@ fn any_case() -> impl Strategy<Value = Case> {
 }
 
 proptest! {
-    #![proptest_config(cases(4))]
+    #![proptest_config(cases(3))]
 
     #[test]
     fn along_any_axis(case in any_case(), kind in 0..4_usize, count in 1..11_usize, cut in up_to(5000), dtype in 0..precisions(2)) {

@@ -292,7 +292,7 @@ impl Config for Carried {
             .with("TABLE", TABLE_LEN)
             .with("TALLEST", tallest)
             .with_flag("cascades", recurrence.sections() > 1)
-            .with("UNROLLED", if kernel.is_gpu() { 16 } else { 2 })
+            .with("UNROLLED", if kernel.is_gpu() { 16 } else { 1 })
             .with_flag("steady", !recurrence.has_two_tiles())
             .with_flag("gives_state", recurrence.gives_state())
             .with_flag("takes_state", given.is_some())
