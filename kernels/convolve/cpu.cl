@@ -6,7 +6,7 @@
 
 // The zeros go on to the next row, so that idle lanes find no subnormal numbers on the stack.
 //: fill_strand cpu
-// Uses: advance, begin, end, outside, pitch, plane_len, row
+// Uses: advance, begin, end, pitch, plane_len, row
 // Declares: gap, place
 const idx gap = advance;
 $use{find_outside}
@@ -24,7 +24,7 @@ for (; place < end; place += $W) {
 for (place = end; place < pitch; place += $W) @to_planes(@splat(outside), row + place, plane_len);
 
 //: strand_vector
-// Uses: advance, elements, place, plane_len, row, start
+// Uses: advance, place, plane_len, row, start
 // Declares: j
 const idx j = start + place * advance;
 $prefetch

@@ -15,7 +15,7 @@ INLINE int $self($S near, $S span, int *member) {
 
 // Lanes past the end go where the last one does, before it, which is cheaper than a test for each.
 //: strand_lanes
-// Uses: count, elements, fill_span, place, row
+// Uses: count, fill_span, place, row
 // Declares: lanes
 $use{find_elements}
 $E lanes[$W];
@@ -23,7 +23,7 @@ $E lanes[$W];
 $each{row[place + min($W - 1 - $l, count - 1) * fill_span] = lanes[$W - 1 - $l];}
 
 //: fill_strand gpu
-// Uses: advance, begin, end, fill_pieces, fill_span, filler, outside, row, start, width
+// Uses: advance, begin, end, fill_pieces, fill_span, filler, row, start, width
 // Declares: gap, place
 const idx gap = (ulong)fill_span * advance;
 int place = begin + filler;

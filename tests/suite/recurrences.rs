@@ -145,7 +145,7 @@ fn narrow_filters_are_about_as_accurate_as_the_sequential_loop() -> Outcome {
         resonator(0.999, 0.001, [1e-6, 2e-6, 1e-6]),
         resonator(0.999, 0.001, [1.0, -2.0, 1.0]),
         resonator(0.99999, 1.3, [1e-3, 0.0, -1e-3]),
-        resonator(0.9999, 3.14, [1.0, 0.0, 0.0]),
+        resonator(0.9999, 3.139, [1.0, 0.0, 0.0]),
         [1e-5, 0.0, 0.0, 1.0, -0.99999, 0.0].map(|c: f32| c.into()),
     ];
     for section in filters {

@@ -1,7 +1,8 @@
 //! The numbers that a convolution's loop is given.
 
 use super::axes::{Axis, Roles};
-use super::tiling::{Room, Tiling};
+use super::room::Room;
+use super::tiling::Tiling;
 use crate::device::Form;
 use crate::loops::shared::sizes::LARGE;
 

@@ -1,31 +1,12 @@
 //! How much of a convolution a group takes on, and how much of that its tile holds at once.
 
 use super::axes::Roles;
-use crate::loops::shared::sizes::WARP;
-
-/// The most taps in one turn. It also bounds a chain of additions.
-pub(super) const CHAIN: usize = 1024;
+use super::room::{CHAIN, Room};
+use crate::loops::shared::sizes::{WARP, power_within};
 
 /// The results that a CPU makes at once along a lone line, and along each line of a tile with side taps.
 const CPU_LENGTH: usize = 1024;
 const CPU_BAND_LENGTH: usize = 512;
-
-/// What a kind of kernel has room for.
-#[derive(Clone, Copy)]
-pub(super) struct Room {
-    /// The items of a GPU's group, or 1.
-    pub group: usize,
-    /// The neighbouring results that stay in registers while the taps go by.
-    pub share: usize,
-    /// The elements that a GPU reads from its tile at once. A share and a row have whole packs.
-    pub pack: usize,
-    /// The elements of a tile, and of the array of taps.
-    pub tile: usize,
-    pub taps: usize,
-    pub most_branches: usize,
-    /// How many more elements a line may take, to suit banks or vectors.
-    pub slack: usize,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tiling {
@@ -139,41 +120,50 @@ impl Tiling {
         tiling
     }
 
-    /// Sets the parts, the depth and the span. The last two have a product of at most `most`.
-    fn deal_out(&mut self, roles: &Roles, room: &Room, most: usize) {
-        let (needed, has_side_taps) =
-            (roles.line.periods().div_ceil(room.share), roles.side.taps > 1);
-        let (shares, longest) = if room.group == 1 {
-            let longest =
-                if has_side_taps { CPU_BAND_LENGTH } else { CPU_LENGTH.max(self.halo(roles)) }
-                    / room.share;
-            let lines = if has_side_taps { (4 * self.side_chunk).max(16) } else { 1 };
-            (lines * longest.max(1), longest)
-        } else {
-            let teams = room.group / (roles.inner * self.branches);
-            self.parts = (self.strands(roles).min(self.chunk) / self.branches).clamp(1, teams);
-            let shares = teams / self.parts;
-            // Lines that lie side by side should fill cache lines, as far as that leaves them longer than their halo.
-            let side_by_side =
-                (2 * shares * room.share / (self.halo(roles) + 1) / 4).clamp(8, WARP);
-            let depth = match roles.interleaved > roles.inner {
-                true => (1 << side_by_side.ilog2()) / roles.inner,
-                false if has_side_taps => shares.isqrt(),
-                false => 1,
-            };
-            (shares, shares / depth.clamp(1, roles.side.results))
+    /// The shares that a CPU would like in a block, and the most along one line.
+    fn wish_on_cpu(&self, roles: &Roles, room: &Room) -> [usize; 2] {
+        let (lines, length) = match roles.side.taps {
+            1 => (1, CPU_LENGTH.max(self.halo(roles))),
+            _ => ((4 * self.side_chunk).max(16), CPU_BAND_LENGTH),
         };
-        let shares = shares.min(most);
+        let longest = (length / room.share).max(1);
+        [lines * longest, longest]
+    }
+
+    /// The same on a GPU, where each share takes an item for each of its parts. This sets those.
+    fn wish_on_gpu(&mut self, roles: &Roles, room: &Room) -> [usize; 2] {
+        let items = room.group / (roles.inner * self.branches);
+        self.parts = (self.strands(roles).min(self.chunk) / self.branches).clamp(1, items);
+        let shares = items / self.parts;
+        let depth = if roles.interleaved > roles.inner {
+            // Lines that lie side by side should fill cache lines, as far as that leaves them twice their halo.
+            let lines = shares * room.share / (2 * (self.halo(roles) + 1));
+            power_within(lines.clamp(8, WARP)) / roles.inner
+        } else if roles.side.taps > 1 {
+            shares.isqrt()
+        } else {
+            1
+        };
+        [shares, shares / depth.clamp(1, roles.side.results)]
+    }
+
+    /// Sets the depth and the span, whose product is at most `most`.
+    fn deal_out(&mut self, roles: &Roles, room: &Room, most: usize) {
+        let is_cpu = room.group == 1;
+        let [shares, longest] =
+            if is_cpu { self.wish_on_cpu(roles, room) } else { self.wish_on_gpu(roles, room) };
+        let (shares, needed) = (shares.min(most), roles.line.periods().div_ceil(room.share));
         let depth = |span: usize| (shares / span).min(roles.side.results);
-        // Shorter blocks have more halo, but may leave fewer items idle.
-        let halo = self.halo(roles);
+        // Shorter blocks may leave fewer of a GPU's items idle. Their halos and ragged ends cost about a quarter of
+        // what as many results would.
+        let ends = self.halo(roles) + 16;
         let time = |&span: &usize| {
             let groups = needed.div_ceil(span) * roles.side.results.div_ceil(depth(span));
-            groups as f64 * (1.0 + (halo + 16) as f64 / (4 * span * room.share) as f64)
+            groups as f64 * (1.0 + ends as f64 / (4 * span * room.share) as f64)
         };
-        let fewest = needed.div_ceil(longest.min(shares).max(1));
-        let spans = (fewest..fewest + if room.group == 1 { 1 } else { 8 })
-            .map(|blocks| needed.div_ceil(blocks));
+        let (fewest, choices) =
+            (needed.div_ceil(longest.min(shares).max(1)), if is_cpu { 1 } else { 8 });
+        let spans = (fewest..fewest + choices).map(|blocks| needed.div_ceil(blocks));
         self.span = spans.min_by(|a, b| time(a).total_cmp(&time(b))).expect("there is a span");
         self.depth = depth(self.span);
     }

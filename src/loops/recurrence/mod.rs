@@ -1,21 +1,16 @@
 //! Linear recurrences, in parallel along each row. `kernels/recurrence/shares.cl` says how.
 
+mod carried;
+
 use super::shared::shares::{self, Band, Lie, Shares};
 use super::shared::sizes::{cpu_tasks, gpu_group, log2};
 use super::shared::{Feed, Job, Launch, Schedule};
-use crate::codegen::{Argument, Config, Expander, Lanes, Library, Scope, Style, name, templates};
 use crate::device::{Form, Profile};
 use crate::ir::DType;
-use crate::ir::recurrence::{COEFFICIENTS, Recurrence};
-use crate::kernel::{Axes, Body, CPU_WIDTH, Draft, Grid, Scratch, ScratchElement};
+use crate::ir::recurrence::Recurrence;
+use crate::kernel::{Axes, CPU_WIDTH, Draft, Grid, Scratch, ScratchElement};
 use crate::shape::Dims;
-use std::sync::LazyLock;
-
-static TEMPLATES: LazyLock<Library> =
-    templates!["recurrence/shares.cl", "recurrence/linear.cl", "recurrence/sections.cl"];
-
-/// A CPU runs this many slots at once, which hides the wait for each step.
-const CPU_LANES: usize = 2 * CPU_WIDTH;
+use carried::{CPU_LANES, Carried, TABLE_LEN};
 
 /// The groups into which a GPU cuts long rows. They are several waves, so that the last one counts for little.
 const GPU_GROUPS: usize = 2048;
@@ -25,9 +20,6 @@ const FEW_TILES: usize = 4;
 
 /// Most bands have at most this many rows, and their kernels have room for only as many carries.
 const USUAL_HEIGHT: usize = 32;
-
-/// The numbers in a section's table: its coefficients, and four for each level of a scan.
-const TABLE_LEN: usize = COEFFICIENTS + 4 * 10;
 
 /// What the launches do, as the kernel numbers them.
 const TOTALS: usize = 0;
@@ -39,14 +31,6 @@ pub(super) struct Recur {
     pub dtype: DType,
     pub axis: usize,
     pub operands: Vec<Dims>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Carried {
-    recurrence: Recurrence,
-    shares: Shares,
-    /// The most rows in a band.
-    tallest: usize,
 }
 
 impl Recurrence {
@@ -180,10 +164,9 @@ impl Job for Recur {
         let chunk =
             self.chunk(profile, [bands * batches, cols, band.span * shares.share], elements);
         let splits = cols.div_ceil(chunk);
-        let (tallest, probes) = (
-            if band.height <= USUAL_HEIGHT { USUAL_HEIGHT.min(shares.slots) } else { shares.slots },
-            recurrence.probes(),
-        );
+        let tallest =
+            if band.height <= USUAL_HEIGHT { USUAL_HEIGHT.min(shares.slots) } else { shares.slots };
+        let probes = recurrence.probes();
         // The scan over the chunks has a shape of its own.
         let chunk_span = splits.next_power_of_two().clamp(shares.slots / tallest, shares.slots);
         let launch = |phase: usize, own_splits: std::ops::Range<usize>| {
@@ -227,76 +210,5 @@ impl Job for Recur {
                 launches,
             )
         }
-    }
-}
-
-/// Statements that leave a body's first result for row `i` and column `j` in `element`.
-fn one_element(expander: &mut Expander, body: &Body) -> String {
-    let scope = Scope::new(body.result_type(), body.width).with("x", name(body.results[0]));
-    let scope = scope.with("feed", expander.all_statements(body));
-    expander.fragment("one_element", &scope)
-}
-
-impl Config for Carried {
-    fn family(&self) -> &'static str {
-        "recurrence"
-    }
-
-    fn style(&self) -> Style {
-        Style { library: &TEMPLATES, lanes: Lanes::Across }
-    }
-
-    fn statements(&self, expander: &mut Expander) -> String {
-        let (kernel, Self { recurrence, shares, tallest }) = (expander.kernel, *self);
-        let (data, second) = (&kernel.feeds[0], &kernel.feeds[1]);
-        let width = if kernel.is_gpu() { 1 } else { CPU_LANES };
-        let scope = shares.scope(data.result_type(), width, [false; 2]);
-        let mut fill = shares.fill(expander, &scope, data, ["tile", &name(data.results[0])]);
-        let mut tiles = expander.fragment("share_tile", &scope.clone().with("tile", "tile"));
-        let (kind, second) = match recurrence {
-            Recurrence::Linear { is_steady: true } => ("linear", one_element(expander, second)),
-            Recurrence::Linear { is_steady: false } => {
-                fill = fill
-                    + "\n"
-                    + &shares.fill(expander, &scope, second, ["factors", &name(second.results[0])]);
-                tiles = tiles
-                    + "\n"
-                    + &expander.fragment("share_tile", &scope.clone().with("tile", "factors"));
-                ("linear", String::new())
-            }
-            Recurrence::Sections { .. } => {
-                let lanes = Scope::new(second.result_type(), second.width);
-                let copy = |(n, &value): (usize, &u32)| {
-                    let place = n / COEFFICIENTS * TABLE_LEN + n % COEFFICIENTS;
-                    format!("tables[{place}] = @first({});\n", name(value))
-                };
-                let copies: String = second.results.iter().enumerate().map(copy).collect();
-                ("sections", expander.all_statements(second) + &expander.expand(&copies, &lanes))
-            }
-        };
-        let drain = match recurrence.gives_state() {
-            true => {
-                let lanes = expander.with_main(Scope::new(data.result_type(), kernel.main.width));
-                expander.fragment("store_element", &lanes)
-            }
-            false => shares.drain(expander, &scope),
-        };
-        let given = kernel.feeds.get(2).map(|states| one_element(expander, states));
-        let scope = (scope.with_argument(Argument::Word(kind.into())))
-            .with("kind", kind)
-            .with("tiles", tiles)
-            .with("fill", fill)
-            .with("drain", drain)
-            .with("second", second)
-            .with("SECTIONS", recurrence.sections())
-            .with("TABLE", TABLE_LEN)
-            .with("TALLEST", tallest)
-            .with_flag("cascades", recurrence.sections() > 1)
-            .with("UNROLLED", if kernel.is_gpu() { 16 } else { 1 })
-            .with_flag("steady", !recurrence.has_two_tiles())
-            .with_flag("gives_state", recurrence.gives_state())
-            .with_flag("takes_state", given.is_some())
-            .with("given", given.unwrap_or_default());
-        expander.fragment("recurrence_loop", &scope)
     }
 }
