@@ -41,16 +41,16 @@ const idx lag = first_lag + min(first_branch + branch, period - 1) * step, delay
 const idx shift = delay - first_delay, lead = delay * factor - lag;
 
 //: outer_axis
-// Uses: data_plane, data_planes, factor, first, is_inside, len, planes_left, results, step, tap_plane
-// Uses: tap_planes, taps, turns_left
+// Uses: data_plane, data_planes, is_inside, outer_factor, outer_first, outer_len, outer_results, outer_step
+// Uses: outer_taps, planes_left, tap_plane, tap_planes, turns_left
 // Declares: at, tap
-const idx tap$n = @digit(&turns_left, taps$n);
-idx at$n = first$n + @digit(&planes_left, results$n) * step$n + tap$n;
-is_inside &= at$n >= 0 && @digit(&at$n, factor$n) == 0 && at$n < len$n;
+const idx tap$n = @digit(&turns_left, outer_taps$n);
+idx at$n = outer_first$n + @digit(&planes_left, outer_results$n) * outer_step$n + tap$n;
+is_inside &= at$n >= 0 && @digit(&at$n, outer_factor$n) == 0 && at$n < outer_len$n;
 data_plane += is_inside ? at$n * data_planes : 0;
-data_planes *= len$n;
+data_planes *= outer_len$n;
 tap_plane += tap$n * tap_planes;
-tap_planes *= taps$n;
+tap_planes *= outer_taps$n;
 
 // A turn that meets only zeros has no side taps, and so no work.
 //: find_turn

@@ -111,3 +111,54 @@ proptest! {
         check(&steps, ((3 << 20) / cols, cols), seed).unwrap();
     }
 }
+
+/// One of the filters, with whole numbers for results.
+fn filtered(x: Expr<f32, Rank5>, kind: usize, axis: Axis) -> Expr<f32, Rank5> {
+    let taps =
+        |dims: [usize; 5]| (ramp(dims.iter().product(), 0_u32, 1) % 3).cast::<f32>().to_shape(dims);
+    match kind {
+        0 => x.correlate(taps([2, 2, 3, 2, 2]), Mode::Same),
+        1 => x.upsample_axis(axis, 2).convolve(taps([1, 3, 1, 1, 3]), Mode::Full),
+        2 => x.pad([(1, 2); 5], Edge::Wrap).windows_axis(axis, 3, 2).max_axis(Axis(5)),
+        3 => x
+            .concat_axis(axis, &x)
+            .concat_axis(axis, &x)
+            .windows_axis(axis, 10, 1)
+            .sum_axis(Axis(5)),
+        4 => linear_scan_axis(x.sgn(), &x, axis),
+        _ => x.sos_filter_axis(&[[1.0, 2.0, 0.0, 1.0, 0.0, 1.0]], axis),
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(3))]
+
+    /// Other tests compare the stored filters with the host.
+    #[test]
+    fn a_filter_is_the_same_among_views_and_reductions(
+        kind in 0..6_usize,
+        axis in 0..5_usize,
+        dims in [5..7_usize, 5..9_usize, 5..7_usize, 5..20_usize, 5..40_usize],
+        [before, after] in [0..4_usize, 0..4_usize],
+        order in Just(vec![0, 1, 2, 3, 4]).prop_shuffle(),
+    ) {
+        let (order, axis): ([usize; 5], _) = (order.try_into().unwrap(), Axis(axis));
+        let drawn = ClRng::new(1).integers(dims.iter().product(), -3..4_i32).cast::<f32>().to_shape(dims);
+        let stored = drawn.eval().unwrap();
+        let source = match before {
+            0 => drawn,
+            1 => stored.permute(order).rev_axis(axis).expr(),
+            2 => &stored - stored.max_axis(axis).insert_axis(axis),
+            _ => stored.slice_axis(axis, ..1).broadcast(dims).expr(),
+        };
+        let finish = |y: Expr<f32, Rank5>| match after {
+            0 => y.permute(order),
+            1 => y.step_by_axis(Axis(order[0]), 2).slice_axis(Axis(order[1]), 1..).abs(),
+            2 => y.slice_axis(axis, 1..).sum_axis(axis).insert_axis(axis),
+            _ => y.rotate_axis(axis, 1) - &y,
+        };
+        let apart = filtered(source.eval().unwrap().expr(), kind, axis).eval().unwrap();
+        let (got, want) = (finish(filtered(source, kind, axis)), finish(apart.expr()));
+        assert_equal("fused", &got.to_vec().unwrap(), &want.to_vec().unwrap());
+    }
+}

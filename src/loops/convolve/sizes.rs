@@ -8,7 +8,7 @@ use crate::loops::shared::sizes::LARGE;
 
 macro_rules! outer_sizes {
     ($($n:literal)*) => {
-        [$([concat!("len", $n), concat!("results", $n), concat!("taps", $n), concat!("first", $n), concat!("step", $n), concat!("factor", $n)]),*]
+        [$([concat!("outer_len", $n), concat!("outer_results", $n), concat!("outer_taps", $n), concat!("outer_first", $n), concat!("outer_step", $n), concat!("outer_factor", $n)]),*]
     };
 }
 
