@@ -579,7 +579,7 @@ def more_fields():
 
 
 def filters():
-    """The calls that each library offers, and sums of slices for the compilers. They have no rolling reduction that shares work."""
+    """The calls that each library offers, and sums of slices for the compilers."""
     import cupy
     from cupyx.scipy import ndimage, signal
 
