@@ -50,7 +50,12 @@ INLINE $T $self($T a, $T b, $T c) {
   return @make(@real.fma(a.re, b.re, @real.fma(-a.im, b.im, c.re)), @real.fma(a.re, b.im, @real.fma(a.im, b.re, c.im)));
 }
 
-// The same where the second factor is real.
+//: fast_mul
+INLINE $T $self($T a, $T b) {
+  return @make(@real.fma(a.re, b.re, -a.im * b.im), @real.fma(a.re, b.im, a.im * b.re));
+}
+
+// As `fma`, where the second factor is real.
 //: fma_by_real complex = @make(@real.fma($0.re, $1, $2.re), @real.fma($0.im, $1, $2.im))
 //: fma_by_real = @fma($0, $1, $2)
 

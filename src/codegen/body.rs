@@ -24,6 +24,8 @@ pub(crate) enum Ahead {
     AlongRow,
     /// This many rows down.
     Rows(usize),
+    /// To `i` and `j`, which the loop has set for this.
+    Here,
 }
 
 /// Where a GPU's tile holds the element at `i` and `j`.
@@ -98,6 +100,7 @@ impl Expander<'_> {
             let along = self.times(Some(along), &format!("{PREFETCH_BYTES}l"));
             let ahead = match (ahead, down(SHORT_ROWS_AHEAD)) {
                 (Ahead::Rows(rows), _) => down(rows)?,
+                (Ahead::Here, _) => "0".into(),
                 (Ahead::AlongRow, None) => along,
                 (Ahead::AlongRow, Some(down)) => {
                     let (short, step) =

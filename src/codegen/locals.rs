@@ -18,6 +18,7 @@ const TYPES: &[&str] = &[
     "ulong",
     "size_t",
     "bool",
+    "char",
     "double",
     "eight",
     "uint4",
@@ -54,9 +55,23 @@ fn local(word: &str) -> Option<&str> {
 }
 
 fn is_type(token: &str) -> bool {
-    let is_substituted =
-        ["$T", "$X", "$R", "$E", "$S", "$V", "$A$N", "$S4", "$B", "$H", "$DATAWORD", "$TAPWORD"]
-            .contains(&token);
+    let is_substituted = [
+        "$T",
+        "$X",
+        "$R",
+        "$E",
+        "$S",
+        "$V",
+        "$A$N",
+        "$S4",
+        "$B",
+        "$H",
+        "$I",
+        "$M",
+        "$DATAWORD",
+        "$TAPWORD",
+    ]
+    .contains(&token);
     is_substituted || token.starts_with('@') || TYPES.contains(&token)
 }
 

@@ -2,12 +2,14 @@
 
 use super::cache::Prepared;
 use super::freeze::{Bound, Frozen};
+use super::tables;
 use crate::device::{Argument, Buffer, Device};
 use crate::error::Result;
 use crate::fuse::{Planned, Temporary, Touch};
 use crate::ir::{Kind, Layout, Node, NodeRef};
 use crate::kernel::{Binding, Slot};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 /// An array to write, and where in it.
@@ -17,6 +19,7 @@ struct Memory<'a, 'b> {
     frozen: &'a Frozen<'b>,
     outputs: &'a [Place<'a>],
     flag: Option<&'a Buffer>,
+    tables: &'a [Arc<Buffer>],
     temporaries: SmallVec<[Option<Buffer>; 4]>,
 }
 
@@ -29,12 +32,17 @@ pub(super) fn run(
     device: &Device,
 ) -> Result<bool> {
     let Prepared { plan, programs } = prepared;
+    let mut tables = Vec::new();
+    for table in &plan.tables {
+        tables.push(tables::fetch(table, device)?);
+    }
     let mut launcher = device.launcher()?;
     if frozen.is_stale() {
         return Ok(false);
     }
     outputs.iter().for_each(|(array, _)| array.storage().forget_checks());
-    let mut memory = Memory { frozen, outputs, flag, temporaries: SmallVec::new() };
+    let mut memory =
+        Memory { frozen, outputs, flag, tables: &tables, temporaries: SmallVec::new() };
     memory.temporaries.resize_with(plan.temporaries.len(), || None);
     for (number, (planned, program)) in plan.kernels.iter().zip(programs).enumerate() {
         // Nothing is left to allocate once the first output is written.
@@ -88,6 +96,7 @@ impl Memory<'_, '_> {
                 let (array, layout) = self.outputs[output];
                 (&array.storage().buffer, layout.address.offset)
             }
+            Slot::Table(number) => (&self.tables[number], 0),
             Slot::Flag => (self.flag.expect("a plan that watches has a flag"), 0),
             Slot::Temporary(number) => {
                 (self.temporaries[number].as_ref().expect("it was allocated"), 0)
@@ -149,7 +158,9 @@ impl Memory<'_, '_> {
                         self.temporaries[number].take().expect("a kept temporary is not freed");
                     Node::array(buffer, node.dtype, node.shape)
                 }
-                Slot::Leaf { .. } | Slot::Flag => unreachable!("results are not written there"),
+                Slot::Leaf { .. } | Slot::Table(_) | Slot::Flag => {
+                    unreachable!("results are not written there")
+                }
             };
         }
     }

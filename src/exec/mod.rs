@@ -9,6 +9,7 @@ mod freeze;
 mod launch;
 mod scatter;
 mod table;
+mod tables;
 
 pub(crate) use alias::make_writable;
 pub(crate) use assign::{Target, Values, assign, copy, evaluate, evaluate_one, uninitialized};

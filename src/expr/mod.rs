@@ -4,6 +4,7 @@ mod custom;
 mod element;
 mod evaluate;
 mod filters;
+mod fourier;
 mod functions;
 mod generators;
 mod iterate;
@@ -18,6 +19,7 @@ mod tuple;
 /// Every free function.
 pub(crate) mod free {
     pub use super::filters::*;
+    pub use super::fourier::*;
     pub use super::functions::*;
     pub use super::generators::*;
     pub use super::iterate::{iterate, iterate_while};

@@ -39,6 +39,11 @@ impl Lowering<'_> {
         {
             return self.lower_part(id, kind, part, &requests);
         }
+        if let Operation::Job(JobKind::Fourier(transform)) = operation
+            && self.join_transform(id, transform, keep, requests)
+        {
+            return;
+        }
         let reduction = self.reduction(id);
         if matches!(operation, Operation::Job(JobKind::Scan { .. }))
             && let Some(request) = self.hand_on_row(id, 0, requests)
@@ -192,6 +197,9 @@ impl Lowering<'_> {
         request: &Request,
     ) {
         match (operation, reduction) {
+            (Operation::Job(JobKind::Fourier(transform)), _) => {
+                self.anchor_transform(id, transform, request.site.stage, request)
+            }
             (Operation::Job(kind), _) => {
                 self.anchor_job(id, kind, Part::whole(self.dims(id)), request)
             }

@@ -10,12 +10,14 @@ use super::lookup::{Linear, Lookup};
 use super::planned::Temporary;
 use super::stage::{Request, Site, Stage, StageBody, Watch};
 use crate::device::Profile;
+use crate::ir::fourier::Table;
 use crate::ir::{Affine, DType, Function, Graph, Layout, Vertex, VertexKind, reciprocal};
 use crate::kernel::{Definition, Draft, POINTER_BYTES, Slot, ValueId, ValueIds, cost};
 use crate::shape::{AxisSet, Dims, PerAxis, Shape};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub(super) struct Lowering<'a> {
     pub graph: &'a Graph,
@@ -24,6 +26,7 @@ pub(super) struct Lowering<'a> {
     pub draft: Draft<'a>,
     pub stages: Vec<Stage>,
     pub temporaries: Vec<Temporary>,
+    pub tables: Vec<Arc<Table>>,
     /// Vertices whose results are to be remembered, and where each will lie.
     pub kept: Vec<(u32, Slot)>,
     /// The latest stage of reductions for each level, shape and set of axes.
@@ -56,6 +59,7 @@ impl<'a> Lowering<'a> {
             bounds,
             loop_results,
             loop_values,
+            tables: Vec::new(),
             watches: Vec::new(),
             requests: vec![SmallVec::new(); graph.vertices.len()],
         }
@@ -185,6 +189,17 @@ impl<'a> Lowering<'a> {
             self.stages[request.site.stage].reserved -= request.reserve;
         }
         requests
+    }
+
+    /// Hands the requests that one body still waits for to another. Each is a stage and a feed.
+    pub fn move_requests(&mut self, from: (usize, Option<u8>), to: (usize, Option<u8>)) {
+        for Request { site, reserve, .. } in self.requests.iter_mut().flatten() {
+            if (site.stage, site.feed) == from {
+                (site.stage, site.feed) = to;
+                self.stages[from.0].reserved -= *reserve;
+                self.stages[to.0].reserved += *reserve;
+            }
+        }
     }
 
     /// Indices into a vertex at which each of `functions` has the value that the request wants. Axes

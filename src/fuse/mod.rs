@@ -11,6 +11,7 @@ mod collective;
 mod cut;
 mod elementwise;
 mod finish_rows;
+mod fourier;
 mod grain;
 mod iterate;
 mod lookup;

@@ -1,12 +1,14 @@
 //! A plan: kernels in order, with the source of every argument.
 
 use super::lowering::Lowering;
-use super::planned::{Planned, Temporary};
+use super::planned::{Planned, Temporary, add_table};
 use crate::device::Profile;
 use crate::error::{Error, Result};
-use crate::ir::{Graph, Operation, VertexKind};
+use crate::ir::fourier::Table;
+use crate::ir::{Affine, Graph, Operation, VertexKind};
 use crate::kernel::{Binding, POINTER_BYTES, Parameter, Slot};
 use rustc_hash::FxHashSet;
+use std::sync::Arc;
 
 /// OpenCL allows 255 arguments. Each pointer comes with an offset, so this keeps a kernel within that.
 const MAX_ARGUMENT_BYTES: usize = 255 * (POINTER_BYTES + 4);
@@ -19,6 +21,7 @@ pub(crate) struct Plan {
     /// The kernels from here on write the outputs; those before it write only temporaries.
     pub first_final: usize,
     pub temporaries: Vec<Temporary>,
+    pub tables: Vec<Arc<Table>>,
     /// Vertices whose results are to be remembered, and where each will lie.
     pub kept: Vec<(u32, Slot)>,
     /// Those of the graph's checks that the kernels make.
@@ -73,6 +76,12 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Result<Plan> 
                 lowering.lower_loop(id, depth, part, &requests);
             }
             VertexKind::Compute(..) if requests.is_empty() => {}
+            VertexKind::Compute(Operation::Table(table), _) => {
+                let slot = add_table(&mut lowering.tables, table.clone());
+                requests
+                    .iter()
+                    .for_each(|request| lowering.load(id, request, slot, Affine::axis(0)));
+            }
             VertexKind::Compute(operation, keep) if operation.is_collective() => {
                 lowering.lower_collective(id, operation, *keep, &requests);
             }
@@ -88,9 +97,10 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Result<Plan> 
         lowering.finish_tiles(stage);
         lowering.finish_rows(stage);
     }
-    let Lowering { draft, stages, mut temporaries, mut kept, .. } = lowering;
+    let Lowering { draft, stages, mut temporaries, mut tables, mut kept, .. } = lowering;
     let stages = stages.into_iter().flat_map(|stage| stage.settled(draft.index));
-    let kernels = stages.map(|stage| Planned::new(&draft, stage, &mut temporaries)).collect();
+    let kernels =
+        stages.map(|stage| Planned::new(&draft, stage, &mut temporaries, &mut tables)).collect();
     let kernels = in_dependency_order(kernels, temporaries.len());
 
     for (number, planned) in kernels.iter().enumerate() {
@@ -106,7 +116,7 @@ fn plan_within(graph: &Graph, profile: &Profile, budget: usize) -> Result<Plan> 
         }
     }
     let watched = kernels.iter().flat_map(|planned| planned.watched.iter().copied()).collect();
-    Ok(Plan { kernels, first_final, temporaries, kept, watched })
+    Ok(Plan { kernels, first_final, temporaries, tables, kept, watched })
 }
 
 /// Puts each kernel just before the first that needs it, so that temporaries are short-lived, and the

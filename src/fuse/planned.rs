@@ -3,6 +3,7 @@
 use super::stage::{Anchor, Stage};
 use crate::codegen::{self, Config};
 use crate::device::Form;
+use crate::ir::fourier::Table;
 use crate::ir::{Affine, Layout};
 use crate::kernel::{
     Binding, Definition, Dialect, Draft, Grid, Kernel, POINTER_BYTES, Parameter, Scratch,
@@ -11,6 +12,7 @@ use crate::kernel::{
 use crate::loops::shared::{Launch, sizes};
 use crate::loops::{map, reduce, stencil};
 use crate::shape::Shape;
+use std::sync::Arc;
 
 pub(crate) struct Planned {
     pub kernel: Kernel,
@@ -66,8 +68,18 @@ impl Temporary {
     }
 }
 
+pub(super) fn add_table(list: &mut Vec<Arc<Table>>, table: Arc<Table>) -> Slot {
+    list.push(table);
+    Slot::Table(list.len() - 1)
+}
+
 impl Planned {
-    pub(super) fn new(draft: &Draft, stage: Stage, temporaries: &mut Vec<Temporary>) -> Self {
+    pub(super) fn new(
+        draft: &Draft,
+        stage: Stage,
+        temporaries: &mut Vec<Temporary>,
+        tables: &mut Vec<Arc<Table>>,
+    ) -> Self {
         let (mut main, contents) = (stage.main.grid(draft), stage.contents());
         let mut feeds: Vec<_> = stage.feeds.iter().map(|feed| feed.grid(draft)).collect();
         let mut schedule = match stage.anchor {
@@ -82,6 +94,7 @@ impl Planned {
             Anchor::Tiles(parts) => {
                 stencil::schedule(draft, contents, parts, &mut main, &mut feeds)
             }
+            Anchor::Transforms(chain) => chain.schedule(draft, &mut main, &mut feeds),
             Anchor::Job(job) => job.schedule(draft, &mut main, &mut feeds),
         };
 
@@ -95,6 +108,11 @@ impl Planned {
         }
         for &(scratch, bytes) in &schedule.scratch {
             add_scratch(&mut signature, temporaries, scratch, bytes, batches);
+        }
+        if let Some((name, table)) = schedule.table {
+            let pointer = Scratch { name, element: ScratchElement::Plain(table.dtype) };
+            signature
+                .add(Parameter::Scratch(pointer), Binding::Memory(add_table(tables, table.into())));
         }
         for launch in schedule.launches.iter_mut().filter(|_| batches > 1) {
             launch.sizes.push(("batch_groups", launch.groups));

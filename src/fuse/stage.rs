@@ -3,6 +3,7 @@
 use super::lookup::Lookup;
 use crate::ir::{DType, Reducer};
 use crate::kernel::{Draft, Grid, Signature, ValueId, ValueIds};
+use crate::loops::fourier::Chain;
 use crate::loops::rows::{Held, Rows};
 use crate::loops::shared::Job;
 use crate::loops::stencil::{Contents, Parts};
@@ -63,6 +64,8 @@ pub(super) enum Anchor {
     },
     /// The feeds fill tiles, which are read at nearby offsets. The main body may fold its results.
     Tiles(Option<Parts>),
+    /// Fourier transforms, each between two bodies. The last feed comes first, and the main body last.
+    Transforms(Chain),
     Job(Box<dyn Job>),
 }
 

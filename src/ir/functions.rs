@@ -178,7 +178,7 @@ macro_rules! define_function {
             $($name $cost)*
             // Operators, and the steps that other calls are made of.
             add 1 sub 1 mul 1 div 8 rem 30 neg 1 bitand 1 bitor 1 bitxor 1 not 1 shl 2 shr 2
-            if_else 1 cast 1 quotient 4 uniform 20 normal 50 integers 50
+            if_else 1 cast 1 fast_mul 1 quotient 4 uniform 20 normal 50 integers 50
         }
     };
     ($($name:ident $cost:literal)*) => {

@@ -5,6 +5,7 @@ pub(crate) mod build;
 pub(crate) mod collective;
 pub(crate) mod convolve;
 mod dtype;
+pub(crate) mod fourier;
 mod functions;
 mod graph;
 pub(crate) mod iterate;

@@ -1,6 +1,7 @@
 //! The nodes of an expression tree.
 
 use super::convolve::Convolution;
+use super::fourier::{Table, Transform};
 use super::recurrence::Recurrence;
 use super::{
     Affine, Custom, DType, Function, InlineSteps, Layout, LoopPart, Reducer, Storage, Varying,
@@ -70,6 +71,8 @@ pub(crate) enum Operation {
     Custom(Arc<Custom>),
     /// The row-major position of each element.
     Position,
+    /// A vector of constants that the device keeps.
+    Table(Arc<Table>),
     /// The first operand, a constant. The others are not read, but the indices in them are still checked.
     Filled,
     /// The operand at these indices, one for each of its axes.
@@ -134,6 +137,7 @@ pub(crate) enum JobKind {
         recurrence: Recurrence,
         axis: u8,
     },
+    Fourier(Arc<Transform>),
 }
 
 impl JobKind {

@@ -34,6 +34,8 @@ pub(crate) enum Slot {
     },
     Output(usize),
     Temporary(usize),
+    /// One of the plan's tables of constants.
+    Table(usize),
     /// The word that is set when an index is out of range.
     Flag,
 }

@@ -40,6 +40,7 @@ pub(crate) enum Binding {
 }
 
 /// A kernel's parameters, each made together with its binding so that the two cannot disagree.
+#[derive(Clone)]
 pub(crate) struct Signature {
     pub parameters: Vec<Parameter>,
     pub bindings: Vec<Binding>,

@@ -5,6 +5,7 @@
 //! of them only at large sizes, so a new length seldom means a new compile.
 
 mod convolve;
+pub(crate) mod fourier;
 pub(crate) mod map;
 mod matmul;
 mod recurrence;
@@ -48,5 +49,8 @@ pub(crate) fn job(
             axis: axis.into(),
             operands: operands.into(),
         }),
+        JobKind::Fourier(_) => {
+            unreachable!("transforms form a chain, which grows as it is lowered")
+        }
     }
 }

@@ -35,6 +35,7 @@ const FUSE: &[&str] = &[
     "unroll",
     "narrow",
     "elementwise",
+    "fourier",
     "collective",
     "iterate",
     "outputs",

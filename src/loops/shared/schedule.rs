@@ -1,6 +1,7 @@
 //! What passes between the planner and a family.
 
 use crate::codegen::Config;
+use crate::ir::fourier::Table;
 use crate::ir::{Affine, DType, Reducer};
 use crate::kernel::{Draft, Grid, Scratch};
 use crate::shape::{Dims, PerAxis};
@@ -69,6 +70,8 @@ pub(crate) struct Schedule {
     pub fixed: Vec<&'static str>,
     /// With the bytes of each, which are 0 where these launches do without.
     pub scratch: Vec<(Scratch, usize)>,
+    /// Constants that the loop reads, and what its text calls them.
+    pub table: Option<(&'static str, Table)>,
     /// The reducers that the loop's text runs through as `$folds`.
     pub folds: Vec<(Reducer, DType)>,
     /// Whether a CPU's loop stores each row from end to end.
@@ -90,6 +93,7 @@ impl Schedule {
             launches,
             fixed,
             scratch,
+            table: None,
             folds,
             stores_whole_rows: false,
         }

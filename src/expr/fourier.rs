@@ -1,0 +1,51 @@
+//! Fourier transforms, and what goes with them.
+
+use super::{Axes, Axis, Expr, Float, Real};
+use crate::ir::fourier;
+use crate::shape::PerAxis;
+
+fn numbers(axes: &[Axis]) -> PerAxis<usize> {
+    axes.iter().map(|axis| axis.0).collect()
+}
+
+/// Defines a transform along the last axis, and its twin over some axes.
+macro_rules! transforms {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident($($len:ident)?): $bound:ident -> $result:ty, $note:literal;
+    )*) => {$(paste::paste! {
+        function! {
+            $(#[$doc])*
+            ///
+            /// A length of 0 is an error at evaluation. Each length has kernels of its own, which are compiled at
+            /// its first use.
+            fn $name[](x $(, $len: usize)?) -> Expr<$result, D> where [T: $bound] {
+                const { assert!(D::AXES > 0, "a scalar has no axis to transform") };
+                by_pointer!(fourier::$name, stringify!($name), x, None $(, $len)?)
+            }
+        }
+
+        function! {
+            #[doc = concat!("[`", stringify!($name), "`](crate::", stringify!($name), "()) over one axis or an array of them. ", $note)]
+            ///
+            /// An axis that is missing or repeated is an error at evaluation.
+            fn [<$name _axis>][A: Axes<D>](x, axes: A $(, $len: usize)?) -> Expr<$result, D> where [T: $bound] {
+                let axes = numbers(axes.as_slice());
+                by_pointer!(fourier::$name, stringify!([<$name _axis>]), x, Some(&axes[..]) $(, $len)?)
+            }
+        }
+    })*};
+}
+
+transforms! {
+    /// The discrete Fourier transform along the last axis: bin `k` is the sum of `x[j] * exp(-2πi jk / n)`.
+    /// Real values are taken as complex.
+    fft(): Float -> T::Complex, "";
+    /// The inverse of [`fft`](crate::fft()), which divides by the length.
+    ifft(): Float -> T::Complex, "";
+    /// The first `n / 2 + 1` bins of [`fft`](crate::fft()), which for `n` real values tell the rest.
+    rfft(): Real -> T::Complex, "The last one named is the one that is halved.";
+    /// The inverse of [`rfft`](crate::rfft()): `n` real values from `n / 2 + 1` bins. Fewer bins are an error at
+    /// evaluation, and any more are ignored. So are the imaginary parts of bin 0 and, if `n` is even, bin `n / 2`.
+    irfft(n): Float -> T::Real, "The last one named is the one that gets `n` values.";
+}

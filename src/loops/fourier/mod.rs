@@ -1,0 +1,96 @@
+//! Fourier transforms of lines that fit on chip. `kernels/fourier/lines.cl` says how.
+//!
+//! A kernel runs a *chain* of them, with a body before the first, between each two, and after the last.
+
+mod banks;
+mod butterfly;
+mod cpu;
+mod gpu;
+mod levels;
+mod lines;
+#[cfg(test)]
+mod tests;
+
+use super::shared::Schedule;
+use crate::codegen::{Library, templates};
+use crate::device::{Form, Profile};
+use crate::ir::DType;
+use crate::ir::fourier::Transform;
+use crate::kernel::{Draft, Grid};
+use crate::shape::{AxisSet, Dims};
+use lines::{COLS, Lines};
+use std::sync::LazyLock;
+
+static TEMPLATES: LazyLock<Library> =
+    templates!["fourier/lines.cl", "fourier/gpu.cl", "fourier/cpu.cl"];
+
+/// The least and the most rows that are folded into one part. They are added one after another.
+const TURNS: [usize; 2] = [4, 32];
+
+/// The points for each of a device's units that keep it busy.
+const BUSY_POINTS: usize = 1 << 14;
+
+#[derive(Default)]
+pub(crate) struct Chain {
+    /// In the order in which they run, each with its complex type.
+    transforms: Vec<(Transform, DType)>,
+    parts: Option<Parts>,
+}
+
+/// The main body folds each `turns` neighbours along `axis` into a part, for another kernel to merge.
+#[derive(Clone, Copy)]
+pub(crate) struct Parts {
+    axis: usize,
+    turns: usize,
+}
+
+impl Parts {
+    /// For a reduction over the `folded` axes of a transform's results. It must run along one axis other than
+    /// the transform's, which is the last.
+    pub fn of(
+        profile: &Profile,
+        transform: &Transform,
+        dims: &[usize],
+        folded: AxisSet,
+    ) -> Option<Self> {
+        let mut others = folded.iter().filter(|&axis| axis != transform.axis);
+        let (Some(axis), None) = (others.next(), others.next()) else { return None };
+        let is_plain = (transform.pieces, transform.hop) == (1, None);
+        let points = dims.iter().product::<usize>() / dims[dims.len() - 1] * transform.len;
+        let turns = (points / (BUSY_POINTS * profile.units)).clamp(TURNS[0], TURNS[1]);
+        (is_plain && transform.axis + 1 == dims.len() && dims[axis] >= 2 * TURNS[0])
+            .then_some(Self { axis, turns: turns.min(dims[axis]) })
+    }
+
+    /// From those of the results.
+    pub fn dims(&self, mut dims: Dims) -> Dims {
+        dims[self.axis] = dims[self.axis].div_ceil(self.turns);
+        dims
+    }
+}
+
+impl Chain {
+    pub fn folding(parts: Parts) -> Self {
+        Self { transforms: Vec::new(), parts: Some(parts) }
+    }
+
+    /// Whether the whole chain can run after this transform, in its kernel.
+    pub fn can_follow(&self, transform: &Transform, dtype: DType) -> bool {
+        let (first, own) = self.transforms[0];
+        own == dtype && transform.leads_to(&first) && self.transforms.len() + 1 < COLS.len()
+    }
+
+    pub fn prepend(&mut self, transform: Transform, dtype: DType) {
+        self.transforms.insert(0, (transform, dtype));
+    }
+
+    /// `feeds` has the last transform's first.
+    pub fn schedule(&self, draft: &Draft, main: &mut Grid, feeds: &mut [Grid]) -> Schedule {
+        let mut bodies: Vec<_> = feeds.iter_mut().rev().chain([main]).collect();
+        let lines = Lines::arrange(self, draft.profile.form, &mut bodies);
+        match draft.profile.form {
+            Form::Gpu => gpu::schedule(draft.profile, lines, &mut bodies),
+            Form::Cpu => cpu::schedule(draft, lines, &mut bodies),
+        }
+    }
+}
