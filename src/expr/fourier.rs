@@ -1,6 +1,7 @@
 //! Fourier transforms, and what goes with them.
 
-use super::{Axes, Axis, Expr, Float, Real};
+use super::{Axes, Axis, Element, Expr, Float, IntoExpr, Mix, Mixed, Real};
+use crate::ir::convolve::Mode;
 use crate::ir::fourier;
 use crate::shape::PerAxis;
 
@@ -48,4 +49,16 @@ transforms! {
     /// The inverse of [`rfft`](crate::rfft()): `n` real values from `n / 2 + 1` bins. Fewer bins are an error at
     /// evaluation, and any more are ignored. So are the imaginary parts of bin 0 and, if `n` is even, bin `n / 2`.
     irfft(n): Float -> T::Real, "The last one named is the one that gets `n` values.";
+}
+
+function! {
+    /// [`convolve`](crate::convolve()) through Fourier transforms, which is quicker for long kernels. A long signal is
+    /// taken block by block.
+    ///
+    /// Its error is relative to the largest result, and a NaN or an infinity reaches results far from it.
+    fn fft_convolve[K: IntoExpr<Rank = D>](x, kernel: K, mode: Mode) -> Expr<Mixed<T, K::Elem>, D>
+    where [T: Mix<K::Elem>, Mixed<T, K::Elem>: Float] {
+        const { assert!(D::AXES > 0, "a scalar has no axis to filter along") };
+        by_pointer!(fourier::fft_convolve, Mixed::<T, K::Elem>::DTYPE, x, kernel.into_expr().node, mode)
+    }
 }

@@ -38,8 +38,20 @@ pub(crate) struct Convolution {
 }
 
 impl Mode {
-    /// The first result's place among all, and how many there are.
-    fn results(self, len: usize, taps: usize) -> (usize, usize) {
+    /// Along each axis, the first result's place among all. Then the shape of the results.
+    pub(super) fn results(
+        self,
+        name: &'static str,
+        data: Shape,
+        kernel: Shape,
+    ) -> Result<(Dims, Shape)> {
+        self.check(name, data, kernel)?;
+        let along = |axis| self.along_axis(data.axis_len(axis), kernel.axis_len(axis));
+        let (starts, dims): (Dims, Dims) = (0..data.rank()).map(along).unzip();
+        Ok((starts, Shape::new(&dims)?))
+    }
+
+    fn along_axis(self, len: usize, taps: usize) -> (usize, usize) {
         match self {
             _ if len == 0 => (0, 0),
             Self::Full => (0, len + taps - 1),
@@ -94,10 +106,7 @@ fn build(
 ) -> Result<NodeRef> {
     let (own, taps) = (data.valid()?.shape, kernel.valid()?.shape);
     common_device(name, data.device, kernel.device)?;
-    mode.check(name, own, taps)?;
-    let results = |axis| mode.results(own.axis_len(axis), taps.axis_len(axis));
-    let (starts, dims): (Dims, Dims) = (0..own.rank()).map(results).unzip();
-    let shape = Shape::new(&dims)?;
+    let (starts, shape) = mode.results(name, own, taps)?;
     if shape.len() == 0 {
         return Ok(filled(name, dtype.total(), shape, 0.0, &[data, kernel]));
     }

@@ -4,11 +4,13 @@
 //! longer ones up, and `bluestein` and `real` write the rest as expressions around those.
 
 mod bluestein;
+mod convolve;
 pub(crate) mod lengths;
 mod passes;
 mod real;
 mod table;
 
+pub(crate) use convolve::fft_convolve;
 pub(crate) use passes::{Elements, Transform};
 pub(crate) use table::{Contents, Table, root};
 

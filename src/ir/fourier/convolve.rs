@@ -1,0 +1,143 @@
+//! Convolution as a product of spectra.
+//!
+//! That convolution is circular. The kernel is rotated so that the results that are wanted come first, and the
+//! last transform then leaves out the others. A long signal is cut into blocks that overlap (overlap-save).
+
+use super::passes::{Room, Transform};
+use super::{Direction, Elements, Line, first, forward, inverse, lengths, product, real, scaled};
+use crate::error::Result;
+use crate::ir::build::{apply, cast, common_device, constant, deferred, filled, reshape, view};
+use crate::ir::convolve::Mode;
+use crate::ir::padding::{Edge, pad};
+use crate::ir::reorder::rotate;
+use crate::ir::{DType, Function, NodeRef};
+use crate::shape::{Dims, MAX_RANK, Shape};
+
+const NAME: &str = "fft_convolve";
+
+/// A block is this many times as long as the kernel, if that fits on chip. Longer ones gain little.
+const KERNELS_IN_A_BLOCK: usize = 8;
+
+/// Shorter blocks are no quicker for each point.
+const SHORTEST_BLOCK: usize = 512;
+
+/// Along one axis, `count` results from `start` on, among those of [`Mode::Full`].
+#[derive(Clone, Copy)]
+struct Wanted {
+    axis: usize,
+    start: usize,
+    count: usize,
+}
+
+/// The two have equal ranks, and their elements mix to `dtype`.
+pub(crate) fn fft_convolve(dtype: DType, data: NodeRef, kernel: NodeRef, mode: Mode) -> NodeRef {
+    deferred(dtype, || {
+        let (own, taps) = (data.valid()?.shape, kernel.valid()?.shape);
+        common_device(NAME, data.device, kernel.device)?;
+        let (starts, shape) = mode.results(NAME, own, taps)?;
+        if shape.len() == 0 {
+            return Ok(filled(NAME, dtype, shape, 0.0, &[data, kernel]));
+        }
+        let [data, kernel] = [data, kernel].map(|side| cast(side, dtype));
+        let axes = (0..own.rank()).filter(|&axis| taps.axis_len(axis) > 1);
+        let wanted = |axis| Wanted { axis, start: starts[axis], count: shape.axis_len(axis) };
+        match axes.map(wanted).collect::<Vec<_>>()[..] {
+            [] => Ok(apply(Function::Mul, dtype, [data, kernel])),
+            [wanted] if taps.axis_len(wanted.axis) > own.axis_len(wanted.axis) => {
+                along_one_axis(kernel, data, wanted)
+            }
+            [wanted] => along_one_axis(data, kernel, wanted),
+            ref wanted => at_once(data, kernel, wanted),
+        }
+    })
+}
+
+fn padded(x: NodeRef, axis: usize, widths: (usize, usize)) -> NodeRef {
+    let (mut all, zero) = (vec![(0, 0); x.shape.rank()], constant(x.dtype, 0));
+    all[axis] = widths;
+    pad(x, &all, Edge::Constant(zero))
+}
+
+/// The kernel round a circle of `len` points, with tap `start` first.
+fn wrapped(kernel: NodeRef, axis: usize, len: usize, start: usize) -> NodeRef {
+    let zeros = len.saturating_sub(kernel.shape.axis_len(axis));
+    rotate(NAME, padded(kernel, axis, (0, zeros)), axis, -(start as isize))
+}
+
+/// Real values have the last line halved.
+fn spectrum(x: NodeRef, lines: &[Line]) -> Result<NodeRef> {
+    let mut lines: Vec<_> = lines.iter().map(|line| Line::whole(line.axis, line.len)).collect();
+    match lines.pop_if(|_| !x.dtype.is_complex()) {
+        Some(last) => forward(real::forward(x, Line::halved(last.axis, last.len))?, &lines),
+        None => forward(x, &lines),
+    }
+}
+
+/// The first results of the circular convolution over these lines.
+fn circular(data: NodeRef, kernel: NodeRef, lines: &[Line]) -> Result<NodeRef> {
+    let is_real = !data.dtype.is_complex();
+    let both = product(spectrum(data, lines)?, spectrum(kernel, lines)?);
+    match lines.split_last() {
+        Some((&last, others)) if is_real => real::inverse(inverse(both, others)?, last),
+        _ => inverse(both, lines),
+    }
+}
+
+fn at_once(data: NodeRef, mut kernel: NodeRef, wanted: &[Wanted]) -> Result<NodeRef> {
+    let mut lines = Vec::new();
+    for &Wanted { axis, start, count } in wanted {
+        let [own, taps] = [&data, &kernel].map(|side| side.shape.axis_len(axis));
+        // What wraps round must not reach the results that are wanted.
+        let least = (own + taps - 1 - start).max(start + count).max(own).max(taps);
+        let len = 2 * lengths::padded(least.div_ceil(2));
+        kernel = wrapped(kernel, axis, len, start);
+        kernel.valid()?;
+        lines.push(Line { axis, len, results: count });
+    }
+    circular(data, kernel, &lines)
+}
+
+/// `kernel` is the shorter along that axis.
+fn along_one_axis(data: NodeRef, kernel: NodeRef, wanted: Wanted) -> Result<NodeRef> {
+    let Wanted { axis, start, count } = wanted;
+    let (own, taps, rank) =
+        (data.shape.axis_len(axis), kernel.shape.axis_len(axis), data.shape.rank());
+    let parts = if data.dtype.is_complex() { 1 } else { 2 };
+    let longest = parts << Room::for_axis(&data, axis).longest().ilog2();
+    let ample = (KERNELS_IN_A_BLOCK * taps).next_power_of_two().max(SHORTEST_BLOCK);
+    // Passes through memory take about three times as long, so a block stays on chip while a third of it is new.
+    let len = if 3 * taps <= 2 * longest { ample.min(longest) } else { ample };
+    if own + taps <= len.max(longest) || 2 * own <= 3 * len || rank == MAX_RANK {
+        return at_once(data, kernel, &[wanted]);
+    }
+    // An even hop keeps the pairs of real values whole.
+    let hop = (len - taps + 1) / 2 * 2;
+    let (before, blocks) = (taps - 1 - start, count.div_ceil(hop));
+    let covered = (blocks - 1) * hop + len;
+    let data = padded(data, axis, (before, covered.saturating_sub(before + own)));
+    let order: Dims = (0..=axis).chain([rank]).chain(axis + 1..rank).collect();
+    let data = view(first(data, axis, covered)?, &|all| {
+        all.windows(NAME, axis, len, hop)?.permute(NAME, &order)
+    })?;
+    let kernel = view(wrapped(kernel, axis, len, taps - 1), &|all| all.insert_axis(NAME, axis))?;
+    let line = Line { axis: axis + 1, len, results: hop };
+    if len > longest {
+        let results = circular(data, kernel, &[line])?;
+        let shape = joined(results.valid()?.shape, axis, blocks * hop)?;
+        return first(reshape(results, shape), axis, count);
+    }
+    let kernel = scaled(spectrum(kernel, &[line])?, parts as f64 / len as f64);
+    let both = product(spectrum(data, &[line])?, kernel);
+    let ends = if parts == 1 { [Elements::Points; 2] } else { [Elements::Bins, Elements::Pairs] };
+    let last = Transform::on_chip(line.axis, len / parts, Direction::Inverse, ends);
+    let shape = joined(both.valid()?.shape, axis, count)?;
+    Ok(Transform { hop: Some(hop), ..last }.of(both, shape))
+}
+
+/// With one axis of `len` in place of `axis` and the next.
+fn joined(shape: Shape, axis: usize, len: usize) -> Result<Shape> {
+    let mut dims = shape.lens();
+    dims.remove(axis);
+    dims[axis] = len;
+    Shape::new(&dims)
+}
