@@ -25,6 +25,7 @@ pub(crate) mod slicing;
 pub(crate) mod spacing;
 mod storage;
 mod stream;
+pub(crate) mod tapers;
 
 pub use dtype::DType;
 pub(crate) use dtype::{Class, element_table};

@@ -3,6 +3,7 @@
 //! A loop transforms only lines that fit on chip, and whose lengths have no large prime factor. `passes` cuts
 //! longer ones up, and `bluestein` and `real` write the rest as expressions around those.
 
+mod bins;
 mod bluestein;
 mod convolve;
 pub(crate) mod lengths;
@@ -10,6 +11,7 @@ mod passes;
 mod real;
 mod table;
 
+pub(crate) use bins::{frequencies, shift};
 pub(crate) use convolve::fft_convolve;
 pub(crate) use passes::{Elements, Transform};
 pub(crate) use table::{Contents, Table, root};
