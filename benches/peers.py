@@ -4,7 +4,7 @@
     benches/peers.py [section...] [--cpu]
 
 The sections are workloads, first-call, transfers, axes, products, programs, kinds, middling, fields,
-more-fields and filters, which also times CuPy. It prints lines of `section,name,size,who,value`, in microseconds, which benches/report.py reads.
+more-fields, fourier-lengths, and filters and fourier, which also time CuPy. It prints lines of `section,name,size,who,value`, in microseconds, which benches/report.py reads.
 """
 
 import functools
@@ -578,15 +578,31 @@ def more_fields():
     ])
 
 
-def filters():
-    """The calls that each library offers, and sums of slices for the compilers."""
+def cupy_peer():
+    """Only some sections need CuPy."""
     import cupy
-    from cupyx.scipy import ndimage, signal
 
     class CuPy:
         name, put = "cupy", staticmethod(cupy.asarray)
         compile, wait = staticmethod(lambda function: function), staticmethod(lambda _: cupy.cuda.Device().synchronize())
 
+    return CuPy
+
+
+def report_each(section, jobs):
+    """A job is a name, its inputs, and a function for each peer."""
+    for name, inputs, functions in jobs:
+        for peer, function in functions.items():
+            function, arguments = peer.compile(function), [peer.put(x) for x in inputs]
+            report_job(section, name, inputs[0].shape, peer, lambda: function(*arguments))
+        torch.compiler.reset()
+
+
+def filters():
+    """The calls that each library offers, and sums of slices for the compilers."""
+    from cupyx.scipy import ndimage, signal
+
+    CuPy = cupy_peer()
     (eager, compiled, xla), layers, count = PEERS, torch.nn.functional, 2**26
     x, picture = values(count, 1), array((8192, 8192), 1)
     slices = lambda x, taps: sum(taps[k] * x[k : len(x) - len(taps) + 1 + k] for k in range(len(taps)))
@@ -623,15 +639,52 @@ def filters():
         }),
         ("rolling maximum of 1,024", [x], {CuPy: trimmed(ndimage.maximum_filter1d, 1024)}),
     ]
-    for name, inputs, functions in jobs:
-        for peer, function in functions.items():
-            function, arguments = peer.compile(function), [peer.put(x) for x in inputs]
-            report_job("filters", name, inputs[0].shape, peer, lambda: function(*arguments))
-        torch.compiler.reset()
+    report_each("filters", jobs)
+
+
+def fourier():
+    """As benches/speed/fourier/mod.rs. All three libraries call cuFFT."""
+    from cupyx.scipy import signal
+
+    (eager, compiled, xla), CuPy = PEERS, cupy_peer()
+    both = lambda function: {eager: lambda *inputs: function(torch.fft, *inputs), xla: lambda *inputs: function(jnp.fft, *inputs)}
+    power = lambda z: z.real**2 + z.imag**2
+    z, x = complex_array((2**25,), 1), values(2**26, 1)
+    shaped = lambda data, *dims: data[: math.prod(dims)].reshape(dims)
+    rows, every_axis = both(lambda p, z: p.fft(z)), both(lambda p, z: p.fftn(z))
+    frames = lambda x: jnp.concatenate([x.reshape(-1, 512)[:-1], x.reshape(-1, 512)[1:]], 1)
+    welch = lambda x, w: power(torch.fft.rfft(x.unfold(0, 1024, 512) * w)).mean(0)
+    jobs = [("fft", [shaped(z, *dims)], rows) for dims in [(512, 2**16), (1, 2**24), (1, 1024)]]
+    jobs += [("fft of 2 axes", [shaped(z, 4096, 4096)], every_axis), ("fft of 3 axes", [shaped(z, 256, 256, 256)], every_axis)]
+    for points in (2**25, 2**16):
+        jobs += [("fft", [shaped(z, points // n, n)], rows) for n in (256, 1000, 1024, 4096, 1009)]
+        jobs += [
+            ("fft in f64", [shaped(z, points // 4096, 2048).astype(np.complex128)], {eager: torch.fft.fft}),
+            ("rfft", [shaped(x, points // 2048, 4096)], both(lambda p, x: p.rfft(x))),
+            ("spectral filter", [shaped(z, points // 1024, 1024), complex_array((1024,), 3)], both(lambda p, z, h: p.ifft(p.fft(z) * h))),
+            ("Welch spectrum", [(30000 * (x[: 2 * points] - 1)).astype(np.int16), values(1024, 2)], {
+                eager: welch,
+                compiled: welch,
+                xla: lambda x, w: power(jnp.fft.rfft(frames(x) * w)).mean(0),
+            }),
+            ("FIR of 4,001 taps", [x[: 2 * points], values(4001, 2)], {CuPy: lambda x, taps: signal.oaconvolve(x, taps, "valid")}),
+        ]
+    report_each("fourier", jobs)
+
+
+def fourier_lengths():
+    """As `spread_of_lengths` in benches/speed/fourier/mod.rs."""
+    smooth = [n for n in range(65, 2**20 + 1) if 210**20 % n == 0]
+    lengths = {*range(2, 65), *smooth[::12], *(int(65 * 1.1**n) for n in range(80)), *(2**n for n in range(7, 21))}
+    eager = PEERS[0]
+    z = eager.put(complex_array((2**24,), 1))
+    for n in sorted(lengths):
+        rows = z[: len(z) // n * n].reshape(-1, n)
+        report_job("fourier-lengths", "fft", rows.shape, eager, lambda: torch.fft.fft(rows))
 
 
 def main():
-    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "middling": middling, "fields": fields, "more-fields": more_fields, "filters": filters}
+    sections = {"first-call": first_call, "workloads": workloads, "transfers": transfers, "axes": axes, "products": products, "programs": programs, "kinds": kinds, "middling": middling, "fields": fields, "more-fields": more_fields, "filters": filters, "fourier": fourier, "fourier-lengths": fourier_lengths}
     wanted = [argument for argument in sys.argv[1:] if argument != "--cpu"] or ["workloads"]
     if unknown := set(wanted) - set(sections):
         sys.exit(f"there is no section {unknown.pop()}; the sections are {', '.join(sections)}")

@@ -8,6 +8,7 @@ mod baselines;
 mod data;
 mod filters;
 mod first_call;
+mod fourier;
 mod host;
 mod jobs;
 mod paired;
@@ -54,6 +55,9 @@ fn main() -> Outcome {
             "axes-sweep" => sweep::axes(&device, &mut report)?,
             "filters" => filters::run(&device, &mut report)?,
             "filters-sweep" => sweep::filters(&device, &mut report)?,
+            "fourier" => fourier::run(&device, &mut report)?,
+            "fourier-lengths" => fourier::lengths(&device, &mut report)?,
+            "fourier-sweep" => sweep::fourier(&device, &mut report)?,
             "rows" => sweep::rows(&device, &mut report)?,
             "compositions" => sweep::compositions(&device, &mut report)?,
             "transfers" => transfers::run(&device, &mut report)?,

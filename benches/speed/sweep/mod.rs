@@ -11,6 +11,7 @@ mod arithmetic;
 mod axes;
 mod compositions;
 mod filters;
+mod fourier;
 mod functions;
 mod matrices;
 mod rows;
@@ -122,6 +123,10 @@ pub fn axes(device: &Device, report: &mut Report) -> Outcome {
 
 pub fn filters(device: &Device, report: &mut Report) -> Outcome {
     run(device, report, &[filters::all])
+}
+
+pub fn fourier(device: &Device, report: &mut Report) -> Outcome {
+    run(device, report, &[fourier::all])
 }
 
 pub fn operations(device: &Device, report: &mut Report) -> Outcome {
