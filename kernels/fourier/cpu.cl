@@ -102,7 +102,8 @@ for (int line = 0; line < live; line += $W) {
   }
 }
 
-//: mirror cpu
+// Turns points into bins, or the other way. `src/ir/fourier/real.rs` has the formula.
+//: mirror
 // Uses: now, other, twiddles
 #pragma unroll 1
 for (int at = 0; at < ($LEN + 1) * $HEIGHT; at += $W) {
@@ -114,7 +115,7 @@ for (int at = 0; at < ($LEN + 1) * $HEIGHT; at += $W) {
   const $T opposite = @reversed(backward), weight = @from_work(twiddles + at, $ENTRIES);
 #endif
   const $T own = @from_work(now + at, $PLANE);
-  @to_work(@mirrored(own, opposite, weight), other + at, $PLANE);
+  @to_work(@fma(weight, @sub(own, @conj(opposite)), @conj(opposite)), other + at, $PLANE);
 }
 $use{swap_buffers}
 
@@ -123,12 +124,12 @@ $use{swap_buffers}
 // Uses: now
 for (int line = 0; line < $HEIGHT; line++) now[$PLANE + line] = now[$PLANE + $LEN * $HEIGHT + line] = 0.0;
 
-//: from_bins
+//: from_bins cpu
 $use{clear_ends}
 $use{mirror}
 
 // The points repeat after `$LEN`.
-//: to_bins
+//: to_bins cpu
 // Uses: now
 for (int line = 0; line < $HEIGHT; line++) {
   now[$LEN * $HEIGHT + line] = now[line];

@@ -2,8 +2,11 @@
 //
 //     body -> butterflies -> tile -> butterflies -> ... -> body
 //
-// An item holds the points of its butterflies in registers, `$RADIX + 1` apart. The last place is for the bin
-// at half the length, which a real transform's butterfly 0 has.
+// An item holds the points of its butterflies in registers, with `$ROOM` places for each butterfly.
+//
+// The `bins` of a real transform come in opposite pairs. An item has those of its butterflies' lower points, and
+// from place `$UPPER` on their opposites. With an odd radix, two items have each middle pair. With an even one,
+// butterfly 0 also has the bin that is its own opposite.
 
 // Runs `$inner` for each of the item's butterflies. That is number `b` of its `line`, and has the points `v`.
 //: each_butterfly
@@ -17,31 +20,74 @@ for (int n = 0; n < $ROUNDS; n++) {
 #else
     const int line = $HEIGHT == 1 ? 0 : task / $COUNT, b = task - line * $COUNT;
 #endif
-    $X *v = $points + n * ($RADIX + 1);
+    $X *v = $points + n * $ROOM;
     $use{$inner}
   }
 }
 
-// The lanes of a body are points of one butterfly. An idle line that is to be transformed repeats the first.
+//: lanes_before
+INLINE int $self(idx distance, idx gap, int most) { return distance > 0 ? min((idx)most, (distance - 1) / gap + 1) : 0; }
+
+// Real neighbours are the two parts of a point, and a body runs for each part in turn. It moves both at once.
+//: load_pairs
+INLINE void $self($T *both, __global const $E *p, idx step, int firsts, int seconds) {
+  const $E2 pairs[$W] = {$lanes{seconds > $l ? *(__global const $E2 *)(p + $l * step) : ($E2)(firsts > $l ? p[$l * step] : ($E)(1))}};
+  both[0] = ($V)($lanes{pairs[$l].x});
+  both[1] = ($V)($lanes{pairs[$l].y});
+}
+
+//: store_pairs
+INLINE void $self(const $T *both, __global $E *p, idx step, int firsts, int seconds) {
+  $each{if (seconds > $l) *(__global $E2 *)(p + $l * step) = ($E2)(both[0]$., both[1]$.);}
+  if (firsts > seconds) {
+    $each{if (seconds == $l) p[$l * step] = both[0]$.;}
+  }
+}
+
+//: load_part
+// Uses: both, firsts, gap, part, seconds
+// Declares: v
+if (part == 0) @load_pairs(both$n, $element, gap, firsts, seconds);
+const $T v$n = part == 0 ? both$n[0] : both$n[1];
+
+//: store_part
+// Uses: both, firsts, gap, part, seconds
+if (part == 0) both$n[0] = $x;
+both$n[1] = $x;
+if (part == 1) @store_pairs(both$n, $element - 1, gap, firsts, seconds);
+
+// The lanes of a body are points of one butterfly, from number `q` on. It runs for each part of real pairs, and
+// for each side of bins. An idle line that is to be transformed repeats the first.
 //: visit_butterfly
 // Uses: b, n, v
-// Declares: gap, i
+// Declares: apart, i
 $use{find_line}
 $use{locate}
-const idx i = row, gap = $PARTS * $COUNT * stride;
+const idx i = row, apart = $PARTS * $COUNT * stride;
+$neighbours
 #pragma unroll $UNROLL
-for (int visit = 0; visit < $PARTS * $CHUNKS; visit++) {
-  const int part = visit % $PARTS, q = visit / $PARTS * $W, slot = n * $PARTS * $CHUNKS + visit;
-  const idx column = $PARTS * (start + (b + q * $COUNT) * stride) + part;
-  const int most = $RADIX - q >= $W ? $W : $RADIX - q + ($EXTRA && b == 0);
-#if $short
-  const int count = column < end ? min((idx)most, (end - column - 1) / gap + 1) : 0;
+for (int visit = 0; visit < $VISITS; visit++) {
+  const int slot = n * $VISITS + visit;
+#if $bins
+  const int part = 0, side = visit % 2, q = visit / 2 * $W, at = side * $UPPER + q, room = $UPPER - q;
+  const idx lower = start + (b + q * $COUNT) * stride;
+  const idx gap = side == 0 ? apart : -apart, column = side == 0 ? lower : $LEN * stride - lower;
+  const bool has_middle = side == $RADIX % 2 ? start + b == 0 || $RADIX % 2 * $GIVES : $RADIX % 2;
+  const int most = room > $W ? $W : room - 1 + has_middle;
 #else
-  const int count = most;
+  const int part = visit % $PARTS, q = visit / $PARTS * $W, at = q, room = $RADIX - q;
+  const idx gap = apart, column = $PARTS * (start + (b + q * $COUNT) * stride);
+  const int most = room > $W ? $W : room;
 #endif
-  const idx j = count > 0 ? column : 0;
+#if $short
+  const int firsts = @lanes_before(end - column, gap, most), seconds = @lanes_before(end - column - 1, gap, most);
+#else
+  const int firsts = most, seconds = most;
+#endif
+  const int count = part == 0 ? firsts : seconds;
+  const idx j = firsts > 0 ? column + part : 0;
 #if $takes
-  const $X lanes[$W] = {$lanes{v[q + $l < $RADIX + $EXTRA ? q + $l : q]}};
+  const $X lanes[$W] = {$lanes{v[at + ($l < room ? $l : 0)]}};
 #if $wasinverse
   const $T taken = @from_array(lanes), point = @flipped(taken);
 #else
@@ -57,14 +103,14 @@ for (int visit = 0; visit < $PARTS * $CHUNKS; visit++) {
   $body
   $use{give}
 #else
-  if (is_live && count > 0) {
+  if (is_live && firsts > 0) {
     $body
   }
 #endif
 }
 
 //: give gpu
-// Uses: count, part, q, v
+// Uses: at, count, part, room, v
 // Declares: given
 $X given[$W];
 #if $pairs
@@ -74,29 +120,27 @@ $X given[$W];
 #endif
 #pragma unroll
 for (int lane = 0; lane < $W; lane++) {
-  if (q + lane < $RADIX + $EXTRA) {
-    if (part == 0) v[q + lane].re = lane < count ? given[lane].re : 0.0;
+  if (lane < room && part == 0) v[at + lane].re = lane < count ? given[lane].re : 0.0;
 #if $inverse
-    if (part == $PARTS - 1) v[q + lane].im = lane < count ? -given[lane].im : 0.0;
+  if (lane < room && part == $PARTS - 1) v[at + lane].im = lane < count ? -given[lane].im : 0.0;
 #else
-    if (part == $PARTS - 1) v[q + lane].im = lane < count ? given[lane].im : 0.0;
+  if (lane < room && part == $PARTS - 1) v[at + lane].im = lane < count ? given[lane].im : 0.0;
 #endif
-  }
 }
 
 // A body that runs in a loop needs its points in memory. With a copy, the rest can keep them in registers.
 //: visit_points gpu
 // Uses: held
 {
-  $X visited[$ROUNDS * ($RADIX + 1)] = {0};
+  $X visited[$ROUNDS * $ROOM] = {0};
 #if $takes
 #pragma unroll
-  for (int n = 0; n < $ROUNDS * ($RADIX + 1); n++) visited[n] = held[n];
+  for (int n = 0; n < $ROUNDS * $ROOM; n++) visited[n] = held[n];
 #endif
   $use{each_butterfly visit_butterfly}
 #if $gives
 #pragma unroll
-  for (int n = 0; n < $ROUNDS * ($RADIX + 1); n++) held[n] = visited[n];
+  for (int n = 0; n < $ROUNDS * $ROOM; n++) held[n] = visited[n];
 #endif
 }
 
@@ -124,10 +168,11 @@ $butterfly(v);
 
 // The turns that follow from an earlier pass. Most are products of two, which is cheaper than a sine.
 //: twist gpu
-// Uses: b, done, inner, pieces, v
+// Uses: b, done, v
 // Declares: k
 $use{find_line}
-const idx k = number / inner % pieces % done;
+$use{find_piece}
+const idx k = piece % done;
 #pragma unroll
 for (int q = 0; q < $RADIX; q++) {
   const $T high = @root(k * (b + q / 4 * 4 * $COUNT), done * $LEN), low = @root(k * (q % 4 * $COUNT), done * $LEN);
@@ -136,74 +181,118 @@ for (int q = 0; q < $RADIX; q++) {
 
 // Point `p` of a line is at `line * $PITCH + p + p / $BLOCK * $PAD` in the tile, which may hold only one `$part`.
 //: write_point
-// Uses: at, q, tile, v
+// Uses: at, im, point, re, tile
 #if $planes
-tile[at] = v[q].$part;
+tile[at] = point->$part;
 #else
-tile[at] = ($E)(v[q].re, v[q].im);
+tile[at] = ($E)(point->re, point->im);
 #endif
 
 //: read_point
-// Uses: at, into, q, tile
+// Uses: at, point, tile
 // Declares: parts
 #if $planes
-into[q].$part = tile[at];
+point->$part = tile[at];
 #else
 const $E parts = tile[at];
-into[q] = @spread(parts);
+*point = @spread(parts);
 #endif
 
-//: write_bins
-// Uses: b, line
+//: write_results
+// Uses: b, line, v
 #pragma unroll
 for (int q = 0; q < $RADIX; q++) {
   const int at = line * $PITCH + (uint)b / $DONE * ($BLOCK + $PAD) + (uint)b % $DONE + q * $DONE;
+  const $X *point = v + q;
   $use{write_point}
 }
 
-//: read_points
+// The points of a butterfly from `$FIRST` on.
+//: move_points
 // Uses: b, line, v
-// Declares: into
-$X *into = v;
 #pragma unroll
-for (int q = 0; q < $RADIX; q++) {
+for (int q = $FIRST; q < $RADIX; q++) {
   const int at = line * $PITCH + b + (uint)b / $BLOCK * $PAD + q * ($COUNT + $COUNT / $BLOCK * $PAD);
-  $use{read_point}
+  $X *point = v + q;
+  $use{$move}
 }
 
-//: write_in_order
+// The opposites of a line's points are in the line `partner`, backward from `top`. That of a row's first point is
+// a spare slot.
+//: find_opposites
 // Uses: b, line
-#pragma unroll
-for (int q = 0; q < $RADIX; q++) {
-  const int at = line * $PITCH + b + q * $COUNT;
-  $use{write_point}
-}
-
-// Point 0 has no opposite. What it reads is not used.
-//: read_opposite
-// Uses: b, line, n, opposite
-// Declares: into
-$X *into = opposite + n * ($RADIX + 1);
-#pragma unroll
-for (int q = 0; q < $RADIX; q++) {
-  const int at = line * $PITCH + $LEN - b - q * $COUNT;
-  $use{read_point}
-}
-
-//: mirror gpu
-// Uses: b, n, opposite, twiddles, v
-// Declares: last, zero
-const $T zero = v[0], last = v[$RADIX];
-#pragma unroll
-for (int q = 0; q < $RADIX; q++) {
-  v[q] = @mirrored(v[q], opposite[n * ($RADIX + 1) + q], @twiddle(twiddles + b + q * $COUNT));
-}
-#if $tobins
-v[$RADIX] = @make(zero.re - zero.im, 0.0);
-if (b == 0) v[0] = @make(zero.re + zero.im, 0.0);
+// Declares: is_first, partner, top
+#if $paired
+$use{find_line}
+$use{find_piece}
+const int partner = place < 2 ? line : line ^ 1, top = piece == 0 ? $LEN : $LEN - 1;
+const bool is_first = piece + b == 0;
 #else
-if (b == 0) v[0] = @make(0.5 * zero.re + 0.5 * last.re, 0.5 * last.re - 0.5 * zero.re);
+const int partner = line, top = $LEN;
+const bool is_first = b == 0;
 #endif
+
+// The opposites of a butterfly's lower points.
+//: move_opposites
+// Uses: b, n, opposite
+$use{find_opposites}
+#pragma unroll
+for (int q = 0; q < $UPPER; q++) {
+  const int at = partner * $PITCH + top - b - q * $COUNT;
+  $X *point = opposite + n * $ROOM + q;
+  if (2 * q < $RADIX || is_first) {
+    $use{$move}
+  }
+}
+
+// Turns two opposite points into bins, or the other way. Point `q` has a weight that is `turn` further round
+// than that of its butterfly's first.
+//: mirror_pair
+INLINE void $self($T *own, $T *opposite, $T first_weight, $T turn) {
+  const $T weight = @fma(@sub_real(first_weight, 0.5), turn, @make(0.5, 0.0));
+  const $T mirror = @conj(*opposite), change = @fast_mul(@sub(*own, mirror), weight);
+  *opposite = @make(own->re - change.re, change.im - own->im);
+  *own = @add(mirror, change);
+}
+
+//: find_weights
+// Uses: b, piece, pieces, twiddles
+// Declares: onward, unit, weight
+$use{find_opposites}
+#if $paired
+const $X unit = @root(piece + b * pieces, 2 * $LEN * pieces), weight = @make(0.5 + 0.5 * unit.im, -0.5 * unit.re);
+#else
+const $X weight = @twiddle(twiddles + b);
+#endif
+const $X onward[] = {$turns};
+
+//: to_bins gpu
+// Uses: is_first, n, opposite, v
+// Declares: middle, own
+$use{find_weights}
+const $X middle = v[$RADIX / 2];
+$X *own = opposite + n * $ROOM;
+if (is_first) own[0] = v[0];
+#pragma unroll
+for (int q = 0; 2 * q < $RADIX; q++) {
+  @mirror_pair(v + q, own + q, weight, onward[q]);
+  v[$UPPER + q] = own[q];
+}
+if ($RADIX % 2 == 0) v[$RADIX / 2] = @flipped(middle);
+
+//: from_bins gpu
+// Uses: is_first, n, opposite, v
+// Declares: middle, own
+$use{find_weights}
+const $X middle = v[$RADIX / 2];
+$X *own = opposite + n * $ROOM;
+if (is_first) v[0].im = v[$UPPER].im = 0.0;
+#pragma unroll
+for (int q = 0; 2 * q < $RADIX; q++) {
+  own[q] = v[$UPPER + q];
+  @mirror_pair(v + q, own + q, weight, onward[q]);
+}
+if ($RADIX % 2 == 0) own[$RADIX / 2] = @conj(middle);
 
 //: declare_states gpu
 // Declares: states

@@ -16,8 +16,8 @@ pub(super) const PREFETCH_BYTES: usize = 768;
 /// Collects the definitions that a kernel uses, each once and after those that it uses in turn.
 pub(crate) struct Expander<'a> {
     pub kernel: &'a Kernel,
-    /// Statements that the loop wants in place of the usual ones, by the number of their value. It is
-    /// for a kernel whose only body is the main one.
+    /// Statements that the loop wants in place of the usual ones, by the number of their value. A loop
+    /// with several bodies clears it after each.
     pub replaced: FxHashMap<usize, String>,
     pub(super) style: Style,
     /// As [`Kernel::is_lengthy`] and [`Kernel::loads_briefly`].

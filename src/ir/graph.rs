@@ -18,6 +18,8 @@ pub(crate) struct Graph {
     pub device: usize,
     /// Whether an address or position may need more than 32 bits.
     pub wide: bool,
+    /// Whether all leaves are known to have even offsets. Only Fourier transforms ask, to load real pairs at once.
+    pub has_even_leaves: bool,
     /// Operands come before their users.
     pub vertices: SmallVec<[Vertex; INLINE_VERTICES]>,
     pub outputs: SmallVec<[Output; 2]>,

@@ -13,6 +13,8 @@ pub(crate) type ValueIds = SmallVec<[ValueId; 4]>;
 pub(crate) struct Draft<'a> {
     pub profile: &'a Profile,
     pub outputs: &'a [Output],
+    /// As in the graph.
+    pub has_even_leaves: bool,
     /// The type of addresses.
     pub index: DType,
     pub values: Vec<DraftValue>,

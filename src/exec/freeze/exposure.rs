@@ -1,6 +1,6 @@
 //! Which nodes of a frozen tree outlive its evaluation, told from their reference counts.
 
-use super::{Frozen, Visit};
+use super::{Bound, Frozen, Visit};
 use crate::exec::table::Table;
 use crate::ir::{Graph, JobKind, Keep, Kind, Node, NodeRef, Operation, VertexKind};
 use crate::loops::stencil::LEAST_LOADS;
@@ -20,6 +20,13 @@ impl Frozen<'_> {
         if self.large_views + 1 >= LEAST_LOADS {
             self.find_neighbours();
         }
+        let is_transform = |cell: &(u32, _)| {
+            let kind = &self.graph.vertices[cell.0 as usize].kind;
+            matches!(kind, VertexKind::Compute(Operation::Job(JobKind::Fourier(_)), _))
+        };
+        let is_odd = |bound: &Bound| matches!(bound, Bound::Memory(_, offset) if offset % 2 != 0);
+        self.graph.has_even_leaves =
+            self.cells.iter().any(is_transform) && !self.bound.iter().any(is_odd);
         let mut reads_destination = false;
         for array in arrays.filter(|array| array.is_shared()) {
             reads_destination = true;

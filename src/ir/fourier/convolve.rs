@@ -4,7 +4,7 @@
 //! last transform then leaves out the others. A long signal is cut into blocks that overlap (overlap-save).
 
 use super::passes::{Room, Transform};
-use super::{Direction, Elements, Line, first, forward, inverse, lengths, product, real, scaled};
+use super::{Direction, Elements, Line, first, inverse, lengths, product, real, scaled};
 use crate::error::Result;
 use crate::ir::build::{apply, cast, common_device, constant, deferred, filled, reshape, view};
 use crate::ir::convolve::Mode;
@@ -58,57 +58,58 @@ fn padded(x: NodeRef, axis: usize, widths: (usize, usize)) -> NodeRef {
     pad(x, &all, Edge::Constant(zero))
 }
 
-/// The kernel round a circle of `len` points, with tap `start` first.
-fn wrapped(kernel: NodeRef, axis: usize, len: usize, start: usize) -> NodeRef {
-    let zeros = len.saturating_sub(kernel.shape.axis_len(axis));
-    rotate(NAME, padded(kernel, axis, (0, zeros)), axis, -(start as isize))
-}
-
-/// Real values have the last line halved.
-fn spectrum(x: NodeRef, lines: &[Line]) -> Result<NodeRef> {
-    let mut lines: Vec<_> = lines.iter().map(|line| Line::whole(line.axis, line.len)).collect();
-    match lines.pop_if(|_| !x.dtype.is_complex()) {
-        Some(last) => forward(real::forward(x, Line::halved(last.axis, last.len))?, &lines),
-        None => forward(x, &lines),
+/// The spectrum over these lines, of which real values have the last halved. With `starts`, those elements are
+/// first along each. An axis is padded only when its turn comes, so that no rows of zeros are transformed.
+fn spectrum(mut x: NodeRef, lines: &[Line], starts: &[usize]) -> Result<NodeRef> {
+    for (n, &Line { axis, len, .. }) in lines.iter().enumerate().rev() {
+        if let Some(&start) = starts.get(n).filter(|&&start| start > 0) {
+            let zeros = len - x.valid()?.shape.axis_len(axis);
+            x = rotate(NAME, padded(x, axis, (0, zeros)), axis, -(start as isize));
+        }
+        x = match x.dtype.is_complex() {
+            true => Line::whole(axis, len).transform(x, Direction::Forward)?,
+            false => real::forward(x, Line::halved(axis, len))?,
+        };
     }
+    Ok(x)
 }
 
-/// The first results of the circular convolution over these lines.
-fn circular(data: NodeRef, kernel: NodeRef, lines: &[Line]) -> Result<NodeRef> {
+/// The results of the circular convolution over these lines, from `starts` on.
+fn circular(data: NodeRef, kernel: NodeRef, lines: &[Line], starts: &[usize]) -> Result<NodeRef> {
     let is_real = !data.dtype.is_complex();
-    let both = product(spectrum(data, lines)?, spectrum(kernel, lines)?);
+    let both = product(spectrum(data, lines, &[])?, spectrum(kernel, lines, starts)?);
     match lines.split_last() {
         Some((&last, others)) if is_real => real::inverse(inverse(both, others)?, last),
         _ => inverse(both, lines),
     }
 }
 
-fn at_once(data: NodeRef, mut kernel: NodeRef, wanted: &[Wanted]) -> Result<NodeRef> {
-    let mut lines = Vec::new();
-    for &Wanted { axis, start, count } in wanted {
+fn at_once(data: NodeRef, kernel: NodeRef, wanted: &[Wanted]) -> Result<NodeRef> {
+    let line = |&Wanted { axis, start, count }: &Wanted| {
         let [own, taps] = [&data, &kernel].map(|side| side.shape.axis_len(axis));
         // What wraps round must not reach the results that are wanted.
         let least = (own + taps - 1 - start).max(start + count).max(own).max(taps);
-        let len = 2 * lengths::padded(least.div_ceil(2));
-        kernel = wrapped(kernel, axis, len, start);
-        kernel.valid()?;
-        lines.push(Line { axis, len, results: count });
-    }
-    circular(data, kernel, &lines)
+        (Line { axis, len: 2 * lengths::padded(least.div_ceil(2)), results: count }, start)
+    };
+    let (lines, starts): (Vec<_>, Vec<_>) = wanted.iter().map(line).unzip();
+    circular(data, kernel, &lines, &starts)
 }
 
 /// `kernel` is the shorter along that axis.
 fn along_one_axis(data: NodeRef, kernel: NodeRef, wanted: Wanted) -> Result<NodeRef> {
     let Wanted { axis, start, count } = wanted;
-    let (own, taps, rank) =
-        (data.shape.axis_len(axis), kernel.shape.axis_len(axis), data.shape.rank());
+    let (taps, rank) = (kernel.shape.axis_len(axis), data.shape.rank());
+    // Where the user's kernel is the data here, few of the results may be wanted.
+    let needed = start.saturating_sub(taps - 1)..data.shape.axis_len(axis).min(start + count);
+    let (own, start) = (needed.len(), start - needed.start);
+    let data = view(data, &|all| all.slice_axis(NAME, axis, &needed))?;
     let parts = if data.dtype.is_complex() { 1 } else { 2 };
     let longest = parts << Room::for_axis(&data, axis).longest().ilog2();
     let ample = (KERNELS_IN_A_BLOCK * taps).next_power_of_two().max(SHORTEST_BLOCK);
     // Passes through memory take about three times as long, so a block stays on chip while a third of it is new.
     let len = if 3 * taps <= 2 * longest { ample.min(longest) } else { ample };
-    if own + taps <= len.max(longest) || 2 * own <= 3 * len || rank == MAX_RANK {
-        return at_once(data, kernel, &[wanted]);
+    if 2 * own <= 3 * len || rank == MAX_RANK {
+        return at_once(data, kernel, &[Wanted { start, ..wanted }]);
     }
     // An even hop keeps the pairs of real values whole.
     let hop = (len - taps + 1) / 2 * 2;
@@ -119,15 +120,15 @@ fn along_one_axis(data: NodeRef, kernel: NodeRef, wanted: Wanted) -> Result<Node
     let data = view(first(data, axis, covered)?, &|all| {
         all.windows(NAME, axis, len, hop)?.permute(NAME, &order)
     })?;
-    let kernel = view(wrapped(kernel, axis, len, taps - 1), &|all| all.insert_axis(NAME, axis))?;
+    let kernel = view(kernel, &|all| all.insert_axis(NAME, axis))?;
     let line = Line { axis: axis + 1, len, results: hop };
     if len > longest {
-        let results = circular(data, kernel, &[line])?;
+        let results = circular(data, kernel, &[line], &[taps - 1])?;
         let shape = joined(results.valid()?.shape, axis, blocks * hop)?;
         return first(reshape(results, shape), axis, count);
     }
-    let kernel = scaled(spectrum(kernel, &[line])?, parts as f64 / len as f64);
-    let both = product(spectrum(data, &[line])?, kernel);
+    let kernel = scaled(spectrum(kernel, &[line], &[taps - 1])?, parts as f64 / len as f64);
+    let both = product(spectrum(data, &[line], &[])?, kernel);
     let ends = if parts == 1 { [Elements::Points; 2] } else { [Elements::Bins, Elements::Pairs] };
     let last = Transform::on_chip(line.axis, len / parts, Direction::Inverse, ends);
     let shape = joined(both.valid()?.shape, axis, count)?;

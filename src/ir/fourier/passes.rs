@@ -81,13 +81,15 @@ pub(super) struct Room {
     abreast: usize,
     /// Those that it must take along this axis.
     least: usize,
+    /// Whether a pass can take each line together with the one that has its opposite points.
+    pairs_lines: bool,
 }
 
 impl Room {
     pub fn for_axis(x: &Node, axis: usize) -> Self {
         let (profile, size) = (x.device.map(|device| device.profile()), x.dtype.complex().size());
         // A GPU exchanges one part of the points at a time, with some slots to spare.
-        let in_local_memory = |bytes: usize| bytes / (size / 2) * 7 / 8;
+        let in_local_memory = |bytes: usize| bytes / (size / 2) * 29 / 32;
         let (points, abreast, least) = match profile {
             Some(cpu) if cpu.form == Form::Cpu => (CPU_BYTES / size, 128 / size, 128 / size),
             Some(gpu) => {
@@ -96,12 +98,21 @@ impl Room {
             }
             None => (in_local_memory(LEAST_LOCAL_BYTES), 64 / size, 32 / size),
         };
-        Self { points, abreast, least: least.min(side_by_side(x, axis)) }
+        let (rows, is_gpu) =
+            (side_by_side(x, axis), profile.is_some_and(|own| own.form == Form::Gpu));
+        let is_last = x.shape.lens()[axis + 1..].iter().all(|&len| len == 1);
+        Self { points, abreast, least: least.min(rows), pairs_lines: is_gpu && is_last }
     }
 
     /// The longest row that takes one pass.
     pub fn longest(&self) -> usize {
         self.points / self.least
+    }
+
+    /// Whether the passes over this many points can read or write `Bins`.
+    pub fn has_bins(&self, len: usize) -> bool {
+        let pieces = len / self.passes(len).pop().expect("there is a pass");
+        pieces == 1 || self.pairs_lines && pieces.is_multiple_of(2)
     }
 
     /// The length of each pass's lines.
@@ -118,7 +129,7 @@ fn side_by_side(x: &Node, axis: usize) -> usize {
 }
 
 /// `line.len` counts complex points, and is smooth. `ends` says what the first pass reads and the last one
-/// writes. Only a row that takes one pass can have `Bins`.
+/// writes.
 pub(super) fn transform(
     mut x: NodeRef,
     line: Line,

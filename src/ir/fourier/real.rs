@@ -19,7 +19,7 @@ impl Line {
         has_pairs.then_some(Self { len: self.len / 2, ..self })
     }
 
-    /// The formula above, for rows that are too long for a loop to apply it. This is the line of pairs.
+    /// The formula above, for long rows whose passes cannot apply it. This is the line of pairs.
     fn mirrored(self, own: NodeRef, opposite: NodeRef, direction: Direction) -> NodeRef {
         let (dtype, real, shape) = (own.dtype, own.dtype.real(), own.shape);
         // Measured from the middle bin, the angle is smaller and the weight is `(1 - cis(angle)) / 2`.
@@ -57,7 +57,7 @@ pub(super) fn forward(x: NodeRef, line: Line) -> Result<NodeRef> {
     let direction = Direction::Forward;
     let bins = match line.paired() {
         None => line.transform(x, direction)?,
-        Some(pairs) if pairs.len <= Room::for_axis(x.valid()?, line.axis).longest() => {
+        Some(pairs) if Room::for_axis(x.valid()?, line.axis).has_bins(pairs.len) => {
             return passes::transform(x, pairs, direction, [Elements::Pairs, Elements::Bins]);
         }
         Some(pairs @ Line { axis, len, .. }) => {
@@ -88,7 +88,7 @@ pub(super) fn inverse(bins: NodeRef, line: Line) -> Result<NodeRef> {
             let values = apply(Function::Re, dtype.real(), [line.transform(doubled, direction)?]);
             return Ok(scaled(values, 1.0 / line.len as f64));
         }
-        Some(pairs) if pairs.len <= Room::for_axis(&bins, line.axis).longest() => {
+        Some(pairs) if Room::for_axis(&bins, line.axis).has_bins(pairs.len) => {
             passes::transform(bins, pairs, direction, [Elements::Bins, Elements::Pairs])?
         }
         Some(pairs @ Line { axis, len, .. }) => {

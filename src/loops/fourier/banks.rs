@@ -41,15 +41,18 @@ impl Padding {
             };
             both.iter().flat_map(|places| places.chunks(banks)).map(busiest).sum()
         };
+        // Each line has a spare slot at its end, where a real transform looks for the opposite of point 0.
+        let least_pitch = len + usize::from(run == len);
         let pads = 0..if (2..len).contains(&block) { banks } else { 1 };
         let with_pad = |pad: usize| {
-            let least = len + len / block * pad;
+            let least = least_pitch + len / block * pad;
             let pitches = least..least + if height > 1 { banks } else { 1 };
             pitches.map(move |pitch| Self { block, pad, pitch })
         };
         // Spare slots cost room for other groups, so an eighth more of them must save an eighth of the turns.
-        let fitting =
-            pads.flat_map(with_pad).filter(|own| own.pitch == len || height * own.pitch < slots);
+        let fitting = pads
+            .flat_map(with_pad)
+            .filter(|own| own.pitch == least_pitch || height * own.pitch < slots);
         fitting.min_by_key(|own| turns(own) * own.pitch).expect("the lines fit without padding")
     }
 }

@@ -122,7 +122,7 @@ impl Buffered {
     /// A model of the instructions for each point.
     fn time(&self) -> f64 {
         let (len, size) = (self.outline.len, self.outline.dtype.size());
-        let registers = if self.lanes * size > 64 { 32 } else { 16 };
+        let registers = if self.lanes * size > 64 { 28 } else { 12 };
         let (mut time, mut done) = (0.0, 1);
         for &radix in &self.radices {
             let (width, is_turned) = (self.width(done), done * self.height == 1);
@@ -138,7 +138,7 @@ impl Buffered {
                 _ => 4.0 + MOVE,
             };
             let vectors = (neighbours.div_ceil(width) * each) as f64 / neighbours as f64;
-            time += vectors * (butterfly::cost(radix) + own + MOVE * (4.0 + 2.0 * spilled));
+            time += vectors * (butterfly::cost(radix) + own + MOVE * (4.0 + 4.0 * spilled));
             done *= radix;
         }
         if self.height > 1 {
@@ -239,7 +239,7 @@ impl Config for Buffered {
         let (last, mut steps) = (self.outline.last(), String::new());
         self.define_transform(expander);
         for n in 0..last {
-            let statements = expander.all_statements(self.outline.body(expander, n));
+            let statements = self.outline.feed(expander, n);
             steps += &self.visit(expander, n, statements, n > 0);
             steps += &self.transform(expander, n);
         }

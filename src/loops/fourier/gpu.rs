@@ -4,10 +4,9 @@ use super::banks::Padding;
 use super::levels::{Level, Sharing};
 use super::lines::{Folding, Lines, Outline};
 use super::{TEMPLATES, butterfly};
-use crate::codegen::{Config, Expander, Lanes, Scope, Style};
-use crate::device::Profile;
-use crate::ir::fourier::{Elements, Table};
-use crate::kernel::Grid;
+use crate::codegen::{Config, Expander, Lanes, Scope, Style, name};
+use crate::ir::fourier::{Elements, Table, root};
+use crate::kernel::{Access, Body, Definition, Draft, Grid, Index, Instruction, Slot, Stride};
 use crate::loops::shared::sizes::local_bytes;
 use crate::loops::shared::{Launch, Schedule};
 
@@ -25,13 +24,41 @@ struct Exchanged {
     outline: Outline,
     sharing: Sharing,
     local_bytes: usize,
+    /// For each body, whether it loads real pairs at once, and whether it stores them so.
+    in_pairs: Vec<[bool; 2]>,
 }
 
-pub(super) fn schedule(profile: &Profile, lines: Lines, bodies: &mut [&mut Grid]) -> Schedule {
-    let Lines { outline, count, abreast, sizes } = lines;
+/// Whether all packed rows that a body stores, or else loads, begin at even addresses.
+fn are_aligned(draft: &Draft, body: &Grid, is_store: bool) -> bool {
+    let is_aligned = |access: Access| {
+        let (offset, address) = match draft.value(access.id).definition {
+            Definition::Load { slot: Slot::Leaf { .. }, .. } if !draft.has_even_leaves => {
+                return false;
+            }
+            Definition::Load { ref position, .. } => (0, position.affine),
+            Definition::Store(Slot::Output(n), address) => (draft.outputs[n].misalignment, address),
+            Definition::Store(_, address) => (0, address),
+            _ => unreachable!("an access loads or stores"),
+        };
+        let rows = body.long_axes(&[&body.batch[..], &body.rows].concat());
+        (address.offset + i64::from(offset)) % 2 == 0
+            && rows.iter().all(|&n| address.steps[n] % 2 == 0)
+    };
+    body.accesses()
+        .filter(|access| access.is_store == is_store && access.steps[1] == 1)
+        .all(is_aligned)
+}
+
+pub(super) fn schedule(draft: &Draft, lines: Lines, bodies: &mut [&mut Grid]) -> Schedule {
+    let (Lines { outline, count, abreast, sizes }, profile) = (lines, draft.profile);
     let sharing = Sharing::choose(profile, &outline, abreast);
     let (launch, group) = (Launch::new(count.div_ceil(sharing.height), &sizes), sharing.group);
-    let config = Exchanged { outline, sharing, local_bytes: local_bytes(profile) };
+    let in_pairs = outline.visits.iter().zip(&*bodies).map(|(visit, body)| {
+        [false, true]
+            .map(|is_store| visit.elements == Elements::Pairs && are_aligned(draft, body, is_store))
+    });
+    let in_pairs = in_pairs.collect();
+    let config = Exchanged { outline, sharing, local_bytes: local_bytes(profile), in_pairs };
     for (n, body) in bodies.iter_mut().enumerate() {
         body.width = config.level_of_body(n).radix.next_power_of_two().min(MOST_LANES);
     }
@@ -65,9 +92,11 @@ impl Steps<'_, '_> {
     fn scope(&mut self, level: &Level) -> Scope {
         let Exchanged { outline, sharing, .. } = self.config;
         let rounds = sharing.rounds(level);
-        self.points = self.points.max(rounds * (level.radix + 1));
+        self.points = self.points.max(rounds * (level.radix + 2));
         (outline.scope(1).with("HEIGHT", sharing.height).with("ROUNDS", rounds))
             .with("RADIX", level.radix)
+            .with("ROOM", level.radix + 2)
+            .with("UPPER", level.radix / 2 + 1)
             .with("COUNT", level.count)
             .with("DONE", level.done)
             .with("UNROLL", "")
@@ -89,51 +118,90 @@ impl Steps<'_, '_> {
         let (Exchanged { outline, sharing, .. }, level) =
             (self.config, self.config.level_of_body(n));
         let (body, elements) = (outline.body(self.expander, n), outline.visits[n].elements);
-        let chunks = (level.radix + usize::from(elements == Elements::Bins)).div_ceil(body.width);
-        let copies = sharing.rounds(&level) * elements.parts();
-        let is_long = body.cost() * copies * level.radix > UNROLLED_COST;
+        let visits = match elements {
+            Elements::Bins => 2 * (level.radix / 2 + 1).div_ceil(body.width),
+            _ => elements.parts() * level.radix.div_ceil(body.width),
+        };
+        let copies = sharing.rounds(&level) * elements.parts() * level.radix;
+        let is_long = body.cost() * copies > UNROLLED_COST;
         let scope = self.scope(&level);
-        let scope = (outline.visit(self.expander, n, &scope).with("CHUNKS", chunks))
+        let scope = (outline.visit(self.expander, n, &scope).with("VISITS", visits))
+            .with("GIVES", usize::from(n < outline.last()))
+            .with_flag("bins", elements == Elements::Bins)
             .with("UNROLL", if is_long { "1" } else { "" })
             .with("points", "visited");
-        (scope, copies * chunks)
+        let neighbours = self.move_in_pairs(body, self.config.in_pairs[n]);
+        (scope.with("neighbours", neighbours), sharing.rounds(&level) * visits)
     }
 
-    /// Moves the points through local memory, by the two `sections`.
-    fn exchange(&mut self, levels: [Level; 2], pattern: [usize; 2], sections: [&str; 2]) {
-        let Exchanged { outline, sharing, local_bytes } = self.config;
-        let slot_bytes = sharing.slot_bytes(outline);
+    /// Replaces the loads and stores of a body's packed rows. Gives the declarations that those need.
+    fn move_in_pairs(&mut self, body: &Body, [loads, stores]: [bool; 2]) -> String {
+        let mut declarations = String::new();
+        for (number, value) in body.values.iter().enumerate() {
+            let (section, pointer, address, x) = match (&value.instruction, &value.operands[..]) {
+                (Instruction::Load { pointer, address, .. }, []) if loads => {
+                    ("load_part", pointer, address, 0)
+                }
+                (Instruction::Store { pointer, address, .. }, &[x]) if stores => {
+                    ("store_part", pointer, address, x)
+                }
+                _ => continue,
+            };
+            if address.stride(Index::Column) == Some(Stride::Forward) && !value.dtype.is_complex() {
+                let element = self.expander.element_at(*pointer, address, &[]);
+                let scope =
+                    Scope::new(value.dtype, body.width).with("n", number).with("x", name(x));
+                declarations += &self.expander.expand("$T both$n[2];\n", &scope);
+                let statement = self.expander.fragment(section, &scope.with("element", element));
+                self.expander.replaced.insert(number, statement);
+            }
+        }
+        declarations
+    }
+
+    /// Moves points through local memory. Each side has its level, its section, and its first point.
+    fn exchange(&mut self, sides: [(Level, &str, usize); 2], pattern: [usize; 2]) {
+        let Exchanged { outline, sharing, local_bytes, .. } = self.config;
+        let (levels, slot_bytes) = (sides.map(|side| side.0), sharing.slot_bytes(outline));
         let padding =
             Padding::choose(sharing, levels, pattern, [local_bytes / slot_bytes, slot_bytes]);
         let parts: &[&str] = if sharing.planes { &["re", "im"] } else { &[""] };
         for part in parts {
-            for (level, section) in levels.iter().zip(sections) {
+            for ((level, section, first), step) in sides.iter().zip(["write_point", "read_point"]) {
                 // Only the very first writes need not wait for earlier reads.
                 if self.slots > 0 || outline.folds {
                     self.text += "barrier(CLK_LOCAL_MEM_FENCE);\n";
                 }
-                self.slots = self.slots.max(sharing.height * padding.pitch + 1);
+                self.slots = self.slots.max(sharing.height * padding.pitch);
                 let scope = (self.scope(level).with("part", part).with("PITCH", padding.pitch))
                     .with("BLOCK", padding.block)
-                    .with("PAD", padding.pad);
+                    .with("PAD", padding.pad)
+                    .with("FIRST", first)
+                    .with("move", step);
                 self.for_each_butterfly(section, &scope);
             }
         }
     }
 
-    /// Turns points into bins, or bins into points.
-    fn mirror(&mut self, level: Level, is_to_bins: bool) {
-        let len = self.config.outline.len;
-        self.exchange([level; 2], [len; 2], ["write_in_order", "read_opposite"]);
-        let scope = self.scope(&level).with_flag("tobins", is_to_bins);
-        self.for_each_butterfly("mirror", &scope);
+    /// Runs `to_bins` or `from_bins`.
+    fn mirror(&mut self, level: &Level, section: &str) {
+        let turns = (0..level.radix.div_ceil(2)).map(|q| root(q, 2 * level.radix));
+        let turns = Vec::from_iter(turns.map(|z| format!("{{{:e}, {:e}}}", z.re, z.im))).join(", ");
+        let scope = self.scope(level);
+        let turns = self.expander.expand(&turns, &scope);
+        self.for_each_butterfly(section, &scope.with("turns", turns));
     }
 
     fn transform(&mut self, n: usize) {
         let Exchanged { outline, sharing, .. } = self.config;
         let levels = sharing.levels(outline, n);
         if outline.visits[n].elements == Elements::Bins {
-            self.mirror(levels[0], false);
+            let (level, len) = (levels[0], outline.len);
+            self.mirror(&level, "from_bins");
+            self.exchange(
+                [(level, "move_opposites", 0), (level, "move_points", level.radix.div_ceil(2))],
+                [len; 2],
+            );
         }
         if n == 0 && outline.twists {
             let scope = self.scope(&levels[0]);
@@ -143,11 +211,8 @@ impl Steps<'_, '_> {
         let mut offset = outline.bins() + n % 2 * (outline.len - 1);
         for (at, &level) in levels.iter().enumerate() {
             if let Some(before) = at.checked_sub(1).map(|at| levels[at]) {
-                self.exchange(
-                    [before, level],
-                    [before.done, level.done],
-                    ["write_bins", "read_points"],
-                );
+                let sides = [(before, "write_results", 0), (level, "move_points", 0)];
+                self.exchange(sides, [before.done, level.done]);
             }
             let (scope, twiddles) = (self.scope(&level), level.done * (level.radix - 1));
             let scope = (scope.clone().with("OFFSET", offset))
@@ -157,7 +222,12 @@ impl Steps<'_, '_> {
             offset += twiddles;
         }
         if outline.visits[n + 1].elements == Elements::Bins {
-            self.mirror(levels[levels.len() - 1], true);
+            let (level, len) = (levels[levels.len() - 1], outline.len);
+            self.exchange(
+                [(level, "move_points", level.radix / 2), (level, "move_opposites", 0)],
+                [len; 2],
+            );
+            self.mirror(&level, "to_bins");
         }
     }
 }
@@ -175,8 +245,7 @@ impl Config for Exchanged {
         let outline = &self.outline;
         let mut steps = Steps { config: self, expander, text: String::new(), slots: 0, points: 0 };
         for n in 0..outline.last() {
-            let (scope, body) = (steps.visit(n).0, outline.body(steps.expander, n));
-            let scope = scope.with("body", steps.expander.all_statements(body));
+            let scope = steps.visit(n).0.with("body", outline.feed(steps.expander, n));
             steps.add("visit_points", &scope);
             steps.transform(n);
         }

@@ -3,9 +3,9 @@
 use super::Chain;
 use crate::codegen::{Expander, Scope, name};
 use crate::device::Form;
-use crate::ir::DType;
 use crate::ir::fourier::{Contents, Direction, Elements, Transform};
-use crate::kernel::{Axes, Body, CPU_WIDTH, Grid};
+use crate::ir::{DType, Function};
+use crate::kernel::{Axes, Body, CPU_WIDTH, Grid, Instruction};
 
 /// The size that gives the length of each body's rows. So a chain has one transform fewer than this at most.
 pub(super) const COLS: [&str; 5] = ["cols0", "cols1", "cols2", "cols3", "cols4"];
@@ -25,6 +25,8 @@ pub(super) struct Outline {
     /// Whether the first transform goes on from an earlier pass, and so turns its points first.
     pub twists: bool,
     pub folds: bool,
+    /// Whether the pieces of a row are taken in pairs, each with the one that has its opposite points.
+    pub is_paired: bool,
 }
 
 /// How one body meets the lines.
@@ -98,7 +100,8 @@ impl Lines {
         // The lines that lie side by side are those behind the axis, or else those of a transposed array.
         let (feed, rows) = (&bodies[0], bodies[0].extents()[0]);
         let mut inner: Axes = feed.long_axes(&feed.axes()[axis + 1..]);
-        if inner.is_empty() && last.hop.is_none() && chain.parts.is_none() {
+        let is_paired = pieces > 1 && [first.reads, first.writes].contains(&Elements::Bins);
+        if inner.is_empty() && !is_paired && last.hop.is_none() && chain.parts.is_none() {
             inner.extend(feed.long_axes(&feed.rows).last().copied());
         }
         let least = if form == Form::Cpu { CPU_WIDTH } else { LEAST_ABREAST };
@@ -123,8 +126,8 @@ impl Lines {
             let walk = match place {
                 Place::Whole | Place::Blocks if goes_down(body) => Walk::Down,
                 Place::Whole | Place::Blocks => Walk::Along,
+                Place::Runs if last.done == 1 && !goes_down(body) => Walk::Along,
                 _ if has_down => Walk::Down,
-                Place::Runs if last.done == 1 => Walk::Along,
                 _ => Walk::Across,
             };
             let whole = len * pieces * elements.parts() + usize::from(elements == Elements::Bins);
@@ -164,6 +167,7 @@ impl Lines {
             visits,
             twists: first.done > 1,
             folds: chain.parts.is_some(),
+            is_paired,
         };
         Self { outline, count, abreast, sizes }
     }
@@ -194,6 +198,24 @@ impl Outline {
         if n == self.last() { &kernel.main } else { &kernel.feeds[self.last() - 1 - n] }
     }
 
+    /// The statements of a body that gives its result to a transform. That would undo any care for infinities, so a
+    /// last product takes none.
+    pub fn feed(&self, expander: &mut Expander, n: usize) -> String {
+        let body = self.body(expander, n);
+        let (number, result) = (body.results[0] as usize, &body.values[body.results[0] as usize]);
+        if let (Instruction::Apply(Function::Mul), &[a, b]) =
+            (&result.instruction, &result.operands[..])
+            && [a, b].iter().all(|&n| body.values[n as usize].dtype.is_complex())
+        {
+            let product = format!("const $T v{number} = @plain_mul(v{a}, v{b});");
+            let product = expander.expand(&product, &self.scope(body.width));
+            expander.replaced.insert(number, product);
+        }
+        let statements = expander.all_statements(body);
+        expander.replaced.clear();
+        statements
+    }
+
     /// Adds what the loop's text must know of body `n`, except for its statements.
     pub fn visit(&self, expander: &Expander, n: usize, scope: &Scope) -> Scope {
         let (Visit { elements, place, walk, is_short }, body) =
@@ -219,7 +241,10 @@ impl Outline {
     }
 
     pub fn scope(&self, width: usize) -> Scope {
-        Scope::new(self.dtype, width).with("LEN", self.len).with_flag("folds", self.folds)
+        Scope::new(self.dtype, width)
+            .with("LEN", self.len)
+            .with_flag("folds", self.folds)
+            .with_flag("paired", self.is_paired)
     }
 }
 

@@ -24,11 +24,15 @@ use std::sync::LazyLock;
 static TEMPLATES: LazyLock<Library> =
     templates!["fourier/lines.cl", "fourier/gpu.cl", "fourier/cpu.cl"];
 
-/// The least and the most rows that are folded into one part. They are added one after another.
+/// The least and the most rows that are folded into one part. They are added one after another, and
+/// `mean_add_to_part` counts on the second number.
 const TURNS: [usize; 2] = [4, 32];
 
 /// The points for each of a device's units that keep it busy.
-const BUSY_POINTS: usize = 1 << 14;
+const BUSY_POINTS: usize = 1 << 15;
+
+/// The least points that make up for a batch.
+const BATCH_POINTS: usize = 1 << 12;
 
 #[derive(Default)]
 pub(crate) struct Chain {
@@ -55,10 +59,15 @@ impl Parts {
     ) -> Option<Self> {
         let mut others = folded.iter().filter(|&axis| axis != transform.axis);
         let (Some(axis), None) = (others.next(), others.next()) else { return None };
-        let is_plain = (transform.pieces, transform.hop) == (1, None);
-        let points = dims.iter().product::<usize>() / dims[dims.len() - 1] * transform.len;
-        let turns = (points / (BUSY_POINTS * profile.units)).clamp(TURNS[0], TURNS[1]);
-        (is_plain && transform.axis + 1 == dims.len() && dims[axis] >= 2 * TURNS[0])
+        let is_plain =
+            (transform.pieces, transform.hop) == (1, None) && transform.axis + 1 == dims.len();
+        let lines: usize = dims[..dims.len() - 1].iter().product();
+        let turns =
+            (lines * transform.len).div_ceil(BUSY_POINTS * profile.units).clamp(TURNS[0], TURNS[1]);
+        // Each index of the axes that are kept is a batch, with groups and scratch of its own.
+        let fills_batches =
+            dims[axis] * transform.len >= BATCH_POINTS || lines / dims[axis] <= profile.units;
+        (is_plain && fills_batches && dims[axis] >= 2 * TURNS[0])
             .then_some(Self { axis, turns: turns.min(dims[axis]) })
     }
 
@@ -89,7 +98,7 @@ impl Chain {
         let mut bodies: Vec<_> = feeds.iter_mut().rev().chain([main]).collect();
         let lines = Lines::arrange(self, draft.profile.form, &mut bodies);
         match draft.profile.form {
-            Form::Gpu => gpu::schedule(draft.profile, lines, &mut bodies),
+            Form::Gpu => gpu::schedule(draft, lines, &mut bodies),
             Form::Cpu => cpu::schedule(draft, lines, &mut bodies),
         }
     }

@@ -7,7 +7,7 @@ use crate::kernel::{Definition, Draft, Grid, Position, Slot, ValueIds};
 use smallvec::smallvec;
 
 pub(crate) fn draft(profile: &Profile) -> Draft<'_> {
-    Draft { profile, outputs: &[], index: DType::I32, values: Vec::new() }
+    Draft { profile, outputs: &[], has_even_leaves: false, index: DType::I32, values: Vec::new() }
 }
 
 /// A body that adds up `f32` arrays with these steps, and stores the sum with the steps in `store`.
