@@ -2,6 +2,7 @@
 
 use crate::common::*;
 use crate::loops::{gpu_group, ran, ran_either};
+use crate::spectra;
 use clfuse::prelude::*;
 
 /// A CPU's loop over rows also serves for one row.
@@ -364,4 +365,15 @@ fn recurrences() -> Outcome {
         .for_each(|n| x[n] += f32::from(i8::from(x[n] > 0.0) - i8::from(x[n] < 0.0)) * x[n - 10]);
     assert_equal("linear", &got, &x);
     Ok(())
+}
+
+#[test]
+fn fourier_transforms() {
+    const LOOPS: [&str; 2] = ["fourier Exchanged", "fourier Buffered"];
+    let (x, host) = spectra::both::<f32, _>([9, 120], 1);
+    let bound = 2.0 * spectra::bound::<f32>(&[120]);
+    let mean = || x.rfft().irfft(120).mean_axis(Axis(0));
+    let want = host.sum_axis(Axis(0)).mapv(|sum| sum / 9.0);
+    ran_either(LOOPS, || spectra::assert_within("along and back", mean(), &want, bound));
+    ran_either(LOOPS, || spectra::check::<f32, _>(spectra::Kind::Irfft, [18, 11], 0));
 }

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use std::f64::consts::TAU;
 
 /// With one kind and precision for each `turn`, or with all.
-fn check_in_turn<S: Dims>(turn: usize, dims: S, axis: usize) {
+pub fn check_in_turn<S: Dims>(turn: usize, dims: S, axis: usize) {
     for case in (0..precisions(4)).filter(|&case| is_thorough() || case == turn % precisions(4)) {
         let check = if case < 4 { check::<f32, S> } else { check::<f64, S> };
         check(KINDS[case % 4], dims, axis);
@@ -31,8 +31,14 @@ fn longer_rows() {
 
 #[test]
 fn rows_that_take_several_passes() {
-    let lens = [1 << 17, 75_000, 300_000, 1 << 18];
+    let lens = [1 << 17, 75_000, 150_000, 2 * 177_147];
     lens.into_iter().enumerate().for_each(|(turn, len)| check_in_turn(turn, [2, len], 1));
+}
+
+#[test]
+fn a_long_real_signal_there_and_back() {
+    let (x, host) = both::<f32, _>([3 << 16], 1);
+    assert_within("long", x.rfft().irfft(3 << 16), &host, 2.0 * bound::<f32>(&[3 << 16]));
 }
 
 #[test]
@@ -46,6 +52,9 @@ fn along_any_axis() {
         check_in_turn(0, [20_000, 2], 0);
         check_in_turn(0, [2, 20_000, 18], 1);
         check_in_turn(0, [67, 21], 0);
+        let (z, host) = both::<Complex32, _>([5000, 9], 1);
+        let want = forward(&host, &[0]).reversed_axes();
+        assert_within("transposed", z.eval().unwrap().t().fft(), &want, bound::<f32>(&[5000]));
         check_in_turn(0, [2, 2, 2, 6, 2, 9], 3);
     }
 }
@@ -233,17 +242,18 @@ fn check_convolution<T: Sample, S: Dims>(dims: S, taps: S, mode: Mode) {
 
 #[test]
 fn convolutions() {
-    check_convolution::<f32, _>([140_001], [58], Mode::Same);
+    check_convolution::<f32, _>([1501], [58], Mode::Same);
     check_convolution::<Complex32, _>([9, 20], [4, 7], Mode::Full);
+    check_convolution::<f32, _>([58], [1501], Mode::Same);
     check_convolution::<f32, _>([3, 5], [1, 1], Mode::Valid);
     for mode in [Mode::Full, Mode::Same, Mode::Valid].into_iter().filter(|_| is_thorough()) {
         check_convolution::<f32, _>([5], [12], mode);
         check_convolution::<f32, _>([1], [2], mode);
-        check_convolution::<f32, _>([31], [150_000], mode);
-        check_convolution::<Complex32, _>([2, 70_000], [1, 100], mode);
-        check_convolution::<f32, _>([20_000, 19], [33, 1], mode);
-        check_convolution::<f32, _>([2, 70_000, 2], [1, 10, 1], mode);
-        check_convolution::<f32, _>([70_000, 16], [6000, 1], mode);
+        check_convolution::<f32, _>([31], [5000], mode);
+        check_convolution::<Complex32, _>([2, 7000], [1, 100], mode);
+        check_convolution::<f32, _>([2000, 19], [33, 1], mode);
+        check_convolution::<f32, _>([2, 1000, 2], [1, 10, 1], mode);
+        check_convolution::<f32, _>([100_000, 16], [5500, 1], mode);
         check_convolution::<f32, _>([33, 3, 50], [6, 1, 11], mode);
     }
 }

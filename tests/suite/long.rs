@@ -1,6 +1,7 @@
 //! Runs that take minutes or many gigabytes: `cargo test --release -- --ignored --test-threads 1 long::`
 
 use crate::common::*;
+use crate::spectra::{KINDS, bound, check};
 use clfuse::prelude::*;
 use std::time::Duration;
 
@@ -87,4 +88,27 @@ fn running_out_of_memory_and_recovering() -> Outcome {
     assert_eq!((sum.min().get()?, sum.max().get()?), (1.0, 1.0));
     drop((held, sum));
     Ok(device.release_pool()?)
+}
+
+#[test]
+#[ignore = "compiles a thousand kernels"]
+fn fourier_transforms_of_every_length_up_to_2048() {
+    (65..=2048).for_each(|len| crate::fourier::check_in_turn(len + len / 8, [5, len], 1));
+}
+
+/// With `--nocapture` it prints the table in docs/numerics.md.
+#[test]
+#[ignore = "takes minutes"]
+fn fourier_errors_up_to_large_primes_and_2_to_the_24() {
+    for len in [64, 1000, 1024, 1009, 29_791, 65_536, 100_003, 1_000_003, 1 << 24] {
+        let worst = |check: fn(_, _, _) -> f64| {
+            KINDS
+                .into_iter()
+                .map(|kind| check(kind, [65_536_usize.div_ceil(len), len], 1))
+                .fold(0.0, f64::max)
+        };
+        let double = if best().has_f64() { worst(check::<f64, _>) } else { f64::NAN };
+        let limit = bound::<f64>(&[len]) / f64::EPSILON;
+        println!("| {len} | {:.1} | {double:.1} | {limit:.1} |", worst(check::<f32, _>));
+    }
 }

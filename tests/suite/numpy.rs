@@ -137,6 +137,11 @@ fn every_row_of_the_table() -> Outcome {
         "signal.lfilter([1], [1, -0.5], a)": { linear_scan(0.5, &a) } r => [2, -8, 0, 1];
         "sliding_window_view(a, 2).mean(axis=1)": { a.windows(2, 1).mean_axis(Axis(1)) } r => [-3.5, -2.5, 2.5];
         "np.maximum.accumulate(a)": { a.cummax() } r => [2, 2, 4, 4];
+        "np.fft.fft(a)": { a.fft() } r.re() => [-2, -2, 14, -2], r.im() => [0, 10, 0, -10];
+        "np.fft.irfft(np.fft.rfft(a), 4)": { a.rfft().irfft(4) } r => [2, -9, 4, 1];
+        "np.fft.fft2(m)": { m.fft_axis([Axis(0), Axis(1)]) } r.re() => [10, -2, -4, 0];
+        "np.fft.fftshift(np.fft.fftfreq(4, 0.25))": { fft_freq(4, 0.25_f32).fft_shift() } r => [-2, -1, 0, 1];
+        "np.hanning(3)": { hanning::<f32>(3) } r => [0, 1, 0];
         "i << 3": { &i << 3 } r => [8, 0];
         "(a / 3).astype(np.float16)": { (&a / 3.0).cast::<f16>() } r => A.map(|a| f16::from_f32(a / 3.0).to_f32());
     };
