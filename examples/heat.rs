@@ -32,5 +32,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let error = (&u - decay(1.0) * mode(1.0) - decay(5.0) * mode(5.0)).norm_max().get()?;
     println!("largest error after {steps} steps: {error:.1e}");
     assert!(error < 1e-4);
-    common::save_png("heat.png", &u / u.max())
+    common::save_png(1, "heat.png", &u / u.max())
 }

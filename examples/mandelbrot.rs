@@ -21,5 +21,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("area: {area:.3} (the limit is about 1.507)");
     assert!((area - 1.507).abs() < 0.02);
     let shade = age.cast::<f32>().ln_1p() / (limit as f32).ln();
-    common::save_png("mandelbrot.png", if_else(age.lt(limit), shade, 0.0))
+    common::save_png(1, "mandelbrot.png", if_else(age.lt(limit), shade, 0.0))
 }

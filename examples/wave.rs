@@ -40,7 +40,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("change of energy after {steps} steps: {drift:.1e}");
     assert!(drift.abs() < 1e-4);
     let middle = u.index_axis(Axis(0), side / 2).abs();
-    common::save_png("wave.png", &middle / middle.max())
+    common::save_png(1, "wave.png", &middle / middle.max())
 }
 
 /// What these steps conserve: the squared change in time, and the product of two steps' slopes.
