@@ -56,6 +56,10 @@ mod readme {}
 #[doc = include_str!("../docs/filters.md")]
 mod filters {}
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/fourier.md")]
+mod fourier {}
+
 /// Every type, trait and function that expressions need. It leaves `Result` and `Error` alone.
 pub mod prelude {
     pub use crate::array::{ClArray3, ClArray4, ClArray5, ClArray6, ClMatrix, ClScalar, ClVector};

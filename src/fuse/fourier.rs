@@ -8,7 +8,7 @@ use super::lowering::Lowering;
 use super::parts::can_leave_parts;
 use super::stage::{Anchor, Request, StageBody};
 use crate::ir::fourier::Transform;
-use crate::ir::{Affine, Keep};
+use crate::ir::{Affine, DType, Keep};
 use crate::kernel::Definition;
 use crate::loops::fourier::{Chain, Parts};
 use smallvec::smallvec;
@@ -30,18 +30,15 @@ impl Lowering<'_> {
         if keep == Keep::Yes || !is_in_order || !is_first_body || !self.cuts.can_read(stage, 2) {
             return false;
         }
+        let dtype = self.vertex(id).dtype.complex();
         let number = match &stage.anchor {
-            Anchor::Transforms(chain)
-                if chain.can_follow(transform, self.vertex(id).dtype.complex()) =>
-            {
-                site.stage
-            }
+            Anchor::Transforms(chain) if chain.can_follow(transform, dtype) => site.stage,
             Anchor::Reduce { folded, reducers } if can_leave_parts(reducers) => {
                 let is_plain = stage.feeds.len() == 1 && stage.feeds[0].stores.is_empty();
                 let is_free = is_plain && stage.tiles.is_empty() && !stage.needs_own_loop;
                 let parts = Parts::of(self.draft.profile, transform, &dims, *folded);
                 let Some(parts) = parts.filter(|_| is_free) else { return false };
-                self.fold_in_transforms(site.stage, parts)
+                self.fold_in_transforms(site.stage, dtype, parts)
             }
             _ => return false,
         };
@@ -50,11 +47,12 @@ impl Lowering<'_> {
     }
 
     /// Gives a reduction's feed a stage of its own, along with the requests that it still waits for.
-    fn fold_in_transforms(&mut self, reducing: usize, parts: Parts) -> usize {
+    fn fold_in_transforms(&mut self, reducing: usize, dtype: DType, parts: Parts) -> usize {
         let stage = &mut self.stages[reducing];
         (stage.rows, stage.needs_own_loop) = (None, true);
         let (dims, cost) = (parts.dims(stage.feeds[0].dims), stage.cost);
-        let own = self.split_off_feed(reducing, dims, Anchor::Transforms(Chain::folding(parts)));
+        let own =
+            self.split_off_feed(reducing, dims, Anchor::Transforms(Chain::new(dtype, Some(parts))));
         self.passes.retain(|_, stage| *stage != reducing);
         self.stages[own].cost = cost;
         self.stages[own].level = self.stages[reducing].level;
@@ -74,10 +72,10 @@ impl Lowering<'_> {
         let (dims, dtype) = (self.operand_dims(id), self.vertex(id).dtype.complex());
         let stage = &mut self.stages[number];
         if matches!(stage.anchor, Anchor::None) {
-            stage.anchor = Anchor::Transforms(Chain::default());
+            stage.anchor = Anchor::Transforms(Chain::new(dtype, None));
         }
         let Anchor::Transforms(chain) = &mut stage.anchor else { unreachable!("it was checked") };
-        chain.prepend(*transform, dtype);
+        chain.prepend(*transform);
         stage.feeds.push(StageBody::over(dims));
         let feed = stage.last_feed();
         let site = self.site(number, feed);

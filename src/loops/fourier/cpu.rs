@@ -1,6 +1,7 @@
 //! The loop for a CPU: each level of butterflies goes from one buffer in the cache to another.
 
-use super::lines::{Folding, Lines, Outline, Walk};
+use super::lines::Lines;
+use super::outline::{Folding, Outline, Walk};
 use super::{TEMPLATES, butterfly};
 use crate::codegen::{Ahead, Argument, Config, Expander, Lanes, Scope, Style};
 use crate::ir::fourier::{Elements, Table, lengths};

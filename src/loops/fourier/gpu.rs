@@ -2,7 +2,8 @@
 
 use super::banks::Padding;
 use super::levels::{Level, Sharing};
-use super::lines::{Folding, Lines, Outline};
+use super::lines::Lines;
+use super::outline::{Folding, Outline};
 use super::{TEMPLATES, butterfly};
 use crate::codegen::{Config, Expander, Lanes, Scope, Style, name};
 use crate::ir::fourier::{Elements, Table, root};

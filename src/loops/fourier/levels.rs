@@ -1,7 +1,7 @@
 //! How a GPU's group shares out its lines: the radices, and how many lines and items it has.
 
 use super::butterfly;
-use super::lines::{Outline, Walk};
+use super::outline::{Outline, Walk};
 use crate::device::Profile;
 use crate::ir::fourier::{Elements, lengths};
 use crate::loops::shared::sizes::{WARP, local_bytes};

@@ -1,66 +1,13 @@
 //! Where each body finds the lines of a chain. Both forms of the loop share this.
 
 use super::Chain;
-use crate::codegen::{Expander, Scope, name};
+use super::outline::{COLS, Outline, Place, Visit, Walk};
 use crate::device::Form;
-use crate::ir::fourier::{Contents, Direction, Elements, Transform};
-use crate::ir::{DType, Function};
-use crate::kernel::{Axes, Body, CPU_WIDTH, Grid, Instruction};
-
-/// The size that gives the length of each body's rows. So a chain has one transform fewer than this at most.
-pub(super) const COLS: [&str; 5] = ["cols0", "cols1", "cols2", "cols3", "cols4"];
+use crate::ir::fourier::{Elements, Transform};
+use crate::kernel::{Axes, CPU_WIDTH, Grid};
 
 /// With fewer lines side by side, a GPU does better to run along each.
 const LEAST_ABREAST: usize = 4;
-
-/// What is compiled in of a chain.
-#[derive(Clone, Debug)]
-pub(super) struct Outline {
-    pub dtype: DType,
-    /// The points of a line.
-    pub len: usize,
-    pub directions: Vec<Direction>,
-    /// One for each body, in the order in which they run.
-    pub visits: Vec<Visit>,
-    /// Whether the first transform goes on from an earlier pass, and so turns its points first.
-    pub twists: bool,
-    pub folds: bool,
-    /// Whether the pieces of a row are taken in pairs, each with the one that has its opposite points.
-    pub is_paired: bool,
-}
-
-/// How one body meets the lines.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Visit {
-    pub elements: Elements,
-    pub place: Place,
-    pub walk: Walk,
-    /// Whether its rows end before the lines do.
-    pub is_short: bool,
-}
-
-/// Where a line lies in a row.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Place {
-    Whole,
-    /// The row's pieces interleave.
-    Spread,
-    /// They interleave in runs, which follow each other.
-    Runs,
-    /// They follow each other, and each gives only its first `hop` elements.
-    Blocks,
-}
-
-/// What lies next to a point in memory.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Walk {
-    /// The next point of its line.
-    Along,
-    /// The same point of the next row.
-    Down,
-    /// The same point of the row's next piece.
-    Across,
-}
 
 pub(super) struct Lines {
     pub outline: Outline,
@@ -71,208 +18,122 @@ pub(super) struct Lines {
     pub sizes: Vec<(&'static str, usize)>,
 }
 
-impl Elements {
-    /// The elements for each point.
-    pub(super) fn parts(self) -> usize {
-        if self == Self::Pairs { 2 } else { 1 }
-    }
-}
-
 /// All axes of a body but that of its lines, and those in `batch`.
 fn other_axes(body: &Grid, axis: usize, batch: &Axes) -> Axes {
     body.axes().into_iter().filter(|own| *own != axis && !batch.contains(own)).collect()
+}
+
+/// The rows that lie side by side: those along the axes behind the transforms', or else along the last other
+/// axis, where a transposed array has them.
+struct Inner {
+    /// Those of the first body.
+    axes: Axes,
+    /// For each body, whether it is best walked from row to row.
+    go_down: Vec<bool>,
+    /// How many are numbered together. It is 1 where that gains nothing.
+    len: usize,
+}
+
+impl Inner {
+    fn find(chain: &Chain, form: Form, bodies: &[&mut Grid]) -> Self {
+        let ([first, last], feed) = (chain.ends(), &bodies[0]);
+        let mut axes = feed.long_axes(&feed.axes()[first.axis + 1..]);
+        let is_behind = !axes.is_empty();
+        if !is_behind && !chain.is_paired() && last.hop.is_none() && chain.parts.is_none() {
+            axes.extend(feed.long_axes(&feed.rows).last().copied());
+        }
+        let least = if form == Form::Cpu { CPU_WIDTH } else { LEAST_ABREAST };
+        let fills_no_vector = form == Form::Cpu && first.len * first.pieces < CPU_WIDTH;
+        let goes_down = |body: &&mut Grid| {
+            feed.len_of(&axes) >= least && (fills_no_vector || body.prefers_columns())
+        };
+        let go_down: Vec<_> = bodies.iter().map(goes_down).collect();
+        // Blocks are numbered as pieces are, so the rows behind them must be counted.
+        let is_counted =
+            go_down.contains(&true) || is_behind && (form == Form::Gpu || last.hop.is_some());
+        Self { len: if is_counted { feed.len_of(&axes) } else { 1 }, axes, go_down }
+    }
+}
+
+impl Visit {
+    /// For body `n` of a chain, whose rows have `cols` elements.
+    fn of(chain: &Chain, n: usize, cols: usize, inner: &Inner) -> Self {
+        let (last, next) = (chain.ends()[1], chain.transforms.get(n));
+        let elements = next.map_or(last.writes, |next| next.reads);
+        let place = match next {
+            None if last.hop.is_some() => Place::Blocks,
+            _ if last.pieces == 1 => Place::Whole,
+            None if last.done < last.pieces => Place::Runs,
+            _ => Place::Spread,
+        };
+        let walk = match place {
+            _ if inner.go_down[n] => Walk::Down,
+            Place::Whole | Place::Blocks => Walk::Along,
+            Place::Runs if last.done == 1 => Walk::Along,
+            // The lines of a group are then rows, so a CPU's lanes cannot be pieces.
+            _ if inner.go_down.contains(&true) => Walk::Down,
+            _ => Walk::Across,
+        };
+        let whole =
+            last.len * last.pieces * elements.parts() + usize::from(elements == Elements::Bins);
+        Self { elements, place, walk, is_short: place == Place::Blocks || cols < whole }
+    }
 }
 
 impl Lines {
     /// Makes the axis of the transforms each body's columns. Where a CPU walks down, that axis is the
     /// last of the rows instead, since its lanes must be columns.
     pub fn arrange(chain: &Chain, form: Form, bodies: &mut [&mut Grid]) -> Self {
-        let transforms: Vec<_> = chain.transforms.iter().map(|entry| entry.0).collect();
-        let (first, last) = (transforms[0], transforms[transforms.len() - 1]);
-        let Transform { axis, len, pieces, .. } = first;
-        let axis_of = |n: usize| axis - usize::from(n == transforms.len() && last.hop.is_some());
+        let [first @ Transform { axis, pieces, .. }, last] = chain.ends();
+        // A main body that joins blocks has one axis fewer before its own.
+        let joined = |n: usize| usize::from(n == chain.transforms.len() && last.hop.is_some());
         let batch: Axes = (0..axis).filter(|&n| chain.parts.is_some_and(|x| x.axis != n)).collect();
         for (n, body) in bodies.iter_mut().enumerate() {
-            let rows = other_axes(body, axis_of(n), &batch);
-            body.arrange(batch, rows, [axis_of(n)].into_iter().collect());
+            let own = axis - joined(n);
+            body.arrange(batch, other_axes(body, own, &batch), [own].into_iter().collect());
         }
-
-        // The lines that lie side by side are those behind the axis, or else those of a transposed array.
-        let (feed, rows) = (&bodies[0], bodies[0].extents()[0]);
-        let mut inner: Axes = feed.long_axes(&feed.axes()[axis + 1..]);
-        let is_paired = pieces > 1 && [first.reads, first.writes].contains(&Elements::Bins);
-        if inner.is_empty() && !is_paired && last.hop.is_none() && chain.parts.is_none() {
-            inner.extend(feed.long_axes(&feed.rows).last().copied());
-        }
-        let least = if form == Form::Cpu { CPU_WIDTH } else { LEAST_ABREAST };
-        let is_tiny = form == Form::Cpu && len * pieces < CPU_WIDTH;
-        let can_go_down = feed.len_of(&inner) >= least;
-        let goes_down = |body: &Grid| can_go_down && (is_tiny || body.prefers_columns());
-        let has_down = bodies.iter().any(|body| goes_down(body));
-        let is_behind = inner.first().is_some_and(|&n| n > axis);
-        let keeps_inner = has_down || is_behind && (form == Form::Gpu || last.hop.is_some());
-        let inner_len = if keeps_inner { feed.len_of(&inner) } else { 1 };
-
-        let mut visits = Vec::new();
-        for (n, body) in bodies.iter().enumerate() {
-            let is_main = n == transforms.len();
-            let elements = if is_main { last.writes } else { transforms[n].reads };
-            let place = match (is_main, pieces) {
-                (true, _) if last.hop.is_some() => Place::Blocks,
-                (_, 1) => Place::Whole,
-                (true, _) if last.done < pieces => Place::Runs,
-                _ => Place::Spread,
-            };
-            let walk = match place {
-                Place::Whole | Place::Blocks if goes_down(body) => Walk::Down,
-                Place::Whole | Place::Blocks => Walk::Along,
-                Place::Runs if last.done == 1 && !goes_down(body) => Walk::Along,
-                _ if has_down => Walk::Down,
-                _ => Walk::Across,
-            };
-            let whole = len * pieces * elements.parts() + usize::from(elements == Elements::Bins);
-            let is_short = place == Place::Blocks || body.extents()[1] < whole;
-            visits.push(Visit { elements, place, walk, is_short });
+        let (inner, rows) = (Inner::find(chain, form, bodies), bodies[0].extents()[0]);
+        let cols: Vec<_> = bodies.iter().map(|body| body.extents()[1]).collect();
+        let visits: Vec<_> =
+            (0..).zip(&cols).map(|(n, &cols)| Visit::of(chain, n, cols, &inner)).collect();
+        for (n, body) in bodies.iter_mut().enumerate() {
+            if form == Form::Cpu && visits[n].walk == Walk::Down {
+                let (own, lanes) =
+                    (axis - joined(n), inner.axes.iter().map(|x| x - joined(n)).collect());
+                body.arrange(
+                    batch,
+                    other_axes(body, own, &lanes).into_iter().chain([own]).collect(),
+                    lanes,
+                );
+            }
         }
 
         let turns = chain.parts.map_or(1, |parts| parts.turns);
         let count = (rows * pieces).div_ceil(turns);
-        let blocks = last.hop.map(|_| feed.dims[axis - 1]);
         let mut sizes = vec![
             ("lines", count),
-            ("inner", inner_len),
-            ("pieces", blocks.unwrap_or(pieces)),
+            ("inner", inner.len),
+            ("pieces", last.hop.map_or(pieces, |_| bodies[0].dims[axis - 1])),
             ("done", first.done),
             ("run", last.hop.unwrap_or(last.done)),
         ];
-        sizes.extend(COLS.into_iter().zip(bodies.iter().map(|body| body.extents()[1])));
+        sizes.extend(COLS.into_iter().zip(cols));
         sizes.extend(chain.parts.iter().flat_map(|_| [("rows", rows), ("turns", turns)]));
-        let abreast = match (has_down, pieces, last.done) {
-            (true, ..) => inner_len,
-            (_, 1, _) => count,
-            (_, pieces, 1) => pieces,
-            (.., run) => run,
+        let abreast = match (pieces, last.done) {
+            _ if inner.go_down.contains(&true) => inner.len,
+            (1, _) => count,
+            (pieces, 1) => pieces,
+            (_, run) => run,
         };
-        for (n, body) in bodies.iter_mut().enumerate() {
-            if form == Form::Cpu && visits[n].walk == Walk::Down {
-                let cols: Axes = inner.iter().map(|own| own - (axis - axis_of(n))).collect();
-                let rows = other_axes(body, axis_of(n), &cols).into_iter().chain([axis_of(n)]);
-                body.arrange(batch, rows.collect(), cols);
-            }
-        }
         let outline = Outline {
-            dtype: chain.transforms[0].1,
-            len,
-            directions: transforms.iter().map(|transform| transform.direction).collect(),
+            dtype: chain.dtype,
+            len: first.len,
+            directions: chain.transforms.iter().map(|transform| transform.direction).collect(),
             visits,
             twists: first.done > 1,
             folds: chain.parts.is_some(),
-            is_paired,
+            is_paired: chain.is_paired(),
         };
         Self { outline, count, abreast, sizes }
-    }
-}
-
-impl Outline {
-    /// The number of the main body, which is that of the transforms.
-    pub fn last(&self) -> usize {
-        self.directions.len()
-    }
-
-    /// The bins that a real transform has, or 0.
-    pub fn bins(&self) -> usize {
-        let has_bins = self.visits.iter().any(|visit| visit.elements == Elements::Bins);
-        if has_bins { self.len + 1 } else { 0 }
-    }
-
-    /// The twiddles for transforms with each of these lists of radices.
-    pub fn twiddles(&self, orders: &[Vec<usize>]) -> Contents {
-        let levels = |radices: &Vec<usize>| -> Vec<_> {
-            (0..radices.len()).map(|n| [radices[..n].iter().product(), radices[n]]).collect()
-        };
-        Contents::Twiddles { bins: self.bins(), levels: orders.iter().flat_map(levels).collect() }
-    }
-
-    pub fn body<'k>(&self, expander: &Expander<'k>, n: usize) -> &'k Body {
-        let kernel = expander.kernel;
-        if n == self.last() { &kernel.main } else { &kernel.feeds[self.last() - 1 - n] }
-    }
-
-    /// The statements of a body that gives its result to a transform. That would undo any care for infinities, so a
-    /// last product takes none.
-    pub fn feed(&self, expander: &mut Expander, n: usize) -> String {
-        let body = self.body(expander, n);
-        let (number, result) = (body.results[0] as usize, &body.values[body.results[0] as usize]);
-        if let (Instruction::Apply(Function::Mul), &[a, b]) =
-            (&result.instruction, &result.operands[..])
-            && [a, b].iter().all(|&n| body.values[n as usize].dtype.is_complex())
-        {
-            let product = format!("const $T v{number} = @plain_mul(v{a}, v{b});");
-            let product = expander.expand(&product, &self.scope(body.width));
-            expander.replaced.insert(number, product);
-        }
-        let statements = expander.all_statements(body);
-        expander.replaced.clear();
-        statements
-    }
-
-    /// Adds what the loop's text must know of body `n`, except for its statements.
-    pub fn visit(&self, expander: &Expander, n: usize, scope: &Scope) -> Scope {
-        let (Visit { elements, place, walk, is_short }, body) =
-            (self.visits[n], self.body(expander, n));
-        let is_inverse = |n: usize| self.directions.get(n) == Some(&Direction::Inverse);
-        let mut scope = scope.clone();
-        scope.width = body.width;
-        scope
-            .with("cols", COLS[n])
-            .with("x", name(body.results[0]))
-            .with("PARTS", elements.parts())
-            .with("EXTRA", usize::from(elements == Elements::Bins))
-            .with_flag("pairs", elements == Elements::Pairs)
-            .with_flag("whole", place == Place::Whole)
-            .with_flag("runs", place == Place::Runs)
-            .with_flag("blocks", place == Place::Blocks)
-            .with_flag("down", walk == Walk::Down)
-            .with_flag("short", is_short)
-            .with_flag("takes", n > 0)
-            .with_flag("gives", n < self.last())
-            .with_flag("wasinverse", n > 0 && is_inverse(n - 1))
-            .with_flag("inverse", is_inverse(n))
-    }
-
-    pub fn scope(&self, width: usize) -> Scope {
-        Scope::new(self.dtype, width)
-            .with("LEN", self.len)
-            .with_flag("folds", self.folds)
-            .with_flag("paired", self.is_paired)
-    }
-}
-
-/// The statements of a main body that folds, and those that must come before and after its turns.
-pub(super) struct Folding {
-    pub declare: String,
-    pub begin: String,
-    pub main: String,
-    pub end: String,
-}
-
-impl Folding {
-    /// Each fold has this many `states`, of which the loop's `slot` picks one.
-    pub fn of(expander: &mut Expander, states: usize) -> Self {
-        let [mut declare, mut begin, mut end] = [(); 3].map(|()| String::new());
-        for mut fold in expander.part_folds() {
-            fold.scope.width = expander.kernel.main.width;
-            let operands = Vec::from_iter(fold.operands.iter().map(|&n| name(n))).join(", ");
-            let scope = fold.scope.with("STATES", states).with("operands", operands);
-            let mut text = |section: &str| expander.fragment(section, &scope) + "\n";
-            declare += &text("declare_states");
-            begin += &text("begin_states");
-            end += &text("store_state");
-            let step = text("add_to_state");
-            expander.replaced.insert(fold.number, step);
-        }
-        let main = expander.all_statements(&expander.kernel.main);
-        expander.replaced.clear();
-        Self { declare, begin, main, end }
     }
 }

@@ -8,6 +8,7 @@ mod cpu;
 mod gpu;
 mod levels;
 mod lines;
+mod outline;
 #[cfg(test)]
 mod tests;
 
@@ -15,10 +16,11 @@ use super::shared::Schedule;
 use crate::codegen::{Library, templates};
 use crate::device::{Form, Profile};
 use crate::ir::DType;
-use crate::ir::fourier::Transform;
+use crate::ir::fourier::{Elements, Transform};
 use crate::kernel::{Draft, Grid};
 use crate::shape::{AxisSet, Dims};
-use lines::{COLS, Lines};
+use lines::Lines;
+use outline::COLS;
 use std::sync::LazyLock;
 
 static TEMPLATES: LazyLock<Library> =
@@ -34,10 +36,11 @@ const BUSY_POINTS: usize = 1 << 15;
 /// The least points that make up for a batch.
 const BATCH_POINTS: usize = 1 << 12;
 
-#[derive(Default)]
 pub(crate) struct Chain {
-    /// In the order in which they run, each with its complex type.
-    transforms: Vec<(Transform, DType)>,
+    /// In the order in which they run.
+    transforms: Vec<Transform>,
+    /// Their complex type.
+    dtype: DType,
     parts: Option<Parts>,
 }
 
@@ -79,18 +82,30 @@ impl Parts {
 }
 
 impl Chain {
-    pub fn folding(parts: Parts) -> Self {
-        Self { transforms: Vec::new(), parts: Some(parts) }
+    /// One that has no transforms yet.
+    pub fn new(dtype: DType, parts: Option<Parts>) -> Self {
+        Self { transforms: Vec::new(), dtype, parts }
     }
 
     /// Whether the whole chain can run after this transform, in its kernel.
     pub fn can_follow(&self, transform: &Transform, dtype: DType) -> bool {
-        let (first, own) = self.transforms[0];
-        own == dtype && transform.leads_to(&first) && self.transforms.len() + 1 < COLS.len()
+        let has_room = self.transforms.len() + 1 < COLS.len();
+        has_room && self.dtype == dtype && transform.leads_to(&self.transforms[0])
     }
 
-    pub fn prepend(&mut self, transform: Transform, dtype: DType) {
-        self.transforms.insert(0, (transform, dtype));
+    pub fn prepend(&mut self, transform: Transform) {
+        self.transforms.insert(0, transform);
+    }
+
+    /// The first transform and the last.
+    fn ends(&self) -> [Transform; 2] {
+        [self.transforms[0], self.transforms[self.transforms.len() - 1]]
+    }
+
+    /// As in `Outline`.
+    fn is_paired(&self) -> bool {
+        let first = self.transforms[0];
+        first.pieces > 1 && [first.reads, first.writes].contains(&Elements::Bins)
     }
 
     /// `feeds` has the last transform's first.

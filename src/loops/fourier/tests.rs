@@ -1,7 +1,7 @@
 //! Every length that reaches the loop has a way to run on every device.
 
 use super::levels::Sharing;
-use super::lines::{Outline, Place, Visit, Walk};
+use super::outline::{Outline, Place, Visit, Walk};
 use crate::device::{Form, Profile};
 use crate::ir::DType;
 use crate::ir::fourier::{Direction, Elements};
