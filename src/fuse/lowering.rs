@@ -173,6 +173,7 @@ impl<'a> Lowering<'a> {
                 request.reserve = pointer + self.cuts.reserve(vertex, &request.lookup);
                 let stage = &mut self.stages[site.stage];
                 stage.reserved += request.reserve;
+                stage.requested.push(id);
                 stage.large_reads += usize::from(!has_pointer && is_large_result(vertex));
             }
         }
@@ -199,8 +200,11 @@ impl<'a> Lowering<'a> {
 
     /// Hands the requests that one body still waits for to another. Each is a stage and a feed.
     pub fn move_requests(&mut self, from: (usize, Option<u8>), to: (usize, Option<u8>)) {
-        for Request { site, reserve, .. } in self.requests.iter_mut().flatten() {
-            if (site.stage, site.feed) == from {
+        for id in self.stages[from.0].requested.clone() {
+            let is_moved = |request: &&mut Request| (request.site.stage, request.site.feed) == from;
+            for Request { site, reserve, .. } in
+                self.requests[id as usize].iter_mut().filter(is_moved)
+            {
                 (site.stage, site.feed) = to;
                 self.stages[from.0].reserved -= *reserve;
                 self.stages[to.0].reserved += *reserve;

@@ -37,6 +37,8 @@ pub(super) struct Stage {
     pub tiles: Vec<DType>,
     /// The large results of collective operations that it reads, which all exist at once.
     pub large_reads: usize,
+    /// The computed vertices that it has requested.
+    pub requested: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -130,6 +132,7 @@ impl Stage {
             needs_own_loop: false,
             tiles,
             large_reads,
+            requested: Vec::new(),
         }
     }
 

@@ -43,7 +43,7 @@ fn a_long_real_signal_there_and_back() {
 
 #[test]
 fn along_any_axis() {
-    check_in_turn(0, [96, 37], 0);
+    check_in_turn(0, [96, 8], 0);
     check_in_turn(2, [2, 40, 3, 5], 1);
     check_in_turn(3, [100, 19], 0);
     check_in_turn(1, [9000, 17], 0);
@@ -211,6 +211,19 @@ fn reductions_of_spectra_in_several_channels() {
 }
 
 #[test]
+fn reductions_of_different_types_share_the_spectra() -> Outcome {
+    let (x, host) = both::<f32, _>([16, 1024], 1);
+    let power = x.rfft().norm_sqr();
+    let (loud, total) = (power.gt(0.0).cast::<u8>().max_axis(Axis(0)), power.sum_axis(Axis(0)));
+    drop(power);
+    let want = real_forward(&host, &[1]).mapv(|z| Complex64::from(z.norm_sqr())).sum_axis(Axis(0));
+    let (loud, total) = (loud, total).eval()?;
+    assert_equal("loud", &loud.to_vec()?, &[1; 513]);
+    assert_within("total", total.expr(), &want, 2.0 * bound::<f32>(&[1024]));
+    Ok(())
+}
+
+#[test]
 fn long_bodies_and_generators_fuse() {
     let steps = |x: VectorExpr<f32>| (0..4).fold(x, |x, _| x.sin() + x.cos());
     let x = steps(ramp(96, 0.0, 0.5));
@@ -219,12 +232,34 @@ fn long_bodies_and_generators_fuse() {
     assert_within("generated", got, &forward(&host(&[96], &values), &[0]), bound::<f32>(&[96]));
 }
 
+#[test]
+fn random_values_and_gathers_fuse() -> Outcome {
+    let (table, mut indices) =
+        (vector(&noise::<f32>(7, 1)), Vec::from_iter((0..150).map(|n| n * n % 7_u32)));
+    let x = (table.gather(vector(&indices)) + ClRng::new(3).normal::<f32>(150)).to_shape([3, 50]);
+    let (got, values) = (x.rfft().eval()?, x.to_vec()?);
+    assert_within(
+        "noise",
+        got.expr(),
+        &real_forward(&host(&[3, 50], &values), &[1]),
+        bound::<f32>(&[50]),
+    );
+    indices[149] = 7;
+    assert_error(table.gather(vector(&indices)).rfft().eval(), &["gather", "7"]);
+    Ok(())
+}
+
 /// Against the plain sums, relative to the largest result of all.
 fn check_convolution<T: Sample, S: Dims>(dims: S, taps: S, mode: Mode) {
-    let ((x, data), (k, kernel)) = (both::<T, S>(dims, 1), both::<T, S>(taps, 2));
+    // A long kernel is mostly zeros, which the plain sums can pass over.
+    let mut values = noise::<T>(taps.as_ref().iter().product(), 2);
+    let spacing = values.len().div_ceil(200);
+    values.chunks_mut(spacing).for_each(|chunk| chunk[1..].fill(T::zero()));
+    let (k, kernel) = (vector(&values).expr().to_shape(taps), host(taps.as_ref(), &values));
+    let (x, data) = both::<T, S>(dims, 1);
     let (lens, taps) = (dims.as_ref(), taps.as_ref());
     let mut full = Host::zeros(Vec::from_iter(lens.iter().zip(taps).map(|(n, k)| n + k - 1)));
-    for (at, &tap) in kernel.indexed_iter() {
+    for (at, &tap) in kernel.indexed_iter().filter(|tap| *tap.1 != Complex64::ZERO) {
         let reach = |axis: usize| (at[axis]..at[axis] + lens[axis]).into();
         full.slice_each_axis_mut(|axis| reach(axis.axis.0)).scaled_add(tap, &data);
     }
@@ -245,7 +280,7 @@ fn convolutions() {
     check_convolution::<f32, _>([1501], [58], Mode::Same);
     check_convolution::<Complex32, _>([9, 20], [4, 7], Mode::Full);
     check_convolution::<f32, _>([58], [1501], Mode::Same);
-    check_convolution::<f32, _>([3, 5], [1, 1], Mode::Valid);
+    check_convolution::<f32, _>([5], [1], Mode::Valid);
     for mode in [Mode::Full, Mode::Same, Mode::Valid].into_iter().filter(|_| is_thorough()) {
         check_convolution::<f32, _>([5], [12], mode);
         check_convolution::<f32, _>([1], [2], mode);

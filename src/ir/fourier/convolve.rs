@@ -6,11 +6,13 @@
 use super::passes::{Room, Transform};
 use super::{Direction, Elements, Line, first, inverse, lengths, product, real, scaled};
 use crate::error::Result;
-use crate::ir::build::{apply, cast, common_device, constant, deferred, filled, reshape, view};
+use crate::ir::build::{
+    apply, cast, common_device, constant, deferred, filled, reindexed, reshape, view,
+};
 use crate::ir::convolve::Mode;
 use crate::ir::padding::{Edge, pad};
 use crate::ir::reorder::rotate;
-use crate::ir::{DType, Function, NodeRef};
+use crate::ir::{Affine, DType, Function, NodeRef};
 use crate::shape::{Dims, MAX_RANK, Shape};
 
 const NAME: &str = "fft_convolve";
@@ -42,7 +44,10 @@ pub(crate) fn fft_convolve(dtype: DType, data: NodeRef, kernel: NodeRef, mode: M
         let axes = (0..own.rank()).filter(|&axis| taps.axis_len(axis) > 1);
         let wanted = |axis| Wanted { axis, start: starts[axis], count: shape.axis_len(axis) };
         match axes.map(wanted).collect::<Vec<_>>()[..] {
-            [] => Ok(apply(Function::Mul, dtype, [data, kernel])),
+            [] => {
+                let tap = reindexed(kernel, shape, &[Affine::ZERO; MAX_RANK][..own.rank()]);
+                Ok(apply(Function::Mul, dtype, [data, tap]))
+            }
             [wanted] if taps.axis_len(wanted.axis) > own.axis_len(wanted.axis) => {
                 along_one_axis(kernel, data, wanted)
             }

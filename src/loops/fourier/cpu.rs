@@ -52,7 +52,7 @@ pub(super) fn schedule(draft: &Draft, lines: Lines, bodies: &mut [&mut Grid]) ->
         _ => 0,
     };
     let states = main.values.iter().map(state_bytes).sum::<usize>() * config.states() * CPU_WIDTH;
-    let room = (SPARE + 4 * config.plane()) * real.size() + states.next_multiple_of(64);
+    let room = (SPARE + 4 * config.plane()) * real.size() + states;
     let tiles = count / abreast * abreast.div_ceil(config.height);
     let elements = bodies.iter().map(|body| body.len()).max().unwrap_or(0);
     let share = tiles.div_ceil(cpu_tasks(profile, elements.saturating_mul(WORK), main.batches()));
@@ -79,13 +79,15 @@ pub(super) fn schedule(draft: &Draft, lines: Lines, bodies: &mut [&mut Grid]) ->
 impl Buffered {
     fn choose(outline: Outline, lanes: usize, [count, abreast]: [usize; 2]) -> Self {
         let (len, size) = (outline.len, outline.dtype.size());
+        // All lanes of a vector share their twiddles, so the lines must fill it.
+        let least = lanes.max(CPU_WIDTH);
         let heights = match outline.visits.iter().all(|visit| visit.walk == Walk::Along) {
             true if count < CPU_WIDTH => vec![1],
-            true => vec![1, lanes.max(CPU_WIDTH)],
+            true => vec![1, least],
             false => {
                 let height =
                     power_within(TILE_BYTES / len).clamp(HEIGHT_BYTES[0], HEIGHT_BYTES[1]) / size;
-                vec![height.min(abreast.next_power_of_two()).max(CPU_WIDTH)]
+                vec![height.min(abreast.next_power_of_two()).max(least)]
             }
         };
         let mut all = Vec::new();
@@ -163,10 +165,10 @@ impl Buffered {
         (self.height * self.line() + SPARE).next_multiple_of(page) + page / 4 + 16
     }
 
-    /// Those of one fold.
+    /// Those of one fold. They fill whole cache lines, which keeps the next fold's aligned.
     fn states(&self) -> usize {
-        self.height * self.outline.visits[self.outline.last()].elements.parts() * self.line()
-            / CPU_WIDTH
+        let parts = self.outline.visits[self.outline.last()].elements.parts();
+        (self.height * parts * self.line() / CPU_WIDTH).next_multiple_of(64 / CPU_WIDTH)
     }
 
     fn scope(&self, width: usize) -> Scope {
