@@ -255,23 +255,22 @@ INLINE void $self($T *own, $T *opposite, $T first_weight, $T turn) {
   *own = @add(mirror, change);
 }
 
-//: find_weights
-// Uses: b, piece, pieces, twiddles
-// Declares: onward, unit, weight
+// What both ways need: the `weight` of the butterfly's first point, and the item's `own` opposites.
+//: prepare_pairs
+// Uses: b, n, opposite, piece, pieces, twiddles, v
+// Declares: middle, onward, own, unit, weight
 $use{find_opposites}
 #if $paired
 const $X unit = @root(piece + b * pieces, 2 * $LEN * pieces), weight = @make(0.5 + 0.5 * unit.im, -0.5 * unit.re);
 #else
 const $X weight = @twiddle(twiddles + b);
 #endif
-const $X onward[] = {$turns};
+const $X onward[] = {$turns}, middle = v[$RADIX / 2];
+$X *own = opposite + n * $ROOM;
 
 //: to_bins gpu
-// Uses: is_first, n, opposite, v
-// Declares: middle, own
-$use{find_weights}
-const $X middle = v[$RADIX / 2];
-$X *own = opposite + n * $ROOM;
+// Uses: is_first, v
+$use{prepare_pairs}
 if (is_first) own[0] = v[0];
 #pragma unroll
 for (int q = 0; 2 * q < $RADIX; q++) {
@@ -281,11 +280,8 @@ for (int q = 0; 2 * q < $RADIX; q++) {
 if ($RADIX % 2 == 0) v[$RADIX / 2] = @flipped(middle);
 
 //: from_bins gpu
-// Uses: is_first, n, opposite, v
-// Declares: middle, own
-$use{find_weights}
-const $X middle = v[$RADIX / 2];
-$X *own = opposite + n * $ROOM;
+// Uses: is_first, v
+$use{prepare_pairs}
 if (is_first) v[0].im = v[$UPPER].im = 0.0;
 #pragma unroll
 for (int q = 0; 2 * q < $RADIX; q++) {

@@ -307,13 +307,14 @@ fn frequencies_and_shifts_are_numpys() -> Outcome {
 
 #[test]
 fn windows_follow_their_formulas() -> Outcome {
+    type Formula<'a> = &'a dyn Fn(f64) -> f64;
     // The mean of `exp(x cos t)` round a circle, which the trapezoid rule finds to the last bit.
     let bessel =
         |x: f64| (0..64).map(|n| (x * (TAU * f64::from(n) / 64.0).cos()).exp()).sum::<f64>();
     for len in [0, 1, 2, 51, 1024] {
         let all =
             (hann(len), hamming(len), blackman(len), bartlett(len), kaiser(len, 8.5_f32)).eval()?;
-        let formulas: [(ClVector<f32>, &dyn Fn(f64) -> f64); 5] = [
+        let formulas: [(_, Formula); 5] = [
             (all.0, &|t| 0.5 - 0.5 * (TAU * t).cos()),
             (all.1, &|t| 0.54 - 0.46 * (TAU * t).cos()),
             (all.2, &|t| 0.42 - 0.5 * (TAU * t).cos() + 0.08 * (2.0 * TAU * t).cos()),

@@ -117,7 +117,7 @@ fn along_one_axis(data: NodeRef, kernel: NodeRef, wanted: Wanted) -> Result<Node
         return at_once(data, kernel, &[Wanted { start, ..wanted }]);
     }
     // An even hop keeps the pairs of real values whole.
-    let hop = (len - taps + 1) / 2 * 2;
+    let hop = (len - taps).next_multiple_of(2);
     let (before, blocks) = (taps - 1 - start, count.div_ceil(hop));
     let covered = (blocks - 1) * hop + len;
     let data = padded(data, axis, (before, covered.saturating_sub(before + own)));

@@ -68,7 +68,8 @@ impl Code {
             (&[a, b], _) => vec![self.add(a, b), self.add(a, times(b, -1.0))],
             (_, [_]) => self.odd_prime(points),
             (_, &[prime, ..]) => {
-                let power = (1..).map(|n| prime.pow(n)).find(|&power| len / power % prime != 0);
+                let power =
+                    (1..).map(|n| prime.pow(n)).find(|&power| !(len / power).is_multiple_of(prime));
                 self.composite(points, power.filter(|&power| power < len).unwrap_or(prime))
             }
             _ => points.to_vec(),
