@@ -15,13 +15,14 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from math import prod
 from pathlib import Path
 from statistics import geometric_mean, median
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benches" / "results"
-SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields", "more-fields", "filters"]
-ALONE = ["long-expressions", "rows", "compositions", "functions", "sweep", "axes-sweep", "filters-sweep"]
+SHARED = ["first-call", "workloads", "transfers", "axes", "products", "programs", "kinds", "middling", "fields", "more-fields", "filters", "fourier", "fourier-lengths"]
+ALONE = ["long-expressions", "rows", "compositions", "functions", "sweep", "axes-sweep", "filters-sweep", "fourier-sweep"]
 # One that nothing was tuned on.
 SEED = 6
 COMPILED = ["torch.compile", "jax"]
@@ -164,6 +165,33 @@ def filters(results, peers):
     return f"{times(large, ['clfuse', 'floor', *peers], derived, sized=True)}\n\nGeometric mean: {mean(large)} the best peer. {on_small}"
 
 
+def fourier(results, peers):
+    """The large cases, and the geometric mean of the small ones."""
+    is_small = lambda size: prod(map(int, size.split("x"))) <= 2**17
+    large, small = ([row for row in results.rows("fourier") if is_small(row[1]) == wanted] for wanted in (False, True))
+    mean = lambda rows: f"{geometric_mean(best(row, peers) / row['clfuse'] for *_, row in rows):.2f}x"
+    quickest, slowest = (number(end(row["clfuse"] for *_, row in small)) for end in (min, max))
+    figures = times(large, ["clfuse", *peers], [ratio("best peer / clfuse", peers)], sized=True)
+    return f"{figures}\n\nGeometric mean: {mean(large)} the best peer. On 65,536 points or fewer they take {quickest} to {slowest} µs, which is {mean(small)}."
+
+
+def over_peer(results, peer):
+    """Each length, with its time over the peer's."""
+    return {int(size.split("x")[1]): row["clfuse"] / row[peer] for _, size, row in results.rows("fourier-lengths")}
+
+
+def lengths(results, peer, limit):
+    ratios = over_peer(results, peer)
+    worst = ", ".join(f"{n:,} ({ratios[n]:.2f})" for n in sorted(ratios, key=ratios.get, reverse=True)[:5])
+    within = sum(ratio <= limit for ratio in ratios.values())
+    return f"Over {len(ratios)} lengths, the geometric mean is {geometric_mean(ratios.values()):.2f} of the peer's time, and {within} are within {limit}. The worst are {worst}."
+
+
+def first_calls(results):
+    seconds = sorted(row["first call"] / 1e6 for *_, row in results.rows("fourier-lengths"))
+    return f"With empty caches, a length's first call takes {median(seconds):.2f} s at the median and {seconds[-1]:.1f} s at worst."
+
+
 def check_answers(rows):
     for name, size, row in rows:
         # The peers draw other random numbers, and k-means magnifies rounding.
@@ -176,7 +204,7 @@ def check_answers(rows):
 def gpu_blocks(gpu):
     large, middle, small = (gpu.rows("workloads", str(size)) for size in (2**26, 2**19, 1024))
     first, programs = gpu.rows("first-call"), gpu.rows("programs")
-    check_answers([row for section in ("programs", "kinds", "middling", "fields", "more-fields", "filters") for row in gpu.rows(section)])
+    check_answers([row for section in ("programs", "kinds", "middling", "fields", "more-fields", "filters", "fourier", "fourier-lengths") for row in gpu.rows(section)])
     excess = "less launch", lambda row: f"{row['clfuse'] - row['launch']:+.1f}"
     blocks = {
         "gpu": f"{gpu.devices['workloads']}. {gpu.about['peers']}.",
@@ -198,6 +226,9 @@ def gpu_blocks(gpu):
         "gpu-more-fields": fields(gpu, "more-fields"),
         "gpu-filters": filters(gpu, [*PEERS, "cupy"]),
         "gpu-filters-sweep": sweep(gpu, "filters-sweep"),
+        "gpu-fourier": fourier(gpu, [*PEERS, "cupy"]),
+        "gpu-fourier-lengths": f"{lengths(gpu, 'torch', 1.1)} {first_calls(gpu)}",
+        "gpu-fourier-sweep": sweep(gpu, "fourier-sweep", 8),
         "gpu-rows": row_lengths(gpu),
         "gpu-compositions": compositions(gpu),
         "gpu-long": times(gpu.rows("long-expressions"), ["clfuse", "cached"], unit=1e3),
@@ -234,6 +265,9 @@ def cpu_blocks(cpu):
         "cpu-filters": filters(cpu, ["ndarray"]),
         "cpu-avx512-filters": filters(Results("avx512-16-cores"), ["ndarray"]),
         "cpu-avx512-filters-sweep": sweep(Results("avx512-16-cores"), "filters-sweep", 8),
+        "cpu-fourier": fourier(cpu, ["rustfft"]),
+        "cpu-fourier-lengths": f"{lengths(cpu, 'rustfft', 1.43)} {first_calls(cpu)}",
+        "cpu-avx512-fourier": fourier(Results("avx512-16-cores"), ["rustfft"]),
         "cpu-rows": row_lengths(wide),
         "cpu-compositions": compositions(wide, 5),
         "cpu-long": f"A workload takes {typical('clfuse')} ms, and {typical('cached')} ms in a second process. Of 1,000 operations:\n\n"
@@ -272,6 +306,21 @@ def chart(gpu, cpu):
     figure.savefig(ROOT / "docs" / "speed.svg", metadata={"Date": None, "Creator": None})
 
 
+def lengths_chart(gpu, cpu):
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(1, 2, figsize=(11, 3.4), sharey=True, layout="constrained")
+    card = gpu.devices["fourier-lengths"].split(";")[0]
+    for axis, (title, results, peer) in zip(axes, [(f"{card}, over cuFFT", gpu, "torch"), ("Two CPU cores, over rustfft", cpu, "rustfft")]):
+        ratios = over_peer(results, peer)
+        axis.scatter(ratios.keys(), ratios.values(), s=7, color="#1f5c99")
+        axis.axhline(1, color="black", linewidth=0.8)
+        axis.set(title=title, xscale="log", xlabel="length", ylabel="clfuse's time / theirs")
+        axis.spines[["top", "right"]].set_visible(False)
+    axes[0].set_ylim(bottom=0)
+    figure.savefig(ROOT / "docs" / "fourier.svg", metadata={"Date": None, "Creator": None})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("device", nargs="?", choices=["gpu", "cpu"])
@@ -286,6 +335,7 @@ def main():
     fill = lambda match: f"<!-- {match[1]} -->\n{blocks[match[1]]}\n<!-- end -->"
     page.write_text(re.sub(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", fill, page.read_text(), flags=re.S))
     chart(gpu, cpu)
+    lengths_chart(gpu, cpu)
 
 
 if __name__ == "__main__":
